@@ -1,0 +1,81 @@
+import { findRun } from '../core/records/history';
+import { changesOf, patchOf } from '../core/run/changes';
+import { applyWorktree, undoChanges } from '../core/run/undo';
+import { listSome, plural } from '../core/text';
+import { currentProject } from './locate';
+import { answer, EXIT, printable, say } from './terminal';
+
+const NOT_COVERED = 'Ignored files are not covered.';
+
+function nameSharers(stage: string | undefined, stages: readonly string[]): void {
+  if (stage !== undefined && stages.length > 1)
+    say(`These stages ran at the same time and share their changes: ${stages.join(', ')}.`, 'yellow');
+}
+
+export async function diff(
+  run: string,
+  stage: string | undefined,
+  { nameOnly }: { nameOnly?: boolean },
+): Promise<number> {
+  const record = findRun(currentProject(), run);
+  const changes = await changesOf(record, stage);
+  const paths = (flag: 'undone' | 'mayBeYours'): string[] =>
+    changes.files.filter((file) => file[flag]).map(({ path }) => path);
+  nameSharers(stage, changes.stages);
+  if (changes.saved.length) say(`Left out, because you saved them meanwhile: ${listSome(changes.saved, 20)}.`);
+  if (paths('mayBeYours').length)
+    say(`Not reported by the agent, so they may be yours: ${listSome(paths('mayBeYours'), 20)}.`);
+  if (paths('undone').length) say(`Undone since: ${listSome(paths('undone'), 20)}.`);
+  if (!changes.files.length) say(`No file was changed. ${NOT_COVERED}`);
+  else if (nameOnly) answer(changes.files.map(({ path }) => path).join('\n'));
+  else {
+    const { masker } = (await import('../core/agents/open')).openAgents(record.folder.root);
+    const patch = masker.mask(await patchOf(record.folder.root, changes));
+    process.stdout.write(process.stdout.isTTY ? printable(patch) : patch);
+  }
+  return EXIT.done;
+}
+
+export async function undo(
+  run: string,
+  stage: string | undefined,
+  redo: boolean,
+  { file, dryRun }: { file?: string[]; dryRun?: boolean },
+): Promise<number> {
+  const record = findRun(currentProject(), run);
+  const report = await undoChanges(record, {
+    stages: stage === undefined ? undefined : [stage],
+    files: file,
+    redo,
+    preview: dryRun,
+  });
+  nameSharers(stage, report.stages);
+  const remark = (path: string): string =>
+    report.merged.includes(path)
+      ? ' (merged with your later edits)'
+      : report.mayBeYours.includes(path)
+        ? ' (may be yours)'
+        : '';
+  if (report.files.length) answer(report.files.map((path) => path + remark(path)).join('\n'));
+  for (const { path, why } of report.leftAlone) say(`Left alone: ${path}, because ${why}.`);
+  const [verb, back] = redo ? ['Redid', 'undo'] : ['Undid', 'redo'];
+  if (!report.files.length) say(`There is nothing to ${redo ? 'redo' : 'undo'}. ${NOT_COVERED}`);
+  else if (dryRun) say(`${plural(report.files.length, 'file')} would change.`);
+  else
+    say(
+      `${verb} ${plural(report.files.length, 'file')}. ${NOT_COVERED} To reverse this: crewdeck ${back} ${record.folder.id}${stage ? ` ${stage}` : ''}`,
+    );
+  return EXIT.done;
+}
+
+export async function apply(run: string, stage: string): Promise<number> {
+  const record = findRun(currentProject(), run);
+  const files = await applyWorktree(record, stage);
+  if (files.length) answer(files.join('\n'));
+  say(
+    files.length
+      ? `Applied ${plural(files.length, 'file')}. To reverse this: crewdeck undo ${record.folder.id} ${stage}`
+      : 'That worktree changed nothing.',
+  );
+  return EXIT.done;
+}

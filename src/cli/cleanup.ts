@@ -1,0 +1,88 @@
+import * as path from 'node:path';
+import { openAgents } from '../core/agents/open';
+import { rootOfConfig } from '../core/project';
+import { leftCheckouts, prunableRuns, pruneRuns, removeLeftCheckout } from '../core/run/cleanup';
+import { plural } from '../core/text';
+import { currentProject } from './locate';
+import { answer, EXIT, say, UsageError } from './terminal';
+
+interface CleanupOptions {
+  config?: string;
+  yes?: boolean;
+  dryRun?: boolean;
+  olderThan?: string;
+}
+
+const UNIT_SECONDS: Record<string, number> = { '': 1, s: 1, m: 60, h: 3600, d: 86_400 };
+
+function secondsIn(age = '0'): number {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)([smhd]?)$/i.exec(age.trim()) ?? [];
+  if (!amount) throw new UsageError('--older-than takes an age such as 90, 30m, 12h or 7d.');
+  return Number(amount) * (UNIT_SECONDS[unit.toLowerCase()] ?? 1);
+}
+
+export async function cleanWorkspaces(
+  options: CleanupOptions & {
+    run?: string;
+    successful?: boolean;
+    failed?: boolean;
+    cancelled?: boolean;
+    orphans?: boolean;
+    allProjects?: boolean;
+  },
+): Promise<number> {
+  const wanted = {
+    successful: options.successful,
+    failed: options.failed,
+    cancelled: options.cancelled,
+    orphan: options.orphans,
+  };
+  const filtered = Object.values(wanted).some(Boolean);
+  if (options.allProjects && filtered)
+    throw new UsageError('--all-projects cannot be combined with --successful, --failed, --cancelled or --orphans.');
+  const age = secondsIn(options.olderThan);
+  const configFile = options.config && path.resolve(options.config);
+  const root = configFile ? rootOfConfig(configFile) : currentProject();
+  const all = await leftCheckouts(
+    root,
+    openAgents(root, undefined, configFile).config.settings.workspace,
+    Boolean(options.allProjects),
+  );
+  const chosen = all.filter(
+    ({ status, note, ageSeconds }) =>
+      (!filtered || wanted[status]) && (!options.run || note.run.endsWith(options.run)) && ageSeconds >= age,
+  );
+  if (!options.yes || options.dryRun) {
+    for (const { folder, status } of chosen) answer(`${status}  ${folder}`);
+    say(
+      chosen.length
+        ? `${plural(chosen.length, 'checkout')} would be removed. Add --yes to do it; their work is stored as commits first.`
+        : 'There are no checkouts to remove.',
+    );
+    return EXIT.done;
+  }
+  for (const checkout of chosen) {
+    const { removed, commit } = await removeLeftCheckout(checkout);
+    answer(
+      removed
+        ? `Removed ${checkout.folder}${commit ? `; its work is commit ${commit}` : ''}`
+        : `Kept ${checkout.folder}: it holds files that Git cannot store. Remove it by hand once you have what you need.`,
+    );
+  }
+  if (!chosen.length) say('There are no checkouts to remove.');
+  return EXIT.done;
+}
+
+export async function cleanRuns(options: CleanupOptions & { keep: number }): Promise<number> {
+  const root = currentProject();
+  const records = prunableRuns(root, options.keep, secondsIn(options.olderThan));
+  if (records.length) answer(records.map(({ folder }) => folder.key).join('\n'));
+  const removes = options.yes && !options.dryRun;
+  if (removes) await pruneRuns(root, records);
+  say(
+    removes || !records.length
+      ? `Removed ${plural(records.length, 'run')}.`
+      : `${plural(records.length, 'run')} would be removed, with their results and their undo. Add --yes to do it.`,
+  );
+  return EXIT.done;
+}

@@ -1,0 +1,32 @@
+import * as path from 'node:path';
+import { UserError } from '../core/errors';
+import { isInside, realPath } from '../core/files';
+import { findProjectRoot, HOME_FOLDER, rootOfConfig, topLevelWorkflows } from '../core/project';
+import { nearby } from './terminal';
+
+export function currentProject(): string {
+  return findProjectRoot(process.cwd());
+}
+
+/** The project and workflow that a command line means. */
+export function locateWorkflow(
+  given: string | undefined,
+  config: string | undefined,
+): { root: string; file: string; configFile?: string } {
+  const configFile = config === undefined ? undefined : path.resolve(config);
+  const named = given === undefined ? undefined : path.resolve(given);
+  const here = currentProject();
+  const belongsElsewhere = named && (named.split(path.sep).includes(HOME_FOLDER) || !isInside(here, realPath(named)));
+  const root = configFile ? rootOfConfig(configFile) : belongsElsewhere ? findProjectRoot(path.dirname(named)) : here;
+  if (named) return { root, file: named, configFile };
+  const [file, ...others] = topLevelWorkflows(root);
+  if (!file)
+    throw new UserError(
+      "No workflow file found in .crewplane/workflows. Name one, or run 'crewdeck init' for a starter.",
+    );
+  if (others.length)
+    throw new UserError(
+      `Multiple workflow files found. Name the one you mean:\n${[file, ...others].map((each) => `  ${nearby(each)}`).join('\n')}`,
+    );
+  return { root, file, configFile };
+}

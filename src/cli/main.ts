@@ -1,0 +1,249 @@
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { version } from '../../package.json';
+import { describeError } from '../core/errors';
+import { InvalidFile } from '../core/workflow/problems';
+import type { AskOptions } from './ask';
+import { countErrors, printProblems } from './problems';
+import { EXIT, say, UsageError } from './terminal';
+
+// Each command loads its code when it is used, so that `validate` does not pay for the engine.
+const program = new Command('crewdeck')
+  .description('Plan changes and run Markdown workflows with your coding agents.')
+  .version(version, '-v, --version')
+  .showHelpAfterError("See 'crewdeck --help'.")
+  .enablePositionalOptions()
+  .exitOverride();
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const builtInNames = (): string[] => [...program.commands.map((command) => command.name()), 'help'];
+
+function number(value: string): number {
+  if (!value.trim() || !(Number(value) >= 0)) throw new InvalidArgumentError('It must be a number, 0 or more.');
+  return Number(value);
+}
+
+function exitWith<Args extends unknown[]>(
+  action: (...args: Args) => Promise<number>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => {
+    process.exitCode = await action(...args);
+  };
+}
+
+function withAskOptions(command: Command): Command {
+  return command
+    .option('--agent <name>', 'the agent; otherwise CREWDECK_AGENT, then your default')
+    .option('--agents <a,b>', 'ask several at once, read-only')
+    .option('--model <name>', "replaces the agent's default model")
+    .option('-p, --prompt <text>', 'the prompt; @FILE reads a file, @- reads stdin')
+    .option('--with-git-diff', 'add the working-tree diff, untracked files included')
+    .option('--with-git-staged', 'add the staged diff')
+    .option('--with-git-branch', 'add all changes since this branch left main')
+    .option('--with-git-status', 'add git status')
+    .option('--with-git-log', 'add the last 20 commits')
+    .option('--with-file <path>', 'add a file (repeatable)', collect)
+    .option('--with-cmd <command>', "add a command's output, also if it fails (repeatable)", collect)
+    .option('--paste', 'add the clipboard')
+    .option('--no-explore', 'in plan mode, forbid tools altogether')
+    .option('--effort <level>', 'minimal, low, medium, high, xhigh or max')
+    .option('--max-turns <n>', "limit the agent's loop, where it has such a limit", number)
+    .option('--timeout <seconds>', 'give up after this long', number)
+    .option('--show-thinking', "print the agent's reasoning")
+    .option('-q, --quiet', 'print only the reply (the default for plan)')
+    .option('--no-quiet', 'also print what the agent is doing')
+    .option('--markdown', 'style the reply (the default on a terminal)')
+    .option('--no-markdown', 'never style it')
+    .addOption(new Option('--no-color').hideHelp())
+    .option('--no-stream', 'print only the final answer, once it is complete')
+    .addOption(new Option('--wait').hideHelp())
+    .option('--save <path>', 'also write the reply to a file')
+    .option('--dry-run', 'print the prompt and stop')
+    .option('--estimate', "print the prompt's size and cost, and stop");
+}
+
+withAskOptions(program.command('plan [prompt...]').description('get a plan, with no file touched')).action(
+  exitWith(async (words: string[], options: AskOptions) =>
+    (await import('./ask')).ask(words, { ...options, plan: true }),
+  ),
+);
+withAskOptions(
+  program
+    .command('ask [prompt...]')
+    .description('ask an agent, which may edit files; undo takes that back')
+    .option('--plan', 'the same as crewdeck plan'),
+).action(exitWith(async (words: string[], options: AskOptions) => (await import('./ask')).ask(words, options)));
+program
+  .command('shell')
+  .description('talk with an agent, turn by turn')
+  .option('--agent <name>', 'the agent to start with')
+  .action(exitWith(async (options) => (await import('./shell/main')).shell(options)));
+
+program
+  .command('init')
+  .description('write a config and starter workflows; overwrites nothing')
+  .action(exitWith(async () => (await import('./setup')).init()));
+program
+  .command('onboarding')
+  .description('find your agents, set the default, and switch the starters to it')
+  .option('--agent <name>', 'choose without being asked')
+  .option('--json', 'print what was found as JSON')
+  .action(exitWith(async (options) => (await import('./setup')).onboarding(options)));
+
+function workflowCommand(name: string, description: string): Command {
+  return program
+    .command(`${name} [file]`)
+    .description(description)
+    .option('-t, --tasks <file>', 'the workflow; the same as naming it')
+    .option('-c, --config <file>', 'a config other than .crewplane/config.yml')
+    .option('--mock', 'replace every agent with the mock')
+    .option('--json', 'print the outcome as JSON');
+}
+
+workflowCommand('validate', 'check a workflow and its config').action(
+  exitWith(async (file, options) => (await import('./validate')).validate(file, options)),
+);
+workflowCommand('run', 'run a workflow, reusing the stages that still hold')
+  .option('-n, --dry-run', 'say what would run and why')
+  .addOption(new Option('--force', 'reuse nothing').conflicts(['resume', 'from', 'only']))
+  .option('--resume', "keep the last run's finished stages although the code changed")
+  .addOption(new Option('--from <stage>', 'run this stage and all after it').conflicts('only'))
+  .option('--only <stage>', 'run just this stage')
+  .option('--note <text>', 'with --from or --only: tell that stage what to do differently')
+  .option('--agent <name>', 'with --from or --only: give that stage to another agent')
+  .option('--one-more-round <stage>', 'go on with a review that ran out')
+  .option('--accept <stage>', 'accept work that its reviewers did not approve')
+  .option('--input <name=text|@file>', "bind one of the workflow's inputs (repeatable)", collect)
+  .option('--budget <name=amount>', 'set or raise usd, tokens or minutes (repeatable)', collect)
+  .option('--plan', 'have every agent stage plan only, and skip commands')
+  .option('--no-live', 'print plain lines, even on a terminal')
+  .action(exitWith(async (file, options) => (await import('./run')).run(file, options)));
+
+for (const name of ['approve', 'reject']) {
+  program
+    .command(`${name} <run> <stage>`)
+    .description(`${name} a waiting gate`)
+    .option('-m, --message <note>', 'a note, which later stages can read')
+    .action(
+      exitWith(async (run, stage, { message }) =>
+        (await import('./gates')).answerFromCommandLine(run, stage, name === 'approve', message),
+      ),
+    );
+}
+program
+  .command('diff <run> [stage]')
+  .description('show what a run or stage changed')
+  .option('--name-only', 'list only the files')
+  .action(exitWith(async (run, stage, options) => (await import('./changes')).diff(run, stage, options)));
+for (const name of ['undo', 'redo']) {
+  program
+    .command(`${name} <run> [stage]`)
+    .description(name === 'undo' ? 'take back what a run or stage changed' : 'reverse an undo')
+    .option('--file <path>', 'only this file, by its path from the project root (repeatable)', collect)
+    .option('-n, --dry-run', 'only list the files')
+    .action(
+      exitWith(async (run, stage, options) => (await import('./changes')).undo(run, stage, name === 'redo', options)),
+    );
+}
+program
+  .command('apply <run> <stage>')
+  .description("bring a worktree stage's work into the project")
+  .action(exitWith(async (run, stage) => (await import('./changes')).apply(run, stage)));
+program
+  .command('allow <command>')
+  .description('let editing agents run a shell command in this project')
+  .action(exitWith(async (command) => (await import('./setup')).allow(command)));
+
+const runs = program.command('runs').description("look at runs; RUN is 'latest', an id, or the start of one");
+runs
+  .command('list', { isDefault: true })
+  .description('list runs, newest first')
+  .option('--limit <n>', 'how many; 0 for all', number, 20)
+  .option('--json', 'print JSON')
+  .action(exitWith(async (options) => (await import('./runs')).listRuns(options)));
+runs
+  .command('show')
+  .argument('[run]', 'the run', 'latest')
+  .description("show a run's stages")
+  .option('--json', 'print JSON')
+  .option('--report', 'print a Markdown report for a pull request')
+  .action(exitWith(async (run, options) => (await import('./runs')).showRun(run, options)));
+runs
+  .command('open')
+  .argument('[run]', 'the run', 'latest')
+  .description("print a run's folder, and open it")
+  .option('--results', 'the folder of its results')
+  .action(exitWith(async (run, options) => (await import('./runs')).openRun(run, options)));
+runs
+  .command('logs')
+  .argument('[run]', 'the run', 'latest')
+  .description("print the agents' logs")
+  .option('--stage <id>', 'only those of this stage')
+  .addOption(new Option('--node <id>').hideHelp())
+  .option('-f, --follow', 'keep printing until the run ends')
+  .action(exitWith(async (run, options) => (await import('./runs')).showLogs(run, options)));
+
+const cleanup = program
+  .command('cleanup')
+  .description('remove old checkouts or run records; only lists them without --yes');
+const cleanupCommand = (name: string, description: string): Command =>
+  cleanup
+    .command(name)
+    .description(description)
+    .option('-y, --yes', 'remove them')
+    .option('-n, --dry-run', 'only list, even with --yes')
+    .option('--older-than <age>', 'such as 90, 30m, 12h or 7d');
+cleanupCommand('workspaces', 'remove checkouts, after storing their work')
+  .option('-c, --config <file>', 'a config other than .crewplane/config.yml')
+  .option('--run <key>', 'only those of this run')
+  .option('--successful', 'those of calls that succeeded')
+  .option('--failed', 'those of calls that failed')
+  .option('--cancelled', 'those of calls that were cancelled')
+  .option('--orphans', 'those of runs that were killed')
+  .option('--all-projects', "other projects' too")
+  .action(exitWith(async (options) => (await import('./cleanup')).cleanWorkspaces(options)));
+cleanupCommand('runs', 'remove run records and their checkpoints')
+  .option('--keep <n>', 'spare the newest runs of each workflow', number, 5)
+  .action(exitWith(async (options) => (await import('./cleanup')).cleanRuns(options)));
+
+program
+  .command('commands')
+  .description('list your own Markdown commands')
+  .action(exitWith(async () => (await import('./user-commands')).listUserCommands(builtInNames())));
+
+async function main(): Promise<void> {
+  // Crewship spells a switch that is turned off as --quiet=false.
+  const args = process.argv
+    .slice(2)
+    .map((arg) => arg.replace(/^--(quiet|markdown)=false$/, '--no-$1').replace(/^--(quiet|markdown)=true$/, '--$1'));
+  const [name] = args;
+  if (name && !name.startsWith('-') && !builtInNames().includes(name)) {
+    const reserved = builtInNames();
+    withAskOptions(
+      program
+        .command(name.replace(/\s.*/s, ''), { hidden: true })
+        .argument('[args...]')
+        .option('--plan', 'in plan mode'),
+    ).action(
+      exitWith(async (words: string[], options: AskOptions) =>
+        (await import('./user-commands')).runUserCommand(name, words, options, reserved),
+      ),
+    );
+  }
+  await program.parseAsync(args, { from: 'user' });
+}
+
+// A reader such as `head` may leave early, which must not stop a run halfway.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+main().catch((error: unknown) => {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode ? EXIT.usage : EXIT.done;
+  else {
+    if (error instanceof InvalidFile) printProblems(error.problems);
+    say(
+      error instanceof InvalidFile ? `✗ Invalid: ${countErrors(error.problems)}` : `✗ ${describeError(error)}`,
+      'red',
+    );
+    if (process.env.CREWDECK_DEBUG && error instanceof Error) say(error.stack ?? '');
+    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;
+  }
+});

@@ -1,0 +1,81 @@
+import * as path from 'node:path';
+import { styleText } from 'node:util';
+import { isInside } from '../core/files';
+
+export const EXIT = { done: 0, failed: 1, usage: 2, paused: 3, cancelled: 130 } as const;
+
+/** The command line was wrong, as opposed to the work. */
+export class UsageError extends Error {}
+
+type Style = Parameters<typeof styleText>[0];
+
+export function usesColour(stream: NodeJS.WriteStream): boolean {
+  return (
+    Boolean(stream.isTTY) &&
+    !process.env.NO_COLOR &&
+    process.env.TERM !== 'dumb' &&
+    !process.argv.includes('--no-color')
+  );
+}
+
+export function paint(style: Style, text: string): string {
+  return usesColour(process.stderr) && usesColour(process.stdout) ? styleText(style, text) : text;
+}
+
+/** Agents' text must not move the cursor, retitle the window or write to the clipboard. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '');
+}
+
+/** For everything but answers. */
+export function say(line: string, style?: Style): void {
+  process.stderr.write(`${style ? paint(style, printable(line)) : printable(line)}\n`);
+}
+
+export function answer(line: string): void {
+  process.stdout.write(`${printable(line)}\n`);
+}
+
+export function answerJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+export function nearby(file: string): string {
+  return isInside(process.cwd(), file) ? path.relative(process.cwd(), file) || '.' : file;
+}
+
+export function canAsk(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
+export type Question = (prompt: string, signal?: AbortSignal) => Promise<string | undefined>;
+
+/** Undefined where the person dismissed it, which decides nothing. */
+export const question: Question = async (prompt, signal) => {
+  const { createInterface } = await import('node:readline');
+  const reader = createInterface({ input: process.stdin, output: process.stderr, signal });
+  return new Promise((resolve) => {
+    reader.once('close', () => resolve(undefined));
+    reader.once('SIGINT', () => {
+      process.stderr.write('\n');
+      reader.close();
+    });
+    reader.question(prompt, (reply) => {
+      resolve(reply.trim());
+      reader.close();
+    });
+  });
+};
+
+/** The first Ctrl-C cancels the work. A second one leaves at once; the watchdog then ends the agents. */
+export function cancelOnInterrupt(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.cancelled) : controller.abort()));
+  }
+  return controller.signal;
+}
+
+export function howToAllow(command: string): string {
+  return `To let agents run that here: crewdeck allow '${command.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,138 @@
+import { keepsSessions } from '../core/agents/call';
+import { describeFailure } from '../core/agents/failure';
+import type { Agents } from '../core/agents/registry';
+import type { Session } from '../core/agents/types';
+import { UserError } from '../core/errors';
+import { readIfPresent } from '../core/files';
+import type { Conversation } from '../core/plan/conversation';
+import { type ContextBlock, withContext } from '../core/plan/prompt';
+import type { ReadOnlyResult } from '../core/plan/read-only';
+import { describeSpent } from '../core/records/describe';
+import { latestCalls, spentBy } from '../core/records/state';
+import { listSome } from '../core/text';
+import { type Display, ReplyPrinter } from './reply-printer';
+import { EXIT, nearby, say } from './terminal';
+
+export interface Turn {
+  agent: string;
+  request: string;
+  context: readonly ContextBlock[];
+  plan: boolean;
+  explore: boolean;
+  model?: string;
+  effort?: string;
+  maxTurns?: number;
+  display: Display;
+  signal: AbortSignal;
+  conversation?: Conversation;
+}
+
+export interface TurnResult {
+  exitCode: number;
+  answer: string;
+  /** Shell commands that the agent was not allowed to run. */
+  deniedCommands: string[];
+}
+
+export function reportGuards({ discarded, meanwhile, failure }: ReadOnlyResult): void {
+  if (discarded.length) say(`The agent wrote in its throwaway copy. Discarded: ${listSome(discarded, 20)}.`, 'yellow');
+  if (!meanwhile.paths.length) return;
+  if (failure?.kind !== 'provider_tool_error') say(`Changed meanwhile: ${listSome(meanwhile.paths, 20)}.`, 'yellow');
+  say(meanwhile.patch);
+}
+
+function exitCodeFor(error: string | undefined, signal: AbortSignal): number {
+  if (!error) return EXIT.done;
+  const timedOut = signal.reason instanceof DOMException && signal.reason.name === 'TimeoutError';
+  if (signal.aborted && !timedOut) say('[cancelled]', 'yellow');
+  else say(`[error] ${timedOut ? 'Timed out. Raise --timeout, or ask for less.' : error}`, 'red');
+  return signal.aborted && !timedOut ? EXIT.cancelled : EXIT.failed;
+}
+
+async function planTurn(
+  agents: Agents,
+  turn: Turn,
+  earlier: { session?: Session; history?: string },
+  printer: ReplyPrinter,
+): Promise<TurnResult & { session?: Session }> {
+  const { draftPlan } = await import('../core/plan/draft');
+  const outcome = await draftPlan(agents, turn.request, turn.context, {
+    ...turn,
+    ...earlier,
+    onEvent: printer.onEvent,
+  });
+  const { plan, failure, answer, session } = outcome;
+  printer.end(answer);
+  reportGuards(outcome);
+  const incomplete =
+    plan?.status === 'incomplete'
+      ? 'The plan is incomplete: it does not end with PLAN READY. The agent may be asking you a question.'
+      : undefined;
+  const exitCode = exitCodeFor(failure ? describeFailure(failure) : incomplete, turn.signal);
+  if (plan)
+    say(`${exitCode ? 'Kept as it is' : 'Saved'}${plan.mock ? ' (a mock plan)' : ''}: ${nearby(plan.file)}`, 'dim');
+  else if (exitCode === EXIT.failed) say(`Log: ${nearby(outcome.log)}`, 'dim');
+  return { exitCode, answer, deniedCommands: [], session };
+}
+
+async function editTurn(
+  agents: Agents,
+  turn: Turn,
+  { session, history }: { session?: Session; history?: string },
+  printer: ReplyPrinter,
+): Promise<TurnResult & { session?: Session }> {
+  const [{ runWorkflow }, { TURN_STAGE, turnAsRun }] = await Promise.all([
+    import('../core/run/engine'),
+    import('../core/run/turn'),
+  ]);
+  const prompt = [history, withContext(turn.request, turn.context)].filter(Boolean).join('\n\n');
+  const outcome = await runWorkflow(turnAsRun(agents, { ...turn, prompt }), {
+    signal: turn.signal,
+    turn: { session, maxTurns: turn.maxTurns, onEvent: printer.onEvent },
+  });
+  if (outcome.kind === 'called off')
+    return { exitCode: exitCodeFor('Cancelled', turn.signal), answer: '', deniedCommands: [] };
+  const { state, folder } = outcome;
+  const stage = state.stages.get(TURN_STAGE);
+  const call = stage && latestCalls(stage).at(-1);
+  const answer = (call && readIfPresent(folder.within('stages', call.files.output))) ?? '';
+  printer.end(answer);
+  const exitCode = exitCodeFor(
+    state.status === 'succeeded' ? undefined : (stage?.error ?? state.error ?? 'Cancelled'),
+    turn.signal,
+  );
+  if (state.changeSets.size)
+    say(
+      `Files were changed. See 'crewdeck diff ${state.id}', or take them back with 'crewdeck undo ${state.id}'.`,
+      'dim',
+    );
+  if (!exitCode && !turn.display.quiet) say(`[done] ${describeSpent(spentBy(state.stages.values()))}`.trimEnd(), 'dim');
+  return {
+    exitCode,
+    answer,
+    deniedCommands: call?.denied.flatMap(({ command }) => command ?? []) ?? [],
+    session: call?.session,
+  };
+}
+
+/** One question and its answer, for `plan`, `ask` and the shell. */
+export async function takeTurn(agents: Agents, turn: Turn): Promise<TurnResult> {
+  const agent = agents.get(turn.agent);
+  const missing = agents.whyMissing(agent);
+  if (missing) throw new UserError(describeFailure(missing));
+  const access = turn.plan ? 'read-only' : 'edit';
+  const earlier = turn.conversation?.before(turn.agent, access, keepsSessions(agent, access)) ?? {};
+  if (turn.effort && !agent.adapter.takesEffort)
+    say(`${turn.agent} has no effort setting, so that is ignored.`, 'yellow');
+  if (!turn.display.quiet) say(`[agent: ${turn.agent}${agent.mock && turn.agent !== 'mock' ? ', mock' : ''}]`, 'dim');
+  const result = await (turn.plan ? planTurn : editTurn)(agents, turn, earlier, new ReplyPrinter(turn.display));
+  if (result.answer)
+    turn.conversation?.add({
+      agent: turn.agent,
+      access,
+      prompt: withContext(turn.request, turn.context),
+      answer: result.answer,
+      session: result.session,
+    });
+  return result;
+}

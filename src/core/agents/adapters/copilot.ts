@@ -1,0 +1,88 @@
+import { readIfPresent } from '../../files';
+import { Json } from '../json';
+import type { Ask, CliAdapter } from '../types';
+import { sum } from '../usage';
+import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
+
+const streamArgs = (ask: Ask): string[] => [
+  '--output-format',
+  'json',
+  '--usage-output-file',
+  ask.scratch('usage.json'),
+];
+
+export const copilot: CliAdapter = {
+  title: 'Copilot CLI',
+  program: 'copilot',
+  guarded: true,
+  hasTools: true,
+  takesEffort: true,
+  cumulativeUsage: true,
+  plainInCrewplane: true,
+  install: 'npm install -g @github/copilot',
+  login: 'copilot login',
+  billingVariables: ['COPILOT_GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_TOKEN'],
+  effortArgs: (effort) => ['--reasoning-effort', effort],
+  resumeArgs: (id) => [`--resume=${id}`],
+  streamArgs,
+
+  launch(ask) {
+    const access =
+      ask.access === 'edit'
+        ? ['--allow-tool=write', ...ask.allowedCommands.map((command) => `--allow-tool=shell(${command})`)]
+        : [
+            '--disable-builtin-mcps',
+            `--available-tools=${ask.explore ? 'view,grep,glob' : 'none'}`,
+            '--deny-tool=write',
+            '--deny-tool=shell',
+          ];
+    return {
+      args: [
+        ...streamArgs(ask),
+        ...access,
+        ...option('--model', ask.model),
+        ...option('--reasoning-effort', ask.effort),
+        ...(ask.session ? [`--resume=${ask.session.id}`] : []),
+      ],
+      environment: { COPILOT_ALLOW_ALL: undefined },
+    };
+  },
+
+  decode(event, reply) {
+    const data = event.at('data');
+    const type = event.text('type');
+    if (type === 'assistant.message_delta') emitText(reply, 'text', data.text('deltaContent'));
+    else if (type === 'assistant.reasoning_delta') emitText(reply, 'reasoning', data.text('deltaContent'));
+    else if (type === 'assistant.message') reply.answer = data.text('content');
+    else if (type === 'tool.execution_start')
+      toolStarted(reply, data.text('toolCallId'), data.text('toolName'), data.at('arguments'));
+    else if (type === 'tool.execution_complete') {
+      const refused =
+        data.text('error.code') === 'denied' || /^Tool '.*' does not exist/.test(data.text('error.message'));
+      toolEnded(reply, data.text('toolCallId'), data.is('success') ? 'done' : refused ? 'denied' : 'failed');
+    } else if (type === 'model.call_failure') {
+      // A first 401 can be a token that is about to be refreshed.
+      if (data.number('statusCode') !== 401 || data.number('retryAttempt'))
+        noteRetry(reply, data.number('statusCode'), `HTTP ${data.number('statusCode') ?? 'error'}`);
+    } else if (type === 'session.error')
+      reply.error = { message: data.text('message'), status: data.number('statusCode') };
+    else if (type === 'result')
+      Object.assign(reply, { sessionId: event.text('sessionId'), done: event.number('exitCode') === 0 });
+    else return /^(session|assistant|model|user|tool)\./.test(type);
+    return true;
+  },
+
+  finish(ask, reply) {
+    const models = Json.parse(readIfPresent(ask.scratch('usage.json'))).items('modelMetrics');
+    const total = (name: string): number | undefined =>
+      sum(...models.map((model) => model.number(`usage.${name}Tokens`)));
+    if (models.length)
+      reply.usage = {
+        input: total('input'),
+        cached: total('cacheRead'),
+        cacheWrite: total('cacheWrite'),
+        output: total('output'),
+        reasoning: total('reasoning'),
+      };
+  },
+};

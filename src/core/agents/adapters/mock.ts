@@ -1,0 +1,110 @@
+import { existsSync } from 'node:fs';
+import * as path from 'node:path';
+import * as z from 'zod';
+import { UserError } from '../../errors';
+import { isInside, parseJson, readUserText, realPath, writeNew } from '../../files';
+import { LIMITS } from '../../limits';
+import { wait } from '../../wait';
+import type { MockOptions } from '../../workflow/config-schema';
+import type { Ask, DirectAdapter, Seat } from '../types';
+import { MOCK_APPROVAL, madeUpAnswer } from './mock-answers';
+import { emitText } from './shared';
+
+export const INSTANT_MOCK: MockOptions = {
+  output_mode: 'lorem',
+  strict_file_mode: false,
+  delay_seconds: 0,
+  observation_delay_seconds: 0,
+  fail_when: [],
+};
+
+const mutations = z.array(z.strictObject({ path: z.string().min(1), content: z.string() })).default([]);
+const sidecarSchema = z.preprocess(
+  (value) => (Array.isArray(value) ? { mutations: value } : value),
+  z.strictObject({
+    mutations,
+    workspace_mutations: mutations,
+    required_prompt_contains: z.array(z.string()).default([]),
+    forbidden_prompt_contains: z.array(z.string()).default([]),
+  }),
+);
+
+function fixtureNames(seat: Seat | undefined): string[] {
+  if (!seat) return ['default.md'];
+  const { stage, task, role, round, audit } = seat;
+  const own = [`${task}_round${round}.md`, `${role}-round-${round}.md`, `${task}.md`, `${role}.md`];
+  const audited =
+    audit === undefined
+      ? []
+      : [...own, `default-${role}.md`].map((name) => `${stage}/review-audit-round-${audit}/${name}`);
+  return [...audited, ...own.map((name) => `${stage}/${name}`), `${stage}.md`, `default-${role}.md`, 'default.md'];
+}
+
+function applySidecar(file: string, { prompt, seat, cwd }: Ask): void {
+  if (!existsSync(file)) return;
+  const sidecar = parseJson(readUserText(file, LIMITS.includeBytes), sidecarSchema);
+  if (!sidecar) throw new UserError(`${file} is not a valid mock sidecar: it has bad JSON or an unknown key.`);
+  const missing = sidecar.required_prompt_contains.find((text) => !prompt.includes(text));
+  if (missing !== undefined) throw new UserError(`The prompt lacks '${missing}', which ${file} requires.`);
+  const present = sidecar.forbidden_prompt_contains.find((text) => prompt.includes(text));
+  if (present !== undefined) throw new UserError(`The prompt has '${present}', which ${file} forbids.`);
+  if (sidecar.workspace_mutations.length && !seat?.inWorkspace)
+    throw new UserError(`${file} has workspace_mutations, which need a worktree or snapshot.`);
+  const writes = [
+    ...(seat ? sidecar.mutations.map((mutation) => ({ ...mutation, base: path.dirname(seat.outputFile) })) : []),
+    ...sidecar.workspace_mutations.map((mutation) => ({ ...mutation, base: cwd })),
+  ].map(({ base, path: name, content }) => {
+    const target = realPath(path.resolve(base, name));
+    if (!isInside(realPath(base), target)) throw new UserError(`${file} writes '${name}', which leaves its folder.`);
+    return { target, content };
+  });
+  for (const { target, content } of writes) writeNew(target, content);
+}
+
+function fromFixture(options: MockOptions, ask: Ask): string | undefined {
+  const file = fixtureNames(ask.seat)
+    .map((name) => path.join(options.output_dir ?? '', name))
+    .find((candidate) => existsSync(candidate));
+  if (!file && options.strict_file_mode)
+    throw new UserError(`The mock's file mode could not resolve fixture; looked in ${options.output_dir}.`);
+  if (!file) return undefined;
+  applySidecar(file.replace(/\.md$/, '.mutations.json'), ask);
+  return readUserText(file, LIMITS.answerBytes);
+}
+
+export const mock: DirectAdapter = {
+  title: 'Mock agent',
+  guarded: true,
+  hasTools: true,
+  reportsCost: true,
+  takesEffort: true,
+
+  async respond(ask, reply, { name, mock: options = INSTANT_MOCK }) {
+    const { seat, prompt, signal } = ask;
+    await wait(options.delay_seconds, signal);
+    const call: Record<string, unknown> = {
+      node_id: seat?.stage,
+      task_id: seat?.task,
+      provider: name,
+      role: seat?.role,
+      audit_round_num: seat?.audit,
+      round_num: seat?.round,
+    };
+    const selector = options.fail_when.find((keys) =>
+      Object.entries(keys).every(([key, value]) => value == null || value === call[key]),
+    );
+    if (selector)
+      throw new UserError(`The mock failed on purpose: forced failure by selector ${JSON.stringify(selector)}.`);
+    await wait(options.observation_delay_seconds, signal);
+    if (signal.aborted) return;
+    const echo = seat?.role === 'reviewer' ? MOCK_APPROVAL : prompt;
+    const given =
+      options.output_mode === 'file' ? fromFixture(options, ask) : options.output_mode === 'echo' ? echo : undefined;
+    Object.assign(reply, {
+      answer: given ?? madeUpAnswer(prompt, name, seat, options.seed),
+      done: true,
+      usage: { input: 0, output: 0, costUsd: 0 },
+    });
+    emitText(reply, 'text', reply.answer);
+  },
+};

@@ -1,0 +1,107 @@
+import { type IncomingMessage, request } from 'node:http';
+import { createInterface } from 'node:readline';
+import { text as readAll } from 'node:stream/consumers';
+import { describeError, UserError } from '../../errors';
+import type { Environment } from '../../process/find';
+import { Json } from '../json';
+import type { DirectAdapter } from '../types';
+import { emitText } from './shared';
+
+const ROOM_FOR_ANSWER = 4096;
+/** Dense code reaches three bytes a token; prose needs less room than this gives it. */
+const FEWEST_BYTES_PER_TOKEN = 3;
+const MOST_BYTES_PER_TOKEN = 10;
+
+function serverOf({ OLLAMA_HOST: host }: Environment): URL {
+  const hasScheme = host?.includes('://');
+  const url = new URL(hasScheme ? (host ?? '') : `http://${host?.replace(/^:/, '127.0.0.1:') || '127.0.0.1'}`);
+  if (!hasScheme && !url.port) url.port = '11434';
+  if (url.hostname === '0.0.0.0') url.hostname = '127.0.0.1';
+  return url;
+}
+
+/** Not `fetch`, which gives up after five minutes without a response; loading a large model can take longer. */
+async function send(
+  environment: Environment,
+  route: string,
+  signal: AbortSignal,
+  body?: object,
+): Promise<IncomingMessage> {
+  const server = serverOf(environment);
+  const start = server.protocol === 'https:' ? (await import('node:https')).request : request;
+  const url = new URL(`${server.pathname.replace(/\/$/, '')}/api/${route}`, server);
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    start(url, { method: body ? 'POST' : 'GET', signal, headers: { 'content-type': 'application/json' } }, resolve)
+      .on('error', (error) =>
+        reject(
+          new UserError(
+            `No Ollama server answers at ${server.origin} (${describeError(error)}). Start one with: ollama serve`,
+          ),
+        ),
+      )
+      .end(body && JSON.stringify(body));
+  });
+  if (response.statusCode === 200) return response;
+  throw new UserError(`Ollama answered ${response.statusCode}: ${Json.parse(await readAll(response)).text('error')}`);
+}
+
+export async function listOllamaModels(environment: Environment, signal: AbortSignal): Promise<string[]> {
+  const models = Json.parse(await readAll(await send(environment, 'tags', signal))).items('models');
+  const chats = (model: Json): boolean =>
+    !model.items('capabilities').length || model.items('capabilities').some(({ value }) => value === 'completion');
+  return models.filter((model) => !model.text('remote_host') && chats(model)).map((model) => model.text('name'));
+}
+
+export const ollama: DirectAdapter = {
+  title: 'Ollama',
+  guarded: true,
+  hasTools: false,
+  takesEffort: true,
+  install: 'see https://ollama.com/download',
+
+  async respond({ prompt, environment, signal, effort, model: chosen }, reply) {
+    const model = chosen ?? (await listOllamaModels(environment, signal))[0];
+    if (!model) throw new UserError('Ollama has no local model. Get one with: ollama pull <model>');
+    const info = Json.parse(await readAll(await send(environment, 'show', signal, { model }))).at('model_info').value;
+    const window = Number(
+      Object.entries(Object(info)).find(([key]) => key.endsWith('.context_length'))?.[1] ?? Infinity,
+    );
+    const bytes = Buffer.byteLength(prompt);
+    if (bytes / 4 > window)
+      throw new UserError(
+        `The prompt is too long for ${model}: about ${Math.ceil(bytes / 4)} tokens, and its context holds ${window}.`,
+      );
+
+    const needed = 2 ** Math.ceil(Math.log2(bytes / FEWEST_BYTES_PER_TOKEN + ROOM_FOR_ANSWER));
+    const think = effort && { minimal: 'low', xhigh: 'high' }[effort as 'minimal' | 'xhigh'];
+    // Without `truncate` and `shift`, the server cuts a prompt that does not fit and says nothing.
+    const body = {
+      model,
+      messages: [{ role: 'user', content: prompt }],
+      think: think ?? effort,
+      truncate: false,
+      shift: false,
+      options: { num_ctx: Math.min(window, needed) },
+    };
+    const response = await send(environment, 'chat', signal, body);
+    for await (const line of createInterface({ input: response })) {
+      const event = Json.parse(line);
+      if (event.text('error')) reply.error = { message: event.text('error') };
+      emitText(reply, 'reasoning', event.text('message.thinking'));
+      emitText(reply, 'text', event.text('message.content'));
+      reply.answer += event.text('message.content');
+      if (!event.is('done')) continue;
+      const input = event.number('prompt_eval_count');
+      Object.assign(reply, { done: true, usage: { input, output: event.number('eval_count') } });
+      if (event.text('done_reason') === 'length')
+        reply.error = { message: `The answer hit the output limit of ${model}.` };
+      if (input && input < bytes / MOST_BYTES_PER_TOKEN) {
+        emitText(
+          reply,
+          'notice',
+          `Ollama read only ${input} tokens of a prompt of about ${Math.ceil(bytes / 4)}. Unless the rest was cached, it cut the context.`,
+        );
+      }
+    }
+  },
+};

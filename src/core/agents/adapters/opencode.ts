@@ -1,0 +1,130 @@
+import { Json } from '../json';
+import type { Ask, CliAdapter, Launch, Reply } from '../types';
+import { addUsage, sum } from '../usage';
+import { readInstructions } from './instructions';
+import { emitText, option, toolEnded, toolStarted } from './shared';
+
+const READING = { read: { '*': 'allow', '*.env': 'deny', '*.env.*': 'deny' }, grep: 'allow', glob: 'allow' };
+
+function launch(ask: Ask, prefix: string): Launch {
+  const variable = `${prefix}_CONFIG_CONTENT`;
+  const inherited = Json.parse(ask.environment[variable]);
+  const common = [
+    'run',
+    '--format',
+    'json',
+    '--thinking',
+    '--title',
+    'crewdeck',
+    '--dir',
+    ask.cwd,
+    ...option('-m', ask.model),
+    ...option('--variant', ask.effort),
+    ...option('--session', ask.session?.id),
+  ];
+  const withConfig = (config: object): string => JSON.stringify({ ...Object(inherited.value), ...config });
+  if (ask.access === 'edit') {
+    const bash = Object.fromEntries(ask.allowedCommands.map((command) => [command, 'allow']));
+    return {
+      args: common,
+      environment: ask.allowedCommands.length
+        ? { [variable]: withConfig({ agent: { build: { permission: { bash } } } }) }
+        : {},
+    };
+  }
+  const instructions = ask.session
+    ? ''
+    : readInstructions(ask.cwd, ['AGENTS.md']) || readInstructions(ask.cwd, ['CLAUDE.md']);
+  return {
+    args: [...common, '--pure', '--agent', 'crewdeck'],
+    environment: {
+      [`${prefix}_DISABLE_PROJECT_CONFIG`]: '1',
+      [variable]: withConfig({
+        agent: { crewdeck: { mode: 'primary', permission: { '*': 'deny', ...(ask.explore ? READING : {}) } } },
+      }),
+    },
+    input: instructions ? `${ask.prompt}\n\n${instructions}` : undefined,
+  };
+}
+
+function decode(event: Json, reply: Reply): boolean {
+  reply.sessionId ||= event.text('sessionID');
+  const part = event.at('part');
+  switch (event.text('type')) {
+    case 'step_start':
+      Object.assign(reply, { answer: '', done: false });
+      return true;
+    case 'text': {
+      const text = part.text('text') || event.text('text');
+      reply.answer += (reply.answer && '\n') + text;
+      emitText(reply, 'text', `${text}\n\n`);
+      return true;
+    }
+    case 'reasoning':
+      emitText(reply, 'reasoning', `${part.text('text')}\n`);
+      return true;
+    case 'tool_use': {
+      // A tool that the model was not offered comes back as a call of the tool "invalid".
+      const unavailable = part.text('tool') === 'invalid';
+      const refused = unavailable || /permission|rule which prevents|unavailable tool/i.test(part.text('state.error'));
+      toolStarted(
+        reply,
+        part.text('callID'),
+        unavailable ? part.text('state.input.tool') : part.text('tool'),
+        part.at('state.input'),
+      );
+      toolEnded(
+        reply,
+        part.text('callID'),
+        refused ? 'denied' : part.text('state.status') === 'completed' ? 'done' : 'failed',
+      );
+      return true;
+    }
+    case 'step_finish': {
+      const [cached, cacheWrite, reasoning] = ['cache.read', 'cache.write', 'reasoning'].map((key) =>
+        part.number(`tokens.${key}`),
+      );
+      const step = {
+        input: sum(part.number('tokens.input'), cached, cacheWrite),
+        cached,
+        cacheWrite,
+        output: sum(part.number('tokens.output'), reasoning),
+        reasoning,
+      };
+      // A model without a known price is reported as free.
+      reply.usage = addUsage(reply.usage, { ...step, costUsd: part.number('cost') || undefined });
+      reply.done = part.text('reason') === 'stop';
+      return true;
+    }
+    case 'error':
+      reply.error = {
+        message: event.text('error.data.message') || event.text('error.name') || event.text('error'),
+        status: event.number('error.data.statusCode'),
+      };
+      return true;
+    default:
+      return false;
+  }
+}
+
+/** Kilo is a fork of OpenCode with the same flags and events. */
+function family(title: string, program: string, npmPackage: string): CliAdapter {
+  return {
+    title,
+    program,
+    guarded: true,
+    hasTools: true,
+    reportsCost: true,
+    takesEffort: true,
+    install: `npm install -g ${npmPackage}`,
+    login: `${program} auth login`,
+    effortArgs: (effort) => ['--variant', effort],
+    resumeArgs: (id) => ['--session', id],
+    streamArgs: ({ cwd }) => ['--format', 'json', ...option('--dir', program === 'opencode' ? cwd : undefined)],
+    launch: (ask) => launch(ask, program.toUpperCase()),
+    decode,
+  };
+}
+
+export const opencode: CliAdapter = family('OpenCode', 'opencode', 'opencode-ai');
+export const kilo: CliAdapter = family('Kilo', 'kilo', '@kilocode/cli');

@@ -1,0 +1,76 @@
+import type { Json } from '../json';
+import type { CliAdapter, Reply } from '../types';
+import { addUsage, sum } from '../usage';
+import { emitText, option, toolEnded, toolStarted } from './shared';
+
+function decodeMessage(message: Json, reply: Reply): void {
+  if (['error', 'aborted'].includes(message.text('stopReason'))) {
+    const text = message.text('errorMessage') || message.text('stopReason');
+    reply.error = { message: text, status: Number(/^\d{3}\b/.exec(text)?.[0]) || undefined };
+    return;
+  }
+  const [cached, cacheWrite] = [message.number('usage.cacheRead'), message.number('usage.cacheWrite')];
+  const input = sum(message.number('usage.input'), cached, cacheWrite);
+  reply.usage = addUsage(reply.usage, {
+    input,
+    cached,
+    cacheWrite,
+    output: message.number('usage.output'),
+    costUsd: message.number('usage.cost.total') || undefined,
+  });
+  reply.answer = message
+    .items('content')
+    .map((block) => block.text('text'))
+    .join('');
+  reply.error = undefined;
+}
+
+export const pi: CliAdapter = {
+  title: 'Pi',
+  program: 'pi',
+  guarded: true,
+  hasTools: true,
+  reportsCost: true,
+  takesEffort: true,
+  plainInCrewplane: true,
+  install: 'npm install -g @earendil-works/pi-coding-agent (needs Node 22.19 or later)',
+  login: 'pi, then /login',
+  effortArgs: (effort) => ['--thinking', effort],
+  resumeArgs: (id) => ['--session', id],
+  streamArgs: () => ['--print', '--mode', 'json', '--no-session', '--approve'],
+
+  launch(ask) {
+    const tools = ask.explore ? ['--tools', 'read,grep,find,ls'] : ['--no-tools'];
+    const access = ask.access === 'edit' ? [] : ['--no-approve', '--no-extensions', '--no-mcp', ...tools];
+    return {
+      args: [
+        '-p',
+        '--mode',
+        'json',
+        ...access,
+        ...option('--model', ask.model),
+        ...option('--thinking', ask.effort),
+        ...option('--session', ask.session?.id),
+      ],
+    };
+  },
+
+  decode(event, reply) {
+    const type = event.text('type');
+    const update = event.at('assistantMessageEvent');
+    if (type === 'session') reply.sessionId = event.text('id');
+    else if (update.text('type') === 'text_delta') emitText(reply, 'text', update.text('delta'));
+    else if (update.text('type') === 'thinking_delta') emitText(reply, 'reasoning', update.text('delta'));
+    else if (type === 'message_end' && event.text('message.role') === 'assistant')
+      decodeMessage(event.at('message'), reply);
+    else if (type === 'tool_execution_start')
+      toolStarted(reply, event.text('toolCallId'), event.text('toolName'), event.at('args'));
+    else if (type === 'tool_execution_end') {
+      const refused = /^Tool \S+ not found/.test(event.text('result.content.0.text'));
+      toolEnded(reply, event.text('toolCallId'), !event.is('isError') ? 'done' : refused ? 'denied' : 'failed');
+    } else if (type === 'auto_retry_start') emitText(reply, 'notice', `Retrying: ${event.text('errorMessage')}`);
+    else if (type === 'agent_settled') reply.done = !event.is('aborted');
+    else return /^(agent|turn|message|tool_execution|auto_retry|entry)_/.test(type);
+    return true;
+  },
+};

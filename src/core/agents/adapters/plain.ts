@@ -1,0 +1,57 @@
+import { UserError } from '../../errors';
+import type { CliAdapter } from '../types';
+import { option } from './shared';
+
+/** Any command: the prompt goes in, and stdout is the answer. */
+export const generic: CliAdapter = {
+  title: 'Custom command',
+  program: '',
+  guarded: false,
+  hasTools: true,
+  launch: () => ({ args: [] }),
+};
+
+export const deepseek: CliAdapter = {
+  title: 'DeepSeek Harness',
+  program: 'dsh',
+  guarded: false,
+  hasTools: true,
+  silent: true,
+  install: 'npm install -g @deepseek-ai/dsh',
+  streamArgs: () => ['--'],
+  launch: ({ prompt }) => ({ args: ['--profile', 'headless', '--', '--', prompt], input: '' }),
+};
+
+/** The server drops a larger message, and the binary cuts its stdin there without saying so. */
+const CREWSHIP_MOST_BYTES = 60 * 1024;
+
+export const crewship: CliAdapter = {
+  title: 'Crewship',
+  program: 'crewship',
+  // Its agents work in a container on the server and never see this folder; the binary still runs in a copy.
+  guarded: false,
+  hasTools: false,
+  takesEffort: true,
+  // Any other signal leaves the run going on the server.
+  stopSignal: 'SIGINT',
+  login: 'crewship login',
+  launch({ prompt, model, effort, maxTurns }) {
+    const bytes = Buffer.byteLength(JSON.stringify(prompt));
+    if (bytes > CREWSHIP_MOST_BYTES)
+      throw new UserError(`The prompt is too long for Crewship: ${Math.ceil(bytes / 1024)} kB, where it takes 60 kB.`);
+    return {
+      args: [
+        'ask',
+        ...option('--agent', model),
+        ...option('--effort', effort),
+        ...option('--max-turns', maxTurns),
+        '--quiet',
+        '--no-markdown',
+        '--format',
+        'json',
+        '--prompt',
+        '@-',
+      ],
+    };
+  },
+};

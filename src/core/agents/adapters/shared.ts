@@ -1,0 +1,49 @@
+import { clip } from '../../text';
+import type { Json } from '../json';
+import type { Reply } from '../types';
+
+const PATH_KEYS = ['file_path', 'filePath', 'path', 'notebook_path'];
+const EDITING_TOOL = /^(write|edit|multiedit|notebookedit|write_file|replace|create|patch)$/i;
+
+/** A flag with its value, where there is one. */
+export function option(flag: string, value: string | number | undefined): string[] {
+  return value === undefined || value === '' ? [] : [flag, String(value)];
+}
+
+function firstText(input: Json, keys: string[]): string {
+  return keys.map((key) => input.text(key)).find(Boolean) ?? '';
+}
+
+function detailOf(input: Json): string {
+  return clip(firstText(input, ['command', 'pattern', ...PATH_KEYS, 'dir_path', 'url', 'query', 'description']), 500);
+}
+
+export function toolStarted(reply: Reply, id: string, name: string, input: Json): void {
+  reply.tools.set(id, { name, input });
+  reply.emit({ type: 'tool', name, detail: detailOf(input) });
+}
+
+export function toolEnded(reply: Reply, id: string, outcome: 'done' | 'failed' | 'denied'): void {
+  const tool = reply.tools.get(id);
+  if (!tool) return;
+  reply.tools.delete(id);
+  const file = firstText(tool.input, PATH_KEYS);
+  if (outcome === 'done' && file && EDITING_TOOL.test(tool.name)) reply.edited.add(file);
+  if (outcome === 'denied')
+    reply.emit({
+      type: 'denied',
+      name: tool.name,
+      detail: detailOf(tool.input),
+      command: tool.input.text('command') || undefined,
+    });
+}
+
+export function emitText(reply: Reply, type: 'text' | 'reasoning' | 'notice', text: string): void {
+  if (text) reply.emit({ type, text });
+}
+
+/** For an error that the CLI is about to retry: a bad login will not get better. */
+export function noteRetry(reply: Reply, status: number | undefined, message: string): void {
+  if (status === 401) Object.assign(reply, { hopeless: true, error: { message, status } });
+  else emitText(reply, 'notice', `Retrying: ${message}`);
+}

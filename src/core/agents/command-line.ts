@@ -1,0 +1,78 @@
+import * as path from 'node:path';
+import { UserError } from '../errors';
+import { type Environment, type FoundProgram, isBatchFile, pathKey, unwrapShim } from '../process/find';
+import { generic } from './adapters/plain';
+import { option } from './adapters/shared';
+import { isGuarded, unwrapEnv } from './registry';
+import type { Agent, Ask, CliAdapter, Launch } from './types';
+
+/** What one argument may hold: Linux caps each, Windows the whole line. */
+const MOST_ARGUMENT_BYTES = { linux: 131_071, win32: 32_000 }[process.platform as string] ?? 900_000;
+
+/** The built-in arguments apply to built-in agents, and to every read-only call that flags can guard. */
+export function usesOwnArguments(agent: Agent, access: Ask['access']): boolean {
+  return agent.builtIn || (access === 'read-only' && isGuarded(agent));
+}
+
+/** A config entry's arguments in Crewplane's order. */
+function configuredLaunch({ fields }: Agent, adapter: CliAdapter, ask: Ask): Launch {
+  const modelFlag = adapter === generic && fields.model_arg !== undefined ? fields.model_arg : '--model';
+  return {
+    args: [
+      ...unwrapEnv(fields.cli_cmd).command.slice(1),
+      ...(modelFlag === null ? [] : option(modelFlag, ask.model)),
+      ...((ask.effort && adapter.effortArgs?.(ask.effort)) || []),
+      ...fields.extra_args,
+      ...(adapter.streamArgs?.(ask) ?? []),
+      ...(fields.prompt_transport_arg ? [fields.prompt_transport_arg] : []),
+      ...(fields.prompt_transport === 'argv' ? [ask.prompt] : []),
+    ],
+    input: fields.prompt_transport === 'argv' ? '' : undefined,
+  };
+}
+
+export function withProgramOnPath(environment: Environment, { addToPath }: FoundProgram): Environment {
+  const key = pathKey(environment);
+  return addToPath
+    ? { ...environment, [key]: [environment[key], addToPath].filter(Boolean).join(path.delimiter) }
+    : environment;
+}
+
+export function commandLine(
+  agent: Agent,
+  adapter: CliAdapter,
+  program: FoundProgram,
+  given: Ask,
+): { command: string[]; environment: Environment; input: string } {
+  const own = usesOwnArguments(agent, given.access);
+  const viaArgument = !own && agent.fields.prompt_transport === 'argv';
+  const launch = own
+    ? adapter.launch(given)
+    : configuredLaunch(
+        agent,
+        adapter,
+        viaArgument ? { ...given, prompt: adapter.prepare?.(given).input ?? given.prompt } : given,
+      );
+  const input = launch.input ?? given.prompt;
+  const prepared = adapter.prepare?.({ ...given, prompt: input });
+  const command = [...unwrapShim(program.file), ...launch.args];
+  if (input === '' && given.prompt) {
+    const bytes = Buffer.byteLength(given.prompt);
+    const stdinAdvice = agent.builtIn
+      ? 'Send less context, or choose another agent.'
+      : "Use 'prompt_transport: stdin', or send less context.";
+    if (bytes > MOST_ARGUMENT_BYTES)
+      throw new UserError(
+        `The prompt is too long to pass as an argument: ${bytes} bytes, where this system takes ${MOST_ARGUMENT_BYTES}. ${stdinAdvice}`,
+      );
+    if (isBatchFile(command[0] ?? ''))
+      throw new UserError(
+        `${program.file} is a batch file, and cmd.exe would read the prompt as commands. ${stdinAdvice}`,
+      );
+  }
+  return {
+    command,
+    environment: withProgramOnPath({ ...given.environment, ...prepared?.environment, ...launch.environment }, program),
+    input: prepared?.input ?? input,
+  };
+}

@@ -1,0 +1,55 @@
+import { sha256 } from '../hash';
+import { redactArguments } from '../secrets';
+import { billingVariablesOf } from './detect';
+import { type Agents, isCli } from './registry';
+
+/** What a person should see before programs are started for them. */
+export interface Consent {
+  commands: string[];
+  bypasses: string[];
+  billing: string[];
+  /** Changes whenever any of it does, hidden values included. */
+  digest: string;
+}
+
+const BYPASS = /dangerously|yolo|bypassPermissions|danger-full-access|^--allow-all|^COPILOT_ALLOW_ALL=|^--auto$|^-y$/i;
+
+function quote(word: string): string {
+  return /^[\w@%+=:,./[\]-]+$/.test(word) ? word : JSON.stringify(word);
+}
+
+/** Undefined where nothing would be started. `others` are command stages and setup profiles, by what they are for. */
+export function consentFor(
+  agents: Agents,
+  names: readonly string[],
+  others: readonly [label: string, command: string | readonly string[], variables?: unknown][] = [],
+): Consent | undefined {
+  const started = names.map((name) => agents.get(name)).filter((agent) => isCli(agent.adapter));
+  const lines: (typeof others)[number][] = [
+    ...started.map(({ name, fields }): [string, string[]] => [
+      `Agent ${name}`,
+      [...Object.entries(fields.environment).map((pair) => pair.join('=')), ...fields.cli_cmd, ...fields.extra_args],
+    ]),
+    ...others,
+  ];
+  if (!lines.length) return undefined;
+  const billing = [...new Set(started.flatMap((agent) => billingVariablesOf(agents, agent)))];
+  const { allowedPaths } = agents.config;
+  const show = (command: string | readonly string[]): string =>
+    agents.masker.mask(typeof command === 'string' ? command : redactArguments(command).map(quote).join(' '));
+  return {
+    commands: [
+      ...new Set(lines.map(([label, command]) => `${label}: ${show(command)}`)),
+      ...allowedPaths.map((allowed) => `Prompts may include files from ${allowed}`),
+    ],
+    bypasses: [
+      ...new Set(
+        lines.flatMap(([, command]) =>
+          (typeof command === 'string' ? command.split(/\s+/) : command).filter((word) => BYPASS.test(word)),
+        ),
+      ),
+    ],
+    billing,
+    digest: sha256(JSON.stringify([lines.map((line) => JSON.stringify(line)).sort(), billing, allowedPaths])),
+  };
+}

@@ -1,0 +1,12 @@
+import { type Preferences, readPreferences } from '../preferences';
+import { loadConfig } from '../workflow/config';
+import { InvalidFile, Problems } from '../workflow/problems';
+import { Agents } from './registry';
+
+/** A project's agents, for a call outside any workflow. */
+export function openAgents(root: string, preferences?: Partial<Preferences>, configFile?: string): Agents {
+  const problems = new Problems();
+  const config = loadConfig(root, problems, { file: configFile });
+  if (problems.errorCount) throw new InvalidFile(problems.list);
+  return new Agents(root, config, readPreferences(root, preferences));
+}

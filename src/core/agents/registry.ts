@@ -1,0 +1,162 @@
+import * as path from 'node:path';
+import { UserError } from '../errors';
+import type { Preferences } from '../preferences';
+import { type Environment, type FoundProgram, findProgram, WHERE_WE_LOOK } from '../process/find';
+import { Masker, secretsInArguments, secretsInEnvironment } from '../secrets';
+import { nearest } from '../text';
+import type { Config } from '../workflow/config';
+import { agentSchema } from '../workflow/config-schema';
+import { own } from '../workflow/fields';
+import { claude } from './adapters/claude';
+import { codex } from './adapters/codex';
+import { copilot } from './adapters/copilot';
+import { vscode } from './adapters/editor-model';
+import { gemini } from './adapters/gemini';
+import { INSTANT_MOCK, mock } from './adapters/mock';
+import { ollama } from './adapters/ollama';
+import { kilo, opencode } from './adapters/opencode';
+import { pi } from './adapters/pi';
+import { crewship, deepseek, generic } from './adapters/plain';
+import type { Adapter, Agent, CliAdapter } from './types';
+
+export const BUILT_IN: Record<string, Adapter> = {
+  claude,
+  codex,
+  gemini,
+  copilot,
+  opencode,
+  kilo,
+  pi,
+  deepseek,
+  ollama,
+  crewship,
+  vscode,
+  mock,
+};
+
+export function isCli(adapter: Adapter): adapter is CliAdapter {
+  return 'launch' in adapter;
+}
+
+/** A command line without its leading `env A=B`, and the variables that those set. */
+export function unwrapEnv(command: readonly string[]): { command: string[]; variables: Environment } {
+  const end =
+    path.basename(command[0] ?? '') === 'env'
+      ? command.findIndex((word, index) => index > 0 && !/^\w+=/.test(word))
+      : 0;
+  if (end <= 0 || command[end]?.startsWith('-')) return { command: [...command], variables: {} };
+  const pairs = command
+    .slice(1, end)
+    .map((word) => [word.slice(0, word.indexOf('=')), word.slice(word.indexOf('=') + 1)]);
+  return { command: command.slice(end), variables: Object.fromEntries(pairs) };
+}
+
+/** Whether the agent can be kept from writing by flags. A wrapper cannot: it may drop them or add its own. */
+export function isGuarded({ adapter, fields, builtIn }: Agent): boolean {
+  if (builtIn || !isCli(adapter)) return adapter.guarded;
+  const [program = ''] = unwrapEnv(fields.cli_cmd).command;
+  return (
+    adapter.guarded &&
+    path.basename(program).replace(/\.(exe|cmd)$/i, '') === adapter.program &&
+    !/^\.{1,2}[\\/]/.test(program)
+  );
+}
+
+/** The agents of one project: its config entries over the built-in ones. */
+export class Agents {
+  private readonly found = new Map<string, FoundProgram | undefined>();
+  private readonly resolved = new Map<string, Agent>();
+  private cachedMasker: Masker | undefined;
+  /** Reading `process.env` is slow enough to matter once per call. */
+  private readonly inherited: Environment;
+
+  /** `mocked` says whom the mock replaces: everyone, or only the config's entries under its mock invoker. */
+  constructor(
+    readonly root: string,
+    readonly config: Config,
+    readonly preferences: Preferences,
+    private readonly mocked: 'all' | 'declared' = 'declared',
+  ) {
+    this.inherited = Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !preferences.withheldVariables.includes(name)),
+    );
+  }
+
+  get names(): string[] {
+    return [...new Set([...this.config.agents.keys(), ...Object.keys(BUILT_IN)])];
+  }
+
+  find(name: string): Agent | undefined {
+    const known = this.resolved.get(name);
+    if (known) return known;
+    const entry = this.config.agents.get(name);
+    const adapter = entry ? (own(BUILT_IN, entry.provider_kind) ?? generic) : own(BUILT_IN, name);
+    if (!adapter) return undefined;
+    const program = own(this.preferences.agentPaths, name) ?? (isCli(adapter) ? adapter.program : name);
+    // A built-in agent never sits out a quota: it fails with the reset time, and the run can be resumed.
+    const fields = entry ?? {
+      ...agentSchema.parse({ cli_cmd: [program], default_model: own(this.preferences.models, name) }),
+      quota_retry_max_attempts: 0,
+    };
+    const replaced = this.mocked === 'all' || (entry && this.config.mock) || adapter === mock;
+    const agent = {
+      name,
+      fields,
+      builtIn: !entry,
+      ...(replaced ? { adapter: mock, mock: this.config.mock ?? INSTANT_MOCK } : { adapter }),
+    };
+    this.resolved.set(name, agent);
+    return agent;
+  }
+
+  get(name: string): Agent {
+    const agent = this.find(name);
+    if (agent) return agent;
+    const meant = nearest(name, this.names);
+    throw new UserError(
+      `Unknown agent '${name}'. ${meant ? `Did you mean '${meant}'?` : `Choose one of: ${this.names.join(', ')}.`}`,
+    );
+  }
+
+  environmentOf(agent?: Agent): Environment {
+    return { ...this.inherited, ...agent?.fields.environment, ...(agent && unwrapEnv(agent.fields.cli_cmd).variables) };
+  }
+
+  programOf(agent: Agent): FoundProgram | undefined {
+    if (!this.found.has(agent.name)) {
+      this.found.set(
+        agent.name,
+        findProgram(unwrapEnv(agent.fields.cli_cmd).command[0] ?? '', this.root, this.environmentOf(agent)),
+      );
+    }
+    return this.found.get(agent.name);
+  }
+
+  /** Why the agent cannot start, and what to do about it. */
+  whyMissing(agent: Agent): { message: string; advice: string } | undefined {
+    if (!isCli(agent.adapter) || this.programOf(agent)) return undefined;
+    const [program = ''] = unwrapEnv(agent.fields.cli_cmd).command;
+    const install = agent.adapter.install && `Install it with: ${agent.adapter.install}`;
+    return {
+      message: `The program '${program}' of agent '${agent.name}' ${/[\\/]/.test(program) ? 'does not exist or is not executable' : `is ${WHERE_WE_LOOK}`}.`,
+      advice:
+        install ??
+        (agent.builtIn
+          ? "Install it, or give its path in the setting 'agentPaths'."
+          : "Install it, or correct 'cli_cmd' in .crewplane/config.yml."),
+    };
+  }
+
+  get masker(): Masker {
+    const { agents, settings } = this.config;
+    this.cachedMasker ??= new Masker([
+      ...secretsInEnvironment(process.env),
+      ...[...agents.values()].flatMap((entry) => [
+        ...secretsInEnvironment(entry.environment),
+        ...secretsInArguments([...entry.cli_cmd, ...entry.extra_args]),
+      ]),
+      ...Object.values(settings.workspace.setup_profiles).flatMap(({ run }) => run.flatMap(secretsInArguments)),
+    ]);
+    return this.cachedMasker;
+  }
+}

@@ -1,0 +1,165 @@
+import type { Environment } from '../process/find';
+import type { AgentFields, MockOptions } from '../workflow/config-schema';
+import type { Role } from '../workflow/graph';
+import type { Json } from './json';
+
+export type Access = 'read-only' | 'edit';
+
+/** What every agent's stream is turned into. */
+export type AgentEvent =
+  | { type: 'text' | 'reasoning' | 'notice'; text: string }
+  | { type: 'tool'; name: string; detail: string }
+  /** `command` is set where allowing that shell command would help. */
+  | { type: 'denied'; name: string; detail: string; command?: string };
+
+/** `input` includes both cache counts and `output` includes reasoning. What was not reported stays undefined. */
+export interface Usage {
+  input?: number;
+  cached?: number;
+  cacheWrite?: number;
+  output?: number;
+  reasoning?: number;
+  costUsd?: number;
+}
+
+/** Enough to go on with a conversation in the agent's own session. */
+export interface Session {
+  id: string;
+  /** Some CLIs report running totals, from which the earlier turns must be taken off. */
+  reported?: Usage;
+}
+
+/** Where in a workflow a call stands. */
+export interface Seat {
+  stage: string;
+  task: string;
+  role: Role;
+  round: number;
+  audit?: number;
+  findings: boolean;
+  outputFile: string;
+  inWorkspace: boolean;
+}
+
+/** One request, as an adapter sees it. */
+export interface Ask {
+  prompt: string;
+  access: Access;
+  /** False forbids tools altogether. */
+  explore: boolean;
+  cwd: string;
+  environment: Environment;
+  model?: string;
+  effort?: string;
+  maxTurns?: number;
+  session?: Session;
+  allowedCommands: readonly string[];
+  seat?: Seat;
+  signal: AbortSignal;
+  /** A path in a private folder that lasts for this attempt. */
+  scratch(name: string): string;
+}
+
+/** What an adapter has understood of a reply so far. */
+export interface Reply {
+  answer: string;
+  /** The closing event of a successful turn was seen. */
+  done: boolean;
+  error?: { message: string; status?: number; resetsAt?: number };
+  /** Waiting for the CLI's own retries is pointless. */
+  hopeless?: boolean;
+  usage?: Usage;
+  sessionId?: string;
+  /** The files that the agent says it changed. */
+  edited: Set<string>;
+  /** Tool calls by id, until their results come. */
+  tools: Map<string, { name: string; input: Json }>;
+  emit(event: AgentEvent): void;
+}
+
+export interface Launch {
+  args: string[];
+  /** Laid over the environment; undefined removes a variable. */
+  environment?: Environment;
+  /** Replaces the prompt on stdin. */
+  input?: string;
+}
+
+interface AdapterBase {
+  title: string;
+  /** It cannot change files when asked not to: by tested flags, or because it has no tools. */
+  guarded: boolean;
+  /** It can read and edit the project by itself. */
+  hasTools: boolean;
+  reportsCost?: boolean;
+  takesEffort?: boolean;
+  install?: string;
+  login?: string;
+}
+
+export interface CliAdapter extends AdapterBase {
+  program: string;
+  /** The arguments of the built-in agent. */
+  launch(ask: Ask): Launch;
+  /** What is added to a config entry's own arguments, after `extra_args`, so that it streams. */
+  streamArgs?(ask: Ask): string[];
+  effortArgs?(effort: string): string[];
+  /** Changes to the prompt and environment that hold for built-in and configured agents alike. */
+  prepare?(ask: Ask): Pick<Launch, 'input' | 'environment'>;
+  /** Takes one line of JSON and says whether it was understood. Without it, stdout is the answer. */
+  decode?(event: Json, reply: Reply): boolean;
+  /** Runs once the program has ended. */
+  finish?(ask: Ask, reply: Reply): void;
+  /** Arguments that reopen a session in the CLI's own interface. Without it, there are no sessions. */
+  resumeArgs?(sessionId: string): string[];
+  loginCheck?: { args: string[]; loggedIn(exitCode: number, stdout: string): boolean | undefined };
+  /** Variables that take the place of a subscription login. */
+  billingVariables?: string[];
+  cumulativeUsage?: boolean;
+  /** Crewplane reads this CLI as plain text, so a wrapper that prints no events still answers. */
+  plainInCrewplane?: boolean;
+  losesPipedOutput?: boolean;
+  /** It prints nothing until it is done, so silence means nothing. */
+  silent?: boolean;
+  stopSignal?: NodeJS.Signals;
+}
+
+export interface DirectAdapter extends AdapterBase {
+  respond(ask: Ask, reply: Reply, agent: Agent): Promise<void>;
+}
+
+export type Adapter = CliAdapter | DirectAdapter;
+
+export interface Agent {
+  name: string;
+  adapter: Adapter;
+  /** The config entry, or the defaults of a built-in agent. */
+  fields: AgentFields;
+  builtIn: boolean;
+  /** Set where the mock answers in this agent's place. */
+  mock?: MockOptions;
+}
+
+export type FailureKind =
+  | 'provider_session_context_exhausted'
+  | 'initial_request_too_large'
+  | 'provider_output_limit_exceeded'
+  | 'auth_or_permission'
+  | 'model_or_config_error'
+  | 'quota_or_rate_limit'
+  | 'malformed_provider_output'
+  | 'provider_tool_error'
+  | 'provider_transport_error'
+  | 'provider_error'
+  | 'unknown_provider_error'
+  | 'blank_answer'
+  | 'not_installed'
+  | 'timeout'
+  | 'cancelled';
+
+export interface Failure {
+  kind: FailureKind;
+  message: string;
+  /** The next step. */
+  advice: string;
+}

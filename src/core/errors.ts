@@ -1,0 +1,20 @@
+/** A failure that the user can act on. Its message is shown as it is, with no stack trace. */
+export class UserError extends Error {}
+
+export function errorCode(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+const SYSTEM_ADVICE: Record<string, string> = {
+  ENOSPC: 'The disk is full. Free some space and run again.',
+  EDQUOT: 'The disk quota is used up. Free some space and run again.',
+  EROFS: 'The folder is read-only.',
+  EACCES: 'Check the permissions of that path.',
+  EPERM: 'Check the permissions of that path.',
+};
+
+export function describeError(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const advice = SYSTEM_ADVICE[errorCode(error) ?? ''];
+  return advice ? `${error.message}. ${advice}` : error.message;
+}

@@ -1,0 +1,109 @@
+import * as fs from 'node:fs';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import type * as z from 'zod';
+import { describeError, errorCode, UserError } from './errors';
+import { megabytes } from './limits';
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Reads a file that a user named. `label` is how they know it. */
+export function readUserText(file: string, maxBytes: number, label = file): string {
+  let text: string;
+  try {
+    const stats = fs.statSync(file);
+    if (!stats.isFile()) throw new UserError(`Not a file: ${label}`);
+    if (stats.size > maxBytes) {
+      throw new UserError(`${label} is ${megabytes(stats.size)}; the limit is ${megabytes(maxBytes)}.`);
+    }
+    text = utf8.decode(fs.readFileSync(file));
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    if (isMissing(error)) throw new UserError(`File not found: ${label}`);
+    if (error instanceof TypeError) throw new UserError(`${label} is not UTF-8 text. Save it as UTF-8.`);
+    throw new UserError(`Cannot read ${label}: ${describeError(error)}`);
+  }
+  if (text.includes('\0')) throw new UserError(`${label} contains NUL bytes, so it is not UTF-8 text.`);
+  return text;
+}
+
+function isMissing(error: unknown): boolean {
+  return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
+}
+
+/** The result of `read`, or undefined where the file or folder does not exist. */
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+export function readIfPresent(file: string): string | undefined {
+  return unlessMissing(() => fs.readFileSync(file, 'utf8'));
+}
+
+export function listFolder(folder: string): string[] {
+  return unlessMissing(() => fs.readdirSync(folder)) ?? [];
+}
+
+export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(text)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A missing or corrupt record reads as absent. */
+export function readJson<T>(file: string, schema: z.ZodType<T>): T | undefined {
+  const text = readIfPresent(file);
+  return text === undefined ? undefined : parseJson(text, schema);
+}
+
+export function writeNew(file: string, content: string | Uint8Array): void {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, content);
+}
+
+/** Writes all of `content` to an open file; `writeSync` alone may stop short on a full disk. */
+export function append(descriptor: number, content: string | Uint8Array): void {
+  fs.writeFileSync(descriptor, content);
+}
+
+export function readRange(file: string, start: number, end: number): Buffer {
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    const bytes = Buffer.allocUnsafe(Math.max(0, end - start));
+    return bytes.subarray(0, fs.readSync(descriptor, bytes, 0, bytes.length, start));
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export function fileSize(file: string): number | undefined {
+  return unlessMissing(() => fs.statSync(file, { throwIfNoEntry: false }))?.size;
+}
+
+export function isInside(folder: string, file: string): boolean {
+  const relative = path.relative(folder, file);
+  return relative !== '..' && !relative.startsWith(`..${path.sep}`) && !path.isAbsolute(relative);
+}
+
+export function posixRelative(folder: string, file: string): string {
+  return path.relative(folder, file).split(path.sep).join('/');
+}
+
+export function resolveFrom(folder: string, name: string): string {
+  return path.resolve(folder, name.replace(/^~(?=$|[\\/])/, homedir));
+}
+
+/** Resolves links as far as the path exists. */
+export function realPath(file: string): string {
+  const real = unlessMissing(() => fs.realpathSync.native(file));
+  if (real) return real;
+  const parent = path.dirname(file);
+  return parent === file ? file : path.join(realPath(parent), path.basename(file));
+}

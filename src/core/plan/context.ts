@@ -1,0 +1,101 @@
+import { statSync } from 'node:fs';
+import * as path from 'node:path';
+import type { Agents } from '../agents/registry';
+import { UserError } from '../errors';
+import { isInside, posixRelative, readUserText, realPath, unlessMissing } from '../files';
+import { LIMITS, megabytes } from '../limits';
+import { GIT_LABELS, type GitView, readGitView } from './git-context';
+import { maskBlock } from './mask';
+import type { ContextBlock } from './prompt';
+
+/** Something to send along with a request. `text` on a file is its unsaved buffer. */
+export type ContextSource =
+  | { kind: 'selection'; file: string; firstLine: number; lastLine: number; text: string }
+  | { kind: 'file'; file: string; text?: string }
+  | { kind: 'git'; view: GitView }
+  | { kind: 'command'; command: string; cwd?: string }
+  | { kind: 'text'; label: string; text: string };
+
+export interface Context {
+  blocks: (ContextBlock & { bytes: number; masked: string[] })[];
+  /** The files in which secrets were masked. */
+  masked: string[];
+}
+
+function shown(root: string, file: string): string {
+  return path.isAbsolute(file) && isInside(root, realPath(file)) ? posixRelative(root, realPath(file)) || '.' : file;
+}
+
+/** A command that fails is context like any other: it is how people ask about a failing test. */
+async function runForContext(
+  agents: Agents,
+  command: string,
+  cwd: string,
+  signal: AbortSignal | undefined,
+): Promise<string> {
+  const { captureProgram, describeEnding } = await import('../process/run');
+  const { ending, stdout, stderr, cut } = await captureProgram(
+    { command, cwd, environment: agents.environmentOf(), signal },
+    LIMITS.includeBytes,
+    true,
+  );
+  if (cut)
+    throw new UserError(`'${command}' printed more than the limit of ${megabytes(LIMITS.includeBytes)} for context.`);
+  const passed = ending.kind === 'exit' && ending.code === 0;
+  return [stdout.trimEnd(), stderr.trim() && `[stderr]\n${stderr.trimEnd()}`, !passed && `[${describeEnding(ending)}]`]
+    .filter(Boolean)
+    .join('\n');
+}
+
+async function read(agents: Agents, source: ContextSource, signal: AbortSignal | undefined): Promise<ContextBlock> {
+  const { root } = agents;
+  switch (source.kind) {
+    case 'selection': {
+      const lines =
+        source.firstLine === source.lastLine
+          ? `line ${source.firstLine}`
+          : `lines ${source.firstLine}-${source.lastLine}`;
+      return { label: `selection: ${shown(root, source.file)} (${lines})`, text: source.text };
+    }
+    case 'file': {
+      const name = shown(root, source.file);
+      if (source.text === undefined && unlessMissing(() => statSync(source.file))?.isDirectory())
+        return { label: `folder: ${name}`, text: `The request is about the files in ${name}/.` };
+      return { label: `file: ${name}`, text: source.text ?? readUserText(source.file, LIMITS.includeBytes, name) };
+    }
+    case 'git':
+      return { label: GIT_LABELS[source.view], text: await readGitView(root, source.view) };
+    case 'command':
+      return {
+        label: `$ ${source.command}`,
+        text: await runForContext(agents, source.command, source.cwd ?? root, signal),
+      };
+    case 'text':
+      return source;
+  }
+}
+
+/** Context is never cut: past the limit it is refused. */
+export async function gatherContext(
+  agents: Agents,
+  sources: readonly ContextSource[],
+  signal?: AbortSignal,
+): Promise<Context> {
+  const raw: ContextBlock[] = [];
+  let total = 0;
+  for (const source of sources) {
+    const block = await read(agents, source, signal);
+    total += Buffer.byteLength(block.text);
+    if (total > LIMITS.includeBytes)
+      throw new UserError(
+        `With '${block.label}' the context is ${megabytes(total)}; the limit is ${megabytes(LIMITS.includeBytes)}. Leave something out.`,
+      );
+    raw.push(block);
+  }
+  const blocks: Context['blocks'] = [];
+  for (const each of raw) {
+    const { block, files } = await maskBlock(each, agents.masker);
+    blocks.push({ ...block, bytes: Buffer.byteLength(block.text), masked: files });
+  }
+  return { blocks, masked: [...new Set(blocks.flatMap((block) => block.masked))] };
+}

@@ -1,0 +1,93 @@
+import * as path from 'node:path';
+import { UserError } from '../errors';
+import { posixRelative, readIfPresent, writeNew } from '../files';
+import { projectPath, writeNewWorkflow } from '../project';
+import { RunRecord } from '../records/history';
+import { changesOf } from '../run/changes';
+import { fenced, slug } from '../text';
+import { describeComments, openComments } from './comments';
+import { joinFrontMatter } from './front-matter';
+import { plannedFiles, plannedSteps } from './outline';
+import { PLAN_END } from './prompt';
+import type { Plan } from './store';
+
+export interface PlanCheck {
+  asPlanned: string[];
+  unplanned: string[];
+  untouched: string[];
+}
+
+const withoutEnd = (body: string): string =>
+  body.slice(0, body.lastIndexOf(PLAN_END)).replace(/[*_`#\s]{0,8}$/, '') || body;
+
+/** Writes the one-stage workflow that carries an approved plan out. The plan reaches it as a file, so it stays text. */
+export function implementationWorkflow(plan: Plan, agent: string): string {
+  const { status, title } = plan.info;
+  if (status !== 'approved' && status !== 'implemented')
+    throw new UserError('Approve the plan first. An edit after an approval needs a new one.');
+  const comments = openComments(plan);
+  const brief = [
+    fenced('The plan', withoutEnd(plan.body)),
+    comments.length && fenced('Comments to heed', describeComments(comments)),
+    fenced('What was asked', readIfPresent(plan.path('brief.md')) ?? title),
+  ];
+  writeNew(plan.path('implement.md'), brief.filter(Boolean).join('\n\n'));
+  const front = {
+    schema_version: '1.0',
+    name: `Implement: ${title}`,
+    nodes: [{ id: 'implement', mode: 'sequential', providers: [agent] }],
+  };
+  const prompt = `Carry out this approved plan, and nothing beyond it. Then say what you changed, and where you had to depart from it.\n\n{{file:${posixRelative(plan.root, plan.path('implement.md'))}}}`;
+  writeNew(plan.path('implement.task.md'), joinFrontMatter(front, `## implement\n\n${prompt}\n`));
+  return plan.path('implement.task.md');
+}
+
+/** The files that the implementation changed, against those that the plan named. */
+export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
+  const { run } = plan.record;
+  const record = run === undefined ? undefined : RunRecord.open(plan.root, run);
+  if (!record) throw new UserError('This plan has no run to compare it with.');
+  const planned = [...new Set(plannedFiles(plan.text).map((file) => file.path))];
+  const changed = (await changesOf(record)).files.filter(({ undone }) => !undone).map((file) => file.path);
+  const covers = (name: string, file: string): boolean =>
+    file === name || file.startsWith(`${name.replace(/\/$/, '')}/`);
+  return {
+    asPlanned: changed.filter((file) => planned.some((name) => covers(name, file))),
+    unplanned: changed.filter((file) => !planned.some((name) => covers(name, file))),
+    untouched: planned.filter((name) => !changed.some((file) => covers(name, file))),
+  };
+}
+
+/** An agent wrote the steps, so nothing in them may act as a template, a heading, a marker or a fence. */
+function inert(text: string): string {
+  return text.replace(/\{(?=\{)/g, '{ ').replace(/^/gm, '> ');
+}
+
+/** Writes a workflow with a stage for each step, and gives its path. */
+export function planToWorkflow(plan: Plan, agent: string): string {
+  const steps = plannedSteps(plan.body);
+  if (!steps.length) throw new UserError('This plan has no numbered steps to make stages of.');
+  const { title } = plan.info;
+  const ids = steps.map((_, index) => `step-${index + 1}`);
+  const nodes = ids.map((id, index) => ({
+    id,
+    mode: 'sequential',
+    providers: [agent],
+    ...(index && { needs: [ids[index - 1]] }),
+  }));
+  const sections = steps.map((step, index) =>
+    [
+      `## ${ids[index]}`,
+      `The goal:\n\n${inert(title)}`,
+      `Do step ${index + 1} of ${steps.length}, and only that:\n\n${inert(step)}`,
+      index && `The step before reported:\n\n{{${ids[index - 1]}.output}}`,
+    ]
+      .filter(Boolean)
+      .join('\n\n'),
+  );
+  return writeNewWorkflow(
+    path.join(projectPath(plan.root, 'workflows'), 'from-plans'),
+    slug(title).slice(0, 50),
+    joinFrontMatter({ schema_version: '1.0', name: title, nodes }, `${sections.join('\n\n')}\n`),
+  );
+}

@@ -1,0 +1,189 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import * as z from 'zod';
+import { writeAtomic, writeJson } from '../atomic';
+import { errorCode, UserError } from '../errors';
+import { listFolder, readIfPresent, readJson, readUserText } from '../files';
+import { sha256 } from '../hash';
+import { LIMITS } from '../limits';
+import { ensureRecordFolder, projectPath } from '../project';
+import { timeStamp } from '../records/layout';
+import { clip, slug } from '../text';
+import { joinFrontMatter, splitFrontMatter } from './front-matter';
+import { isCompletePlan } from './prompt';
+
+export const PLAN_FORMAT = 1;
+
+const recordSchema = z.looseObject({
+  crewdeck_format: z.number(),
+  request: z.string(),
+  agent: z.string(),
+  mock: z.boolean().default(false),
+  revisions: z.number().default(0),
+  /** Why the latest call did not end well. */
+  error: z.string().optional(),
+  session: z.object({ id: z.string(), reported: z.record(z.string(), z.number().optional()).optional() }).optional(),
+  /** The digest of the text that was approved. An edit after that needs a new approval. */
+  approved: z.string().optional(),
+  /** The key of the run that implements it. */
+  run: z.string().optional(),
+});
+export type PlanRecord = z.infer<typeof recordSchema>;
+
+export type PlanStatus = 'incomplete' | 'ready' | 'approved' | 'implemented';
+
+export interface PlanInfo {
+  file: string;
+  title: string;
+  agent: string;
+  mock: boolean;
+  status: PlanStatus;
+  revisions: number;
+  error?: string;
+  run?: string;
+  hasSession: boolean;
+}
+
+/** A plan: a Markdown file that the user owns, and beside it a folder of what we remember about it. */
+export class Plan {
+  readonly records: string;
+
+  constructor(
+    readonly root: string,
+    readonly file: string,
+  ) {
+    this.records = path.join(projectPath(root, 'plans'), '.records', path.basename(file, '.md'));
+  }
+
+  static create(root: string, request: string, agent: string, mock: boolean): Plan {
+    const stem = path.join(
+      ensureRecordFolder(root, 'plans'),
+      `${timeStamp()}-${slug(request.slice(0, 200).normalize('NFKD')).slice(0, 40).replace(/-$/, '')}`,
+    );
+    for (let count = 1; ; count++) {
+      const plan = new Plan(root, `${stem}${count > 1 ? `-${count}` : ''}.md`);
+      try {
+        fs.writeFileSync(plan.file, '', { flag: 'wx' });
+      } catch (error) {
+        if (errorCode(error) === 'EEXIST') continue;
+        throw error;
+      }
+      plan.save({ crewdeck_format: PLAN_FORMAT, request, agent, mock, revisions: 0 });
+      return plan;
+    }
+  }
+
+  /** Newest first. */
+  static list(root: string): Plan[] {
+    const folder = projectPath(root, 'plans');
+    return listFolder(folder)
+      .filter((name) => name.endsWith('.md'))
+      .sort()
+      .reverse()
+      .map((name) => new Plan(root, path.join(folder, name)));
+  }
+
+  /** A plan that someone wrote by hand has no record yet. */
+  get record(): PlanRecord {
+    const stored = readJson(path.join(this.records, 'plan.json'), recordSchema);
+    if (stored && stored.crewdeck_format > PLAN_FORMAT)
+      throw new UserError('This plan was stored by a newer Crewdeck. Update to open it.');
+    return (
+      stored ?? {
+        crewdeck_format: PLAN_FORMAT,
+        request: path.basename(this.file, '.md'),
+        agent: '',
+        mock: false,
+        revisions: 0,
+      }
+    );
+  }
+
+  get text(): string {
+    return readUserText(this.file, LIMITS.answerBytes);
+  }
+
+  get body(): string {
+    return bodyOf(this.text);
+  }
+
+  get info(): PlanInfo {
+    const { request, agent, mock, revisions, error, approved, run, session } = this.record;
+    const { body } = this;
+    const status = !isCompletePlan(body)
+      ? 'incomplete'
+      : approved !== digestOf(body)
+        ? 'ready'
+        : run
+          ? 'implemented'
+          : 'approved';
+    return {
+      file: this.file,
+      title: clip(/\S.*/.exec(request)?.[0] ?? 'Plan', 80),
+      agent,
+      mock,
+      status,
+      revisions,
+      error,
+      run,
+      hasSession: session !== undefined,
+    };
+  }
+
+  path(name: string): string {
+    return path.join(this.records, name);
+  }
+
+  revision(number: number): string | undefined {
+    return readIfPresent(this.path(`revision-${number}.md`));
+  }
+
+  update(change: Partial<PlanRecord>): void {
+    this.save({ ...this.record, ...change });
+  }
+
+  /** Writes an agent's answer as the plan's next revision. */
+  addRevision(answer: string, change: Partial<PlanRecord>): void {
+    const record = { ...this.record, ...change, approved: undefined, run: undefined };
+    const front = {
+      request: clip(record.request, 500),
+      agent: record.mock && record.agent !== 'mock' ? `${record.agent} (mock)` : record.agent,
+      ...(record.error && { stopped: record.error }),
+    };
+    const text = joinFrontMatter(front, `${answer.trim()}\n`);
+    writeAtomic(this.path(`revision-${record.revisions + 1}.md`), text, false);
+    writeAtomic(this.file, text);
+    this.save({ ...record, revisions: record.revisions + 1 });
+  }
+
+  approve(): void {
+    if (!isCompletePlan(this.body))
+      throw new UserError('This plan is incomplete: it does not end with PLAN READY. Reply to it first.');
+    this.update({ approved: digestOf(this.body), run: undefined });
+  }
+
+  discardFile(): void {
+    fs.rmSync(this.file, { force: true });
+  }
+
+  remove(): void {
+    for (const each of [this.file, this.records]) fs.rmSync(each, { recursive: true, force: true });
+  }
+
+  private save(record: PlanRecord): void {
+    writeJson(this.path('plan.json'), record, false);
+  }
+}
+
+export function bodyOf(text: string): string {
+  try {
+    return splitFrontMatter(text).body.trim();
+  } catch {
+    // The user may be in the middle of editing the front matter.
+    return text.trim();
+  }
+}
+
+function digestOf(body: string): string {
+  return sha256(body.replace(/[ \t]*\r?\n/g, '\n'));
+}

@@ -1,0 +1,59 @@
+import { execFile } from 'node:child_process';
+import { wait } from '../wait';
+import { hasInEnvironment, listProcesses, type ProcessEntry } from './table';
+
+/** Every program we start carries this, so that a descendant is found even after it left its group and lost its parent. */
+export const MARK_VARIABLE = 'CREWDECK_CALL';
+const GRACE_SECONDS = 2;
+const POLL_SECONDS = 0.025;
+
+export function signalQuietly(pid: number, signal: NodeJS.Signals): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Ends the groups of `leaders`, their descendants, and whatever carries a mark that starts with
+ * `mark`. Some agents start commands in groups of their own, so they are listed before any signal.
+ */
+export async function endProcesses(
+  leaders: readonly number[],
+  mark: string,
+  first: NodeJS.Signals = 'SIGTERM',
+): Promise<void> {
+  if (process.platform === 'win32') {
+    await Promise.all(
+      leaders.map((pid) => new Promise((done) => execFile('taskkill', ['/pid', String(pid), '/T', '/F'], done))),
+    );
+    return;
+  }
+  const known = new Set<string>();
+  const identity = ({ pid, start }: ProcessEntry): string => `${pid}@${start}`;
+  const survivors = (): number[] => {
+    const table = listProcesses().filter(({ pid }) => pid !== process.pid);
+    const ours = new Set(
+      table.filter(
+        (entry) =>
+          known.has(identity(entry)) ||
+          leaders.includes(entry.group) ||
+          hasInEnvironment(entry.pid, `${MARK_VARIABLE}=${mark}`),
+      ),
+    );
+    for (const entry of ours) {
+      known.add(identity(entry));
+      for (const child of table) if (child.parent === entry.pid) ours.add(child);
+    }
+    return [...ours].map(({ pid }) => pid);
+  };
+  let living = survivors();
+  for (const pid of living) signalQuietly(pid, first);
+  const killAt = Date.now() + GRACE_SECONDS * 1000;
+  while (living.length && Date.now() < killAt + GRACE_SECONDS * 1000) {
+    await wait(POLL_SECONDS);
+    living = survivors();
+    if (Date.now() >= killAt) for (const pid of living) signalQuietly(pid, 'SIGKILL');
+  }
+}

@@ -1,0 +1,174 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
+import { execa } from 'execa';
+import { timerDelay } from '../wait';
+import { endProcesses, MARK_VARIABLE, signalQuietly } from './end';
+import type { Environment } from './find';
+import { THREAD_MARK, watch } from './watchdog';
+
+export interface Program {
+  /** A string runs in the shell, a list without one. */
+  command: string | readonly string[];
+  cwd: string;
+  environment: Environment;
+  input?: string;
+  signal?: AbortSignal;
+  timeoutSeconds?: number | null;
+  idleSeconds?: number | null;
+  stopSignal?: NodeJS.Signals;
+  /** For a program that exits without draining a pipe: its stdout goes to this file, which we follow. */
+  stdoutFile?: string;
+  onStdout(text: string): void;
+  onStderr(text: string): void;
+}
+
+export type Ending =
+  | { kind: 'exit'; code: number }
+  | { kind: 'signal'; signal: string }
+  | { kind: 'not-started'; code: string }
+  | { kind: 'cancelled' }
+  | { kind: 'timeout' | 'idle'; seconds: number };
+
+/** How long pipes may stay open and silent after the program itself is gone. */
+const STRAGGLER_MILLISECONDS = 500;
+let programsStarted = 0;
+
+export function describeEnding(ending: Ending): string {
+  switch (ending.kind) {
+    case 'exit':
+      return `Exit code ${ending.code}`;
+    case 'signal':
+      return `Ended by ${ending.signal}`;
+    case 'not-started':
+      return `The program could not start (${ending.code})`;
+    case 'cancelled':
+      return 'Cancelled';
+    case 'timeout':
+      return `Timed out after ${ending.seconds} s`;
+    case 'idle':
+      return `Timed out after ${ending.seconds} s without output`;
+  }
+}
+
+/** Runs a program to its end and leaves none of its processes behind. It throws only what a listener threw. */
+export async function runProgram(program: Program): Promise<Ending> {
+  if (program.signal?.aborted) return { kind: 'cancelled' };
+  const mark = `${THREAD_MARK}.${++programsStarted}.`;
+  const [file = '', ...args] = typeof program.command === 'string' ? [program.command] : program.command;
+  const stdoutDescriptor = program.stdoutFile ? openSync(program.stdoutFile, 'w', 0o600) : undefined;
+  const watched = watch();
+  const child = execa(file, args, {
+    cwd: program.cwd,
+    env: { ...program.environment, PWD: program.cwd, [MARK_VARIABLE]: mark },
+    extendEnv: false,
+    shell: typeof program.command === 'string',
+    detached: process.platform !== 'win32',
+    // execa takes any descriptor, but its types know only the standard ones.
+    stdout: (stdoutDescriptor ?? 'pipe') as 'pipe',
+    encoding: 'buffer',
+    buffer: false,
+    reject: false,
+    cleanup: false,
+  });
+  if (stdoutDescriptor !== undefined) closeSync(stdoutDescriptor);
+  const { pid } = child;
+  watched.started(pid);
+  if (pid === undefined) {
+    watched.ended();
+    return { kind: 'not-started', code: (await child).code ?? 'unknown cause' };
+  }
+
+  let stopped: Ending | undefined;
+  let stopping: Promise<void> | undefined;
+  let thrown: { error: unknown } | undefined;
+  const stop = (reason?: Ending): void => {
+    stopped ??= reason;
+    stopping ??= endProcesses([pid], mark, program.stopSignal).then(() => {
+      // Whatever still holds the pipes is beyond our reach, and must not hold the call too.
+      setTimeout(() => [child.stdout, child.stderr].map((stream) => stream?.destroy()), STRAGGLER_MILLISECONDS).unref();
+    });
+  };
+  const limit = (kind: 'timeout' | 'idle', seconds: number | null | undefined): NodeJS.Timeout | undefined =>
+    seconds ? setTimeout(() => stop({ kind, seconds }), timerDelay(seconds)) : undefined;
+  const timers = [limit('idle', program.idleSeconds), limit('timeout', program.timeoutSeconds)];
+  const cancel = (): void => stop({ kind: 'cancelled' });
+  program.signal?.addEventListener('abort', cancel);
+
+  const deliver =
+    (listener: (text: string) => void) =>
+    (text: string): void => {
+      timers[0]?.refresh();
+      try {
+        if (text && !thrown) listener(text);
+      } catch (error) {
+        thrown = { error };
+        cancel();
+      }
+    };
+  const stopFollowing = program.stdoutFile ? followFile(program.stdoutFile, deliver(program.onStdout)) : undefined;
+  listen(child.stdout, deliver(program.onStdout));
+  listen(child.stderr, deliver(program.onStderr));
+  child.stdin?.on('error', () => undefined).end(program.input);
+  child.once('exit', () => {
+    for (const timer of timers) clearTimeout(timer);
+    if (process.platform !== 'win32' && signalQuietly(-pid, 'SIGTERM')) stop();
+    else timers.push(setTimeout(stop, STRAGGLER_MILLISECONDS));
+  });
+
+  const result = await child;
+  await stopping;
+  stopFollowing?.();
+  for (const timer of timers) clearTimeout(timer);
+  program.signal?.removeEventListener('abort', cancel);
+  watched.ended();
+  if (thrown) throw thrown.error;
+  return (
+    stopped ??
+    (child.signalCode
+      ? { kind: 'signal', signal: child.signalCode }
+      : { kind: 'exit', code: child.exitCode ?? result.exitCode ?? 1 })
+  );
+}
+
+function listen(stream: Readable | undefined | null, listener: (text: string) => void): void {
+  stream?.setEncoding('utf8').on('data', listener);
+}
+
+function followFile(file: string, listener: (text: string) => void): () => void {
+  const descriptor = openSync(file, 'r');
+  const decoder = new StringDecoder('utf8');
+  const chunk = Buffer.allocUnsafe(65_536);
+  const drain = (): void => {
+    for (let size = readSync(descriptor, chunk); size; size = readSync(descriptor, chunk))
+      listener(decoder.write(chunk.subarray(0, size)));
+  };
+  const timer = setInterval(drain, 25);
+  return () => {
+    clearInterval(timer);
+    drain();
+    listener(decoder.end());
+    closeSync(descriptor);
+  };
+}
+
+/** Runs a program for what it prints, of which the last `mostChars` are kept. It can be stopped once it prints more. */
+export async function captureProgram(
+  program: Omit<Program, 'onStdout' | 'onStderr'>,
+  mostChars: number,
+  stopWhenCut = false,
+): Promise<{ ending: Ending; stdout: string; stderr: string; cut: boolean }> {
+  const output = { stdout: '', stderr: '', cut: false };
+  const overflow = new AbortController();
+  const signal = AbortSignal.any([overflow.signal, ...(program.signal ? [program.signal] : [])]);
+  const keep =
+    (stream: 'stdout' | 'stderr') =>
+    (text: string): void => {
+      output[stream] += text;
+      if (output[stream].length > mostChars) output.cut = true;
+      if (output.cut && stopWhenCut) overflow.abort();
+      if (output[stream].length > 2 * mostChars) output[stream] = output[stream].slice(-mostChars);
+    };
+  const ending = await runProgram({ ...program, signal, onStdout: keep('stdout'), onStderr: keep('stderr') });
+  return { ending, stdout: output.stdout.slice(-mostChars), stderr: output.stderr.slice(-mostChars), cut: output.cut };
+}

@@ -1,0 +1,54 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { Socket } from 'node:net';
+import * as path from 'node:path';
+
+/**
+ * Agents run in groups of their own, so nothing ends them when this process is killed or this thread
+ * dies. A small shell therefore holds the latest list of them, and when its pipe closes with some
+ * still listed, it becomes the reaper. On Windows, Node's job object does the same.
+ */
+const SCRIPT = 'while read -r line; do live=$line; done; [ -z "$live" ] || exec "$0" "$1" "$2" $live';
+
+/** Starts the mark of every program that this thread runs. */
+export const THREAD_MARK: string = randomBytes(8).toString('hex');
+
+const live = new Set<{ pid?: number }>();
+let shell: ChildProcess | undefined;
+
+/** The watchdog lives as long as this thread and its agents do, which makes it the thing to ask about a lock. */
+export function watchdogPid(): number | undefined {
+  if (process.platform === 'win32') return undefined;
+  if (!shell || shell.exitCode !== null || shell.signalCode !== null) {
+    shell = spawn('/bin/sh', ['-c', SCRIPT, process.execPath, path.join(__dirname, 'reaper.js'), THREAD_MARK], {
+      cwd: '/',
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+      env: { ...process.env, ELECTRON_RUN_AS_NODE: '1' },
+    });
+    shell.on('error', () => undefined).unref();
+    if (shell.stdin instanceof Socket) shell.stdin.on('error', () => undefined).unref();
+  }
+  return shell.pid;
+}
+
+function publish(): void {
+  if (watchdogPid()) shell?.stdin?.write(`${[...live].map(({ pid }) => pid ?? 0).join(' ')}\n`);
+}
+
+/** Call before the spawn: if we die in between, the reaper still finds the program by its mark. */
+export function watch(): { started(pid: number | undefined): void; ended(): void } {
+  const entry: { pid?: number } = {};
+  live.add(entry);
+  if (live.size === 1) publish();
+  return {
+    started(pid) {
+      entry.pid = pid;
+      publish();
+    },
+    ended() {
+      live.delete(entry);
+      publish();
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import * as fs from 'node:fs';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import { isInside, listFolder, realPath, writeNew } from './files';
+
+export const HOME_FOLDER = '.crewplane';
+export const WORKFLOW_SUFFIX = '.task.md';
+
+/** The folders under `.crewplane/` that Crewdeck writes and people do not commit. */
+export const RECORD_FOLDERS = [
+  'execution-stages',
+  'execution-results',
+  'locks',
+  'preflight',
+  'checkpoints',
+  'plans',
+] as const;
+export type RecordFolder = (typeof RECORD_FOLDERS)[number];
+
+export function projectPath(root: string, folder: RecordFolder | 'workflows' | 'commands' | 'config.yml'): string {
+  return path.join(root, HOME_FOLDER, folder);
+}
+
+/** Creates a record folder that is private to the user and hides itself from Git. */
+export function ensureRecordFolder(root: string, name: RecordFolder): string {
+  const folder = projectPath(root, name);
+  const ignore = path.join(folder, '.gitignore');
+  if (!fs.existsSync(ignore)) {
+    fs.mkdirSync(path.dirname(folder), { recursive: true });
+    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    fs.writeFileSync(ignore, '*\n');
+  }
+  return folder;
+}
+
+/** The nearest folder with a `.crewplane/` or a repository; failing that, `boundary` or `start` itself. */
+export function findProjectRoot(start: string, boundary?: string): string {
+  const first = realPath(start);
+  const top = boundary === undefined ? undefined : realPath(boundary);
+  for (let folder = first; !top || isInside(top, folder); folder = path.dirname(folder)) {
+    // Records left in the home folder must not make it the project of everything below it.
+    if (folder !== first && folder !== top && folder === homedir()) break;
+    if ([HOME_FOLDER, '.git'].some((name) => fs.existsSync(path.join(folder, name)))) return folder;
+    if (folder === path.dirname(folder)) break;
+  }
+  return top ?? first;
+}
+
+export function rootOfConfig(configFile: string): string {
+  const folder = path.dirname(configFile);
+  return realPath(path.basename(folder) === HOME_FOLDER ? path.dirname(folder) : folder);
+}
+
+export function topLevelWorkflows(root: string): string[] {
+  const folder = projectPath(root, 'workflows');
+  return listFolder(folder)
+    .filter((name) => name.endsWith(WORKFLOW_SUFFIX))
+    .sort()
+    .map((name) => path.join(folder, name));
+}
+
+/** Writes `<stem>.task.md`, or a numbered one beside it where that exists, and gives its path. */
+export function writeNewWorkflow(folder: string, stem: string, text: string): string {
+  for (let count = 1; ; count++) {
+    const file = path.join(folder, `${stem}${count > 1 ? `-${count}` : ''}${WORKFLOW_SUFFIX}`);
+    if (fs.existsSync(file)) continue;
+    writeNew(file, text);
+    return file;
+  }
+}

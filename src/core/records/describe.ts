@@ -1,0 +1,74 @@
+import { formatDuration, plural } from '../text';
+import {
+  type CallState,
+  isFinished,
+  type RunHeader,
+  type RunState,
+  type Spent,
+  type StageState,
+  spentBy,
+} from './state';
+
+/** The same words in the terminal, the tree, the lenses and the panel. */
+export function stageWord(stage: StageState): string {
+  if (stage.status === 'waiting')
+    return stage.gate?.answer ? (stage.gate.answer.approved ? 'approved' : 'rejected') : 'waiting for you';
+  if (stage.result?.not_approved || stage.cause === 'review')
+    return stage.status === 'failed' ? 'failed, not approved' : 'not approved';
+  if (stage.outdated) return 'outdated';
+  if (stage.status === 'succeeded') return stage.reusedFrom === undefined ? 'done' : 'reused';
+  return stage.status === 'cancelled' ? 'stopped' : stage.status;
+}
+
+export function runWord({ status }: RunHeader): string {
+  return status === 'succeeded' ? 'done' : status === 'cancelled' ? 'stopped' : status;
+}
+
+export function formatDollars(usd: number): string {
+  return usd > 0 && usd < 0.01 ? `$${usd.toFixed(4)}` : `$${usd.toFixed(2)}`;
+}
+
+/** Empty where nothing is known or nothing was spent. */
+export function describeSpent({ tokens, usd, incomplete }: Spent): string {
+  const cost = usd ? `${incomplete ? 'at least ' : ''}${formatDollars(usd)}` : '';
+  return [tokens ? plural(tokens, 'token') : '', cost].filter(Boolean).join(' · ');
+}
+
+export function describeRetry(call: CallState, now: number): string | undefined {
+  if (!call.retry || call.retry.at <= now) return undefined;
+  return `${call.retry.reason} Trying again in ${formatDuration(Math.ceil((call.retry.at - now) / 1000) * 1000).replace('.0', '')}.`;
+}
+
+export function elapsed({ startedAt, endedAt }: { startedAt?: number; endedAt?: number }, now?: number): string {
+  const until = endedAt ?? now;
+  return startedAt === undefined || until === undefined ? '' : formatDuration(until - startedAt);
+}
+
+/** Such as "done · 4.2 s · $0.12 · mock". With `now`, a running stage shows its time so far. */
+export function describeStage(stage: StageState, now?: number): string {
+  const timed = stage.reusedFrom === undefined && stage.calls.length > 0;
+  const { usd } = spentBy([stage]);
+  const denied = stage.calls.reduce(
+    (count, call) => count + (call.attempt === stage.attempt ? call.denied.length : 0),
+    0,
+  );
+  return [
+    stageWord(stage),
+    timed && elapsed(stage, stage.status === 'running' ? now : undefined),
+    usd && formatDollars(usd),
+    denied && `${plural(denied, 'tool')} denied`,
+    stage.mock && 'mock',
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+export function describeProgress(run: RunState): string {
+  const stages = [...run.stages.values()];
+  const unapproved = stages.filter((stage) => stage.result?.not_approved).length;
+  return `${stages.filter(isFinished).length} of ${plural(stages.length, 'stage')}${unapproved ? `, ${unapproved} not approved` : ''}`;
+}
+
+export function describeCall(call: CallState): string {
+  return `${call.agent}${call.mock && call.agent !== 'mock' ? ' (mock)' : ''}`;
+}

@@ -1,0 +1,120 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { append, fileSize, readRange } from '../files';
+import { type EventBody, eventSchema, OUTSIDE_EVENTS, type RunEvent } from './events';
+import type { RunFolder } from './layout';
+import { reduce } from './reducer';
+import type { RunState } from './state';
+
+/** A line that is torn, corrupt or from a newer release is skipped. */
+function parseLine(line: string): RunEvent[] {
+  try {
+    const raw: unknown = JSON.parse(line);
+    const body = eventSchema.safeParse(raw).data;
+    const { timestamp } = Object(raw);
+    return body && typeof timestamp === 'string' ? [{ ...body, timestamp }] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** Reads a journal as it grows. */
+export class JournalReader {
+  constructor(
+    private readonly file: string,
+    public offset = 0,
+  ) {}
+
+  /** The events that were added since the last call. */
+  read(): RunEvent[] {
+    const size = fileSize(this.file) ?? 0;
+    if (size <= this.offset) return [];
+    const bytes = readRange(this.file, this.offset, size);
+    const complete = bytes.lastIndexOf('\n') + 1;
+    this.offset += complete;
+    return bytes.toString('utf8', 0, complete).split('\n').filter(Boolean).flatMap(parseLine);
+  }
+}
+
+function openForAppending(file: string): number {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  const descriptor = fs.openSync(file, 'a', 0o600);
+  const { size } = fs.fstatSync(descriptor);
+  // A line that a crash tore must not swallow the next one.
+  if (size && readRange(file, size - 1, size)[0] !== 0x0a) append(descriptor, '\n');
+  return descriptor;
+}
+
+function lineOf(event: RunEvent, run: { id: string; name: string }): string {
+  return `${JSON.stringify({ ...event, workflow_name: run.name, run_id: run.id })}\n`;
+}
+
+/** For anyone but the run's engine: one line in one write, which cannot mix with the engine's own. */
+export function appendEvent(folder: RunFolder, name: string, body: EventBody): void {
+  const descriptor = openForAppending(folder.journal);
+  try {
+    append(descriptor, lineOf({ ...body, timestamp: new Date().toISOString() }, { id: folder.id, name }));
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** The engine's end of a journal. */
+export class Journal {
+  private readonly descriptor: number;
+  private readonly reader: JournalReader;
+  private ownBytes = 0;
+  private unreduced: RunEvent[] = [];
+  private readonly listeners: ((event: RunEvent) => void)[] = [];
+
+  /** `offset` is how much of the file `reduced` already covers. */
+  constructor(
+    folder: RunFolder,
+    private reduced: RunState,
+    offset = 0,
+  ) {
+    this.descriptor = openForAppending(folder.journal);
+    this.reader = new JournalReader(folder.journal, offset);
+  }
+
+  /** Costs a copy of the stage table when there is news, so it is not for every stage's path. */
+  get state(): RunState {
+    this.reduced = reduce(this.reduced, this.unreduced);
+    this.unreduced = [];
+    return this.reduced;
+  }
+
+  listen(listener: (event: RunEvent) => void): void {
+    this.listeners.push(listener);
+  }
+
+  add(body: EventBody): void {
+    const event = { ...body, timestamp: new Date().toISOString() };
+    const line = lineOf(event, this.reduced);
+    append(this.descriptor, line);
+    this.ownBytes += Buffer.byteLength(line);
+    this.announce(event);
+  }
+
+  note(level: 'info' | 'warning', operation: string, message: string, stage?: string): void {
+    this.add({ event_type: 'runtime_log', level, operation, message, node_id: stage });
+  }
+
+  /** Passes on what other processes have appended. */
+  poll(): void {
+    const { size } = fs.fstatSync(this.descriptor);
+    const onlyOurs = size === this.reader.offset + this.ownBytes;
+    this.ownBytes = 0;
+    if (onlyOurs) this.reader.offset = size;
+    else for (const event of this.reader.read()) if (OUTSIDE_EVENTS.includes(event.event_type)) this.announce(event);
+  }
+
+  close(): void {
+    fs.closeSync(this.descriptor);
+  }
+
+  private announce(event: RunEvent): void {
+    this.unreduced.push(event);
+    for (const listener of this.listeners) listener(event);
+  }
+}

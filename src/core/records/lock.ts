@@ -1,0 +1,154 @@
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { hostname } from 'node:os';
+import * as path from 'node:path';
+import * as z from 'zod';
+import { writeJson } from '../atomic';
+import { UserError } from '../errors';
+import { listFolder, readIfPresent, readJson } from '../files';
+import { shortHash } from '../hash';
+import { endProcesses } from '../process/end';
+import { startOf } from '../process/table';
+import { THREAD_MARK, watchdogPid } from '../process/watchdog';
+import { ensureRecordFolder, projectPath } from '../project';
+import { slug } from '../text';
+import { wait } from '../wait';
+import { localTime, RunFolder } from './layout';
+import { readManifest, writeManifest } from './manifest';
+
+const ownerSchema = z.looseObject({
+  pid: z.number().int().positive(),
+  hostname: z.string().optional(),
+  process_start_identity: z.string().nullish(),
+  run_key_name: z.string().nullish(),
+  watchdog: z
+    .object({
+      pid: z.number().int().positive(),
+      start: z.string().optional(),
+      mark: z.string().regex(/^[0-9a-f]{16}$/),
+    })
+    .optional(),
+});
+type Owner = z.infer<typeof ownerSchema>;
+
+const HEARTBEAT_SECONDS = 5;
+/** A process on another machine cannot be asked, so its lock counts for as long as it is being touched. */
+const SILENCE_MILLISECONDS = 6 * HEARTBEAT_SECONDS * 1000;
+const REAPING_SECONDS = 6;
+
+function lives(pid: number, start: string | null | undefined): boolean {
+  const now = startOf(pid);
+  return now !== undefined && (!start || !now || start === now);
+}
+
+/** A crashed worker thread leaves its process alive, but not its watchdog. */
+function holds(owner: Owner, folder: string): boolean {
+  const { pid, watchdog } = owner;
+  if (owner.hostname && owner.hostname !== hostname()) {
+    return Date.now() - (fs.statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0) < SILENCE_MILLISECONDS;
+  }
+  return lives(pid, owner.process_start_identity) && (!watchdog || lives(watchdog.pid, watchdog.start));
+}
+
+/** The keys of the runs that an engine is working on now. */
+export function liveRunKeys(root: string): Set<string> {
+  const locks = projectPath(root, 'locks');
+  const keys = listFolder(locks).flatMap((name) => {
+    const owner = name.endsWith('.lock') ? readJson(path.join(locks, name, 'owner.json'), ownerSchema) : undefined;
+    return owner?.run_key_name && holds(owner, path.join(locks, name)) ? [owner.run_key_name] : [];
+  });
+  return new Set(keys);
+}
+
+async function takeOver(root: string, folder: string, name: string): Promise<void> {
+  const file = path.join(folder, 'owner.json');
+  const text = readIfPresent(file);
+  const owner = readJson(file, ownerSchema);
+  if (text !== readIfPresent(file)) return;
+  if (owner && holds(owner, folder)) {
+    throw new UserError(
+      `Workflow '${name}' is running: process ${owner.pid} on ${owner.hostname ?? 'this machine'} already holds the lock. Wait for it, or stop it.`,
+    );
+  }
+  const watchdog = owner?.hostname === hostname() ? owner.watchdog : undefined;
+  if (watchdog) {
+    for (let waited = 0; waited < REAPING_SECONDS && lives(watchdog.pid, watchdog.start); waited += 0.05)
+      await wait(0.05);
+    await endProcesses([], watchdog.mark);
+  }
+  try {
+    // The name is that of the dead owner, so of several who found it dead only one succeeds; the others
+    // would otherwise move the winner's new lock away.
+    fs.renameSync(folder, `${folder.slice(0, -5)}.dead-${text === undefined ? randomUUID() : shortHash(text)}`);
+  } catch {
+    // The same dead owner can come back with a restored folder. Then its tombstone is in the way.
+    if (text === readIfPresent(file)) fs.rmSync(folder, { recursive: true, force: true });
+  }
+  const run = owner?.run_key_name ? new RunFolder(root, path.basename(owner.run_key_name)) : undefined;
+  const manifest = run && readManifest(run);
+  if (run && manifest?.status === 'running')
+    writeManifest(run, {
+      ...manifest,
+      status: 'cancelled',
+      cancel_reason: 'stale_lock_recovered',
+      completed_at: localTime(),
+    });
+}
+
+export interface Lock {
+  /** Says which run the lock is for, which is how others know that it is live. */
+  claim(run: RunFolder): void;
+  release(): void;
+}
+
+export async function acquireLock(
+  root: string,
+  workflow: { name: string; identity: string; signature: string },
+): Promise<Lock> {
+  const locks = ensureRecordFolder(root, 'locks');
+  const folder = path.join(
+    locks,
+    `${slug(workflow.name).slice(0, 60)}--${shortHash(workflow.identity)}--${workflow.signature}.lock`,
+  );
+  const pid = watchdogPid();
+  const owner = {
+    owner_token: randomUUID(),
+    pid: process.pid,
+    hostname: hostname(),
+    process_start_identity: startOf(process.pid),
+    acquired_at: localTime(),
+    workflow_identity: workflow.identity,
+    workflow_signature: workflow.signature,
+    watchdog: pid && { pid, start: startOf(pid), mark: THREAD_MARK },
+  };
+  // The folder is filled first and then renamed, so a lock is never seen without its owner.
+  const draft = path.join(locks, `draft-${owner.owner_token}`);
+  fs.mkdirSync(draft);
+  try {
+    fs.writeFileSync(path.join(draft, 'owner.json'), JSON.stringify(owner));
+    for (let tries = 0; ; tries++) {
+      try {
+        fs.renameSync(draft, folder);
+        break;
+      } catch (error) {
+        if (tries > 5) throw error;
+        await takeOver(root, folder, workflow.name);
+      }
+    }
+  } finally {
+    fs.rmSync(draft, { recursive: true, force: true });
+  }
+  const heartbeat = setInterval(
+    () => fs.utimes(folder, new Date(), new Date(), () => undefined),
+    HEARTBEAT_SECONDS * 1000,
+  ).unref();
+  return {
+    claim: (run) =>
+      writeJson(path.join(folder, 'owner.json'), { ...owner, run_id: run.id, run_key_name: run.key }, false),
+    release() {
+      clearInterval(heartbeat);
+      if (readIfPresent(path.join(folder, 'owner.json'))?.includes(owner.owner_token))
+        fs.rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}

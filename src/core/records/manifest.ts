@@ -1,0 +1,79 @@
+import * as z from 'zod';
+import { writeJson } from '../atomic';
+import { readJson } from '../files';
+import { type Outline, outlineSchema } from './events';
+import type { RunFolder } from './layout';
+import type { RunHeader } from './state';
+
+/** Raised whenever a stored run changes in a way that an older reader would get wrong. */
+export const CREWDECK_FORMAT = 1;
+
+const manifestSchema = z.looseObject({
+  crewdeck_format: z.number().optional(),
+  workflow_identity: z.string(),
+  workflow_name: z.string(),
+  workflow_signature: z.string(),
+  status: z.enum(['running', 'succeeded', 'failed', 'cancelled', 'paused']),
+  started_at: z.string(),
+  completed_at: z.string().nullish(),
+  failure_message: z.string().nullish(),
+  cancel_reason: z.string().nullish(),
+  composed_workflow: z.looseObject({ nodes: z.array(z.unknown()) }).optional(),
+  mock: z.boolean().default(false),
+  plan_only: z.boolean().default(false),
+  /** The public inputs that the user bound, to the stages that hold their texts. */
+  bound_inputs: z.record(z.string(), z.string()).default({}),
+  /** Set where the run was started with a config other than the project's. */
+  config_file: z.string().optional(),
+});
+export type Manifest = z.infer<typeof manifestSchema>;
+
+export function readManifest(folder: RunFolder): Manifest | undefined {
+  return readJson(folder.manifest, manifestSchema);
+}
+
+export function writeManifest(folder: RunFolder, manifest: Manifest): void {
+  writeJson(folder.manifest, manifest, manifest.status !== 'running');
+}
+
+/** The fields that a run's manifest and its stages' manifests share. */
+export function identityFields(
+  folder: RunFolder,
+  {
+    workflow_identity,
+    workflow_name,
+    workflow_signature,
+  }: Pick<Manifest, 'workflow_identity' | 'workflow_name' | 'workflow_signature'>,
+): Pick<Manifest, 'workflow_identity' | 'workflow_name' | 'workflow_signature'> & Record<string, unknown> {
+  return {
+    run_state_schema_version: 1,
+    plan_schema_version: '1.0',
+    workflow_identity,
+    workflow_name,
+    workflow_signature,
+    run_id: folder.id,
+    run_key_name: folder.key,
+  };
+}
+
+export function headerOf(folder: RunFolder, manifest: Manifest): RunHeader {
+  return {
+    key: folder.key,
+    id: folder.id,
+    name: manifest.workflow_name,
+    identity: manifest.workflow_identity,
+    status: manifest.cancel_reason === 'stale_lock_recovered' ? 'interrupted' : manifest.status,
+    startedAt: Date.parse(manifest.started_at),
+    endedAt: manifest.completed_at ? Date.parse(manifest.completed_at) : undefined,
+    mock: manifest.mock,
+    planOnly: manifest.plan_only,
+    foreign: manifest.crewdeck_format === undefined,
+  };
+}
+
+/** Crewplane's journal does not hold the graph; its manifest does. */
+export function outlinesOf(manifest: Manifest): Outline[] {
+  return (manifest.composed_workflow?.nodes ?? []).flatMap(
+    (node) => outlineSchema.safeParse({ ...Object(node), dependencies: Object(node).needs }).data ?? [],
+  );
+}

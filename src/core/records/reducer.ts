@@ -1,0 +1,337 @@
+import type { EventOf, Outline, RunEvent } from './events';
+import type { CallState, RunHeader, RunState, RunStatus, StageState } from './state';
+
+const MOST_NOTICES = 50;
+
+export function initialState(header: RunHeader, outlines: readonly Outline[]): RunState {
+  return {
+    ...header,
+    status: 'running',
+    budget: {},
+    earlierMilliseconds: 0,
+    lastStartedAt: header.startedAt,
+    stages: new Map(outlines.map((outline) => [outline.id, newStage(outline)])),
+    checkpoints: [],
+    changeSets: new Map(),
+    notices: [],
+  };
+}
+
+/**
+ * The one way from events to state, for every view and for resuming. It changes nothing it is given,
+ * and a stage that no event touched keeps its identity, so views can tell what to repaint.
+ */
+export function reduce(state: RunState, events: readonly RunEvent[]): RunState {
+  if (!events.length) return state;
+  // Copied once for the whole batch: a copy per event would be quadratic in the size of the graph.
+  const run = {
+    ...state,
+    stages: new Map(state.stages),
+    checkpoints: [...state.checkpoints],
+    changeSets: new Map(state.changeSets),
+  };
+  for (const event of events) apply(run, event, Date.parse(event.timestamp));
+  return run;
+}
+
+/** The state of a run that ended without saying so in its journal. */
+export function settle(state: RunState, status: RunStatus): RunState {
+  const run = { ...state, stages: new Map(state.stages) };
+  end(run, status, state.endedAt);
+  return run;
+}
+
+function newStage({ id, mode, dependencies, providers, mock = false, worktree }: Outline, group?: string): StageState {
+  return {
+    id,
+    mode,
+    needs: dependencies,
+    agents: providers,
+    mock,
+    worktree,
+    group,
+    status: 'pending',
+    attempt: 0,
+    calls: [],
+    notices: [],
+    savesAtStart: 0,
+    changeSets: [],
+    feedback: [],
+    timesSentBack: 0,
+  };
+}
+
+const RESET = {
+  status: 'pending',
+  error: undefined,
+  cause: undefined,
+  result: undefined,
+  reusedFrom: undefined,
+  outdated: undefined,
+  gate: undefined,
+  startedAt: undefined,
+  endedAt: undefined,
+} as const;
+
+function update(run: RunState, id: string, change: (stage: StageState) => Partial<StageState>): void {
+  const stage = run.stages.get(id) ?? newStage({ id, mode: 'sequential', dependencies: [], providers: [] });
+  run.stages.set(id, { ...stage, ...change(stage) });
+}
+
+function updateCall(
+  run: RunState,
+  event: { node_id: string; task_id: string },
+  change: (call: CallState) => Partial<CallState>,
+): void {
+  update(run, event.node_id, ({ calls }) => {
+    const index = calls.findLastIndex((call) => call.task === event.task_id);
+    const call = calls[index];
+    return call ? { calls: calls.with(index, { ...call, ...change(call) }) } : {};
+  });
+}
+
+function withinRun(run: RunState, file: string): string {
+  const posix = file.replaceAll('\\', '/');
+  const start = posix.indexOf(`/${run.key}/`);
+  return start === -1 ? posix : posix.slice(start + run.key.length + 2);
+}
+
+function end(run: RunState, status: RunStatus, time: number | undefined): void {
+  Object.assign(run, { status, endedAt: time });
+  for (const stage of run.stages.values()) {
+    const cutOff = stage.status === 'running' || (stage.status === 'waiting' && status !== 'paused');
+    if (!cutOff) continue;
+    const calls = stage.calls.map(
+      (call): CallState => (call.status === 'running' ? { ...call, status: 'cancelled', retry: undefined } : call),
+    );
+    run.stages.set(stage.id, { ...stage, calls, status: status === 'paused' ? 'pending' : 'cancelled' });
+  }
+}
+
+function start(run: RunState, event: EventOf<'workflow_started'>, time: number): void {
+  if (event.kept) run.earlierMilliseconds += (run.endedAt ?? time) - run.lastStartedAt;
+  else run.startedAt = time;
+  Object.assign(run, {
+    status: 'running',
+    lastStartedAt: time,
+    endedAt: undefined,
+    error: undefined,
+    pause: undefined,
+    budget: event.budget ?? {},
+  });
+  if (!event.stages) return;
+  const [earlier, kept] = [run.stages, new Set(event.kept)];
+  run.stages = new Map();
+  for (const outline of event.stages) {
+    const [stage, fresh] = [earlier.get(outline.id), newStage(outline)];
+    const history = stage && { ...stage, needs: fresh.needs, agents: fresh.agents, mode: fresh.mode };
+    run.stages.set(outline.id, history && kept.has(outline.id) ? history : { ...fresh, ...history, ...RESET });
+  }
+  // The instances of a foreach keep their past until the expansion is announced again.
+  for (const stage of earlier.values())
+    if (stage.group && run.stages.has(stage.group))
+      run.stages.set(stage.id, kept.has(stage.id) ? stage : { ...stage, ...RESET });
+}
+
+function expand(run: RunState, { group_id: group, additions }: EventOf<'topology_expanded'>): void {
+  const added = new Set(additions.map(({ id }) => id));
+  const needed = new Set(additions.flatMap(({ dependencies }) => dependencies));
+  const stages = [...run.stages.values()];
+  const earlier = run.stages;
+  run.stages = new Map();
+  for (const stage of stages) {
+    if (stage.group === group) continue;
+    if (stage.id !== group) run.stages.set(stage.id, stage);
+    else {
+      for (const outline of additions) run.stages.set(outline.id, earlier.get(outline.id) ?? newStage(outline, group));
+      const ends = [...added].filter((id) => !needed.has(id));
+      run.stages.set(group, { ...stage, needs: ends.length ? ends : stage.needs });
+    }
+  }
+}
+
+function startCall(run: RunState, event: EventOf<'invocation_started'>, time: number): void {
+  const file = (name: string | null | undefined): string | undefined => (name ? withinRun(run, name) : undefined);
+  const mock = event.log_presentation_profile === 'mock';
+  run.mock ||= mock && run.foreign;
+  update(run, event.node_id, (stage) => ({
+    mock: stage.mock || (mock && run.foreign),
+    calls: [
+      ...stage.calls,
+      {
+        task: event.task_id,
+        agent: event.provider,
+        role: event.role,
+        model: event.model ?? undefined,
+        attempt: stage.attempt,
+        audit: event.audit_round_num ?? undefined,
+        round: event.round_num ?? 1,
+        status: 'running',
+        mock,
+        replayed: event.replayed ?? false,
+        startedAt: time,
+        files: {
+          output: withinRun(run, event.output_file),
+          log: file(event.log_file),
+          prompt: file(event.prompt_file),
+          activity: file(event.activity_file),
+        },
+        denied: [],
+      },
+    ],
+  }));
+}
+
+function endCall(run: RunState, event: EventOf<'invocation_finished' | 'invocation_failed'>, time: number): void {
+  const failed = event.event_type === 'invocation_failed' ? event : undefined;
+  const { input, output, cached_input: cached } = event.provider_tokens ?? {};
+  updateCall(run, event, () => ({
+    status: !failed ? 'succeeded' : failed.failure_kind === 'cancelled' ? 'cancelled' : 'failed',
+    endedAt: time,
+    retry: undefined,
+    error: failed?.error ?? undefined,
+    advice: failed?.failure_advice ?? undefined,
+    tokens:
+      input == null && output == null
+        ? undefined
+        : { input: input ?? 0, cached: cached ?? undefined, output: output ?? 0 },
+    estimatedTokens: event.visible_estimate_tokens ?? undefined,
+    costUsd: event.configured_cost_usd ?? undefined,
+    answerSha256: event.answer_sha256,
+    stateAfter: event.state_after,
+    session: event.session,
+  }));
+}
+
+function log(run: RunState, { level, message, operation, node_id, task_id, retry_at }: EventOf<'runtime_log'>): void {
+  if (node_id && task_id && retry_at)
+    updateCall(run, { node_id, task_id }, () => ({ retry: { at: Date.parse(retry_at), reason: message } }));
+  else if (operation === 'node_resumed' && node_id && run.foreign) update(run, node_id, () => ({ reusedFrom: '' }));
+  else if (
+    ['debug', 'error'].includes(level) ||
+    (level === 'info' && run.foreign) ||
+    operation === 'blocked_dependencies' ||
+    operation === 'node_resumed'
+  )
+    return;
+  else if (!node_id) run.notices = [...run.notices, { level, message }].slice(-MOST_NOTICES);
+  else update(run, node_id, ({ notices }) => ({ notices: [...notices, { level, message }].slice(-MOST_NOTICES) }));
+}
+
+function apply(run: RunState, event: RunEvent, time: number): void {
+  const saves = run.checkpoints.at(-1)?.saves ?? 0;
+  switch (event.event_type) {
+    case 'workflow_started':
+      start(run, event, time);
+      break;
+    case 'workflow_finished':
+      end(run, 'succeeded', time);
+      break;
+    case 'workflow_failed':
+    case 'workflow_cancelled':
+      run.error = event.error ?? undefined;
+      end(run, event.event_type === 'workflow_failed' ? 'failed' : 'cancelled', time);
+      break;
+    case 'workflow_paused':
+      run.pause = { reason: event.reason, message: event.message };
+      end(run, 'paused', time);
+      break;
+    case 'node_started':
+      update(run, event.node_id, ({ attempt }) => ({
+        ...RESET,
+        status: 'running',
+        key: event.key,
+        attempt: attempt + 1,
+        startedAt: time,
+        savesAtStart: saves,
+        notices: [],
+      }));
+      break;
+    case 'node_finished':
+      update(run, event.node_id, (stage) => ({
+        status: event.result?.skipped ? 'skipped' : 'succeeded',
+        endedAt: time,
+        result: event.result,
+        reusedFrom: event.reused_from ?? stage.reusedFrom,
+        checkpointAtEnd: run.checkpoints.length - 1,
+      }));
+      break;
+    case 'node_failed':
+      update(run, event.node_id, () => ({
+        status: 'failed',
+        endedAt: time,
+        error: event.error ?? undefined,
+        cause: event.cause,
+      }));
+      break;
+    case 'node_blocked':
+      update(run, event.node_id, () => ({ status: 'blocked', error: event.error ?? undefined }));
+      break;
+    case 'node_stopped':
+      update(run, event.node_id, () => ({ status: event.status, endedAt: time }));
+      break;
+    case 'invocation_started':
+      startCall(run, event, time);
+      break;
+    case 'invocation_finished':
+    case 'invocation_failed':
+      endCall(run, event, time);
+      break;
+    case 'review_evaluated':
+      updateCall(run, event, () => ({ verdict: { approved: event.approved, word: event.verdict } }));
+      break;
+    case 'tool_denied':
+      updateCall(run, event, ({ denied }) => ({
+        denied: [...denied, { tool: event.tool, detail: event.detail, command: event.command }].slice(-MOST_NOTICES),
+      }));
+      break;
+    case 'topology_expanded':
+      expand(run, event);
+      break;
+    case 'runtime_log':
+      log(run, event);
+      break;
+    case 'checkpoint_taken':
+      run.checkpoints.push({ checkpoint: event.checkpoint, saves: saves + event.saved.length });
+      break;
+    case 'changes_recorded':
+      run.changeSets.set(event.changes.id, event.changes);
+      update(run, event.node_id, ({ changeSets }) => ({ changeSets: [...new Set([...changeSets, event.changes.id])] }));
+      break;
+    case 'changes_undone': {
+      const set = run.changeSets.get(event.set);
+      const paths = new Set(event.paths);
+      const others = set?.undone?.filter((path) => !paths.has(path)) ?? [];
+      if (set) run.changeSets.set(set.id, { ...set, undone: event.redo ? others : [...others, ...paths] });
+      break;
+    }
+    case 'gate_opened':
+      update(run, event.node_id, () => ({ status: 'waiting', gate: { textFile: withinRun(run, event.text_file) } }));
+      break;
+    case 'gate_answered':
+      // Two people may answer at once. The first counts.
+      update(run, event.node_id, ({ status, gate }) =>
+        status === 'waiting' && gate && !gate.answer
+          ? { gate: { ...gate, answer: { approved: event.approved, note: event.note } } }
+          : {},
+      );
+      break;
+    case 'feedback_given':
+      update(run, event.node_id, ({ feedback }) => ({ feedback: [...feedback, event.text] }));
+      break;
+    case 'node_sent_back':
+      update(run, event.node_id, ({ timesSentBack }) => ({ timesSentBack: timesSentBack + 1 }));
+      for (const id of event.reset) update(run, id, () => ({ ...RESET, key: undefined }));
+      for (const id of event.removed) update(run, id, () => ({ ...RESET, key: undefined }));
+      break;
+    case 'output_edited':
+      update(run, event.node_id, () => ({ result: event.result }));
+      for (const id of event.outdated) update(run, id, () => ({ outdated: true }));
+      break;
+    case 'stop_requested':
+    case 'files_saved':
+      break;
+    default:
+      event satisfies never;
+  }
+}

@@ -1,0 +1,39 @@
+import * as path from 'node:path';
+import { writeJson } from '../atomic';
+import type { StageResult } from '../records/events';
+import { type RunFolder, uniqueName } from '../records/layout';
+import type { Worktrees } from '../tree/worktrees';
+import { type Graph, type Worktree, withTemplates, worktreeOf } from '../workflow/graph';
+
+const asRefPart = (text: string): string =>
+  text.replace(/[^A-Za-z0-9._-]+/g, '-').replace(/\.{2,}|^[.-]+|\.(lock)?$/g, '') || 'workflow';
+const asTemplate = (id: string): string => id.replace(/\.i\d+\./, '.i0.');
+
+/** Points a local branch at the last result of each worktree that asks for one. Says what it did. */
+export async function exportBranches(
+  graph: Graph,
+  worktrees: Worktrees | undefined,
+  folder: RunFolder,
+  results: ReadonlyMap<string, StageResult>,
+): Promise<string[]> {
+  const declared = new Map(withTemplates(graph.stages).map((stage) => [stage.id, worktreeOf(stage)]));
+  const tips = new Map<string, { worktree: Worktree; commit: string }>();
+  for (const [id, { commits }] of results) {
+    const worktree = declared.get(id) ?? declared.get(asTemplate(id));
+    const instance = declared.has(id) ? undefined : /\.i\d+\./.exec(id)?.[0];
+    if (commits && worktree?.createBranch)
+      tips.set(instance ? worktree.name.replace('.i0.', instance) : worktree.name, { worktree, commit: commits.after });
+  }
+  const lines: string[] = [];
+  for (const [name, { worktree, commit }] of tips) {
+    const branch = worktree.branchName ?? ['crewplane', graph.name, name, folder.key].map(asRefPart).join('/');
+    const operation = await worktrees?.createBranch(branch, commit);
+    writeJson(
+      path.join(folder.stages, 'workspace-exports', `${uniqueName(name)}.json`),
+      { branch_name: branch, status: 'fulfilled', operation, result_commit: commit },
+      false,
+    );
+    lines.push(`Branch export fulfillment: ${operation} '${branch}' at ${commit.slice(0, 12)} for worktree '${name}'.`);
+  }
+  return lines;
+}

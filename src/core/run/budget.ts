@@ -1,0 +1,46 @@
+import { formatDollars } from '../records/describe';
+import type { RunState } from '../records/state';
+import { formatDuration, plural } from '../text';
+import type { Budget } from '../workflow/schema';
+
+export class BudgetReached extends Error {}
+
+/** What a run has spent, over all its pauses. */
+export class Spending {
+  private tokens = 0;
+  private usd = 0;
+  private readonly startedAt: number;
+
+  constructor(
+    private readonly budget: Budget,
+    state: RunState,
+  ) {
+    this.startedAt = state.lastStartedAt - state.earlierMilliseconds;
+    for (const { calls } of state.stages.values()) {
+      for (const call of calls)
+        this.add(call.tokens ? call.tokens.input + call.tokens.output : call.estimatedTokens, call.costUsd);
+    }
+  }
+
+  add(tokens: number | undefined, usd: number | undefined): void {
+    this.tokens += tokens ?? 0;
+    this.usd += usd ?? 0;
+  }
+
+  /** Asked before each call. One that is under way is never cut short. */
+  check(): void {
+    const { usd = Infinity, tokens = Infinity, minutes = Infinity } = this.budget;
+    const milliseconds = Date.now() - this.startedAt;
+    // Prices are sums of fractions, which fall just short of a round figure.
+    if (this.usd >= usd - 1e-9)
+      throw new BudgetReached(`The usd budget is spent: ${formatDollars(this.usd)} of ${formatDollars(usd)}.`);
+    if (this.tokens >= tokens)
+      throw new BudgetReached(
+        `The tokens budget is spent: ${this.tokens.toLocaleString('en')} of ${plural(tokens, 'token')}.`,
+      );
+    if (milliseconds >= minutes * 60_000)
+      throw new BudgetReached(
+        `The minutes budget is spent: ${formatDuration(milliseconds)} of ${formatDuration(minutes * 60_000)}.`,
+      );
+  }
+}

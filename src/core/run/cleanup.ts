@@ -1,0 +1,127 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import * as z from 'zod';
+import { listFolder, readJson } from '../files';
+import { projectPath } from '../project';
+import { type RunRecord, runRecords } from '../records/history';
+import { liveRunKeys } from '../records/lock';
+import { findRepository, runGit } from '../tree/git';
+import { Store } from '../tree/store';
+import {
+  CHECKOUT_KINDS,
+  type CheckoutNote,
+  cacheRoot,
+  removeCheckout,
+  repositoryId,
+  storeCheckout,
+} from '../tree/worktrees';
+import type { WorkspaceSettings } from '../workflow/config-schema';
+
+const noteSchema = z.object({
+  top: z.string(),
+  root: z.string(),
+  run: z.string(),
+  stage: z.string(),
+  base: z.string(),
+  status: z.enum(['running', 'successful', 'failed', 'cancelled']),
+});
+
+export interface LeftCheckout {
+  folder: string;
+  note: CheckoutNote;
+  /** An orphan was left by a run that was killed. */
+  status: 'successful' | 'failed' | 'cancelled' | 'orphan';
+  ageSeconds: number;
+}
+
+/** The checkouts that no live run is using. */
+export async function leftCheckouts(
+  root: string,
+  settings: WorkspaceSettings,
+  allProjects: boolean,
+): Promise<LeftCheckout[]> {
+  const repository = allProjects ? undefined : await findRepository(root);
+  const inside = (folder: string): string[] => listFolder(folder).map((name) => path.join(folder, name));
+  const projects = CHECKOUT_KINDS.map((kind) => path.join(cacheRoot(settings), kind)).flatMap((folder) =>
+    allProjects ? inside(folder) : repository ? [path.join(folder, repositoryId(repository))] : [],
+  );
+  return projects
+    .flatMap(inside)
+    .flatMap(inside)
+    .flatMap((file) => {
+      const note = file.endsWith('.json') ? readJson(file, noteSchema) : undefined;
+      if (!note || liveRunKeys(note.root).has(note.run)) return [];
+      return [
+        {
+          folder: file.slice(0, -5),
+          note,
+          status: note.status === 'running' ? 'orphan' : note.status,
+          ageSeconds: (Date.now() - fs.statSync(file).mtimeMs) / 1000,
+        } as const,
+      ];
+    });
+}
+
+/** Stores the checkout's work first, and leaves it where that cannot be done. */
+export async function removeLeftCheckout({
+  folder,
+  note,
+}: LeftCheckout): Promise<{ removed: boolean; commit?: string }> {
+  const stored = fs.existsSync(folder)
+    ? await storeCheckout(folder, note).catch(() => undefined)
+    : { commit: note.base, whole: true };
+  if (stored?.whole) await removeCheckout(folder, note.top);
+  return { removed: Boolean(stored?.whole), commit: stored?.commit === note.base ? undefined : stored?.commit };
+}
+
+/** Finished runs, apart from the newest `keep` of each workflow. One that is running or paused is never listed. */
+export function prunableRuns(root: string, keep: number, olderThanSeconds: number): RunRecord[] {
+  const seen = new Map<string, number>();
+  return [...runRecords(root)].filter(({ header: { identity, status, startedAt } }) => {
+    seen.set(identity, (seen.get(identity) ?? 0) + 1);
+    return (
+      (seen.get(identity) ?? 0) > keep &&
+      !['running', 'paused'].includes(status) &&
+      Date.now() - startedAt >= olderThanSeconds * 1000
+    );
+  });
+}
+
+export async function pruneRuns(root: string, records: readonly RunRecord[]): Promise<void> {
+  for (const { folder } of records)
+    for (const each of [folder.results, folder.stages]) fs.rmSync(each, { recursive: true, force: true });
+  if (liveRunKeys(root).size) return;
+  const locks = projectPath(root, 'locks');
+  for (const name of listFolder(locks))
+    if (name.includes('.dead-')) fs.rmSync(path.join(locks, name), { recursive: true, force: true });
+  await pruneCheckpoints(root);
+}
+
+/** Keeps what the remaining runs name, and anything recent, which a plan or a run that is just starting may be using. */
+async function pruneCheckpoints(root: string): Promise<void> {
+  const store = new Store(root);
+  if (!store.exists) return;
+  const trees = new Set(
+    [...runRecords(root)].flatMap(
+      ({ folder }) =>
+        fs
+          .readFileSync(folder.journal, { encoding: 'utf8', flag: 'a+' })
+          .match(/(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g) ?? [],
+    ),
+  );
+  const present = await runGit(['cat-file', '--batch-check'], {
+    ...store.options(),
+    input: [...trees].map((tree) => `${tree}\n`).join(''),
+  });
+  const kept = present.stdout.toString().match(/^\w+(?= tree )/gm) ?? [];
+  const all = (
+    await runGit(['mktree'], {
+      ...store.options(),
+      input: kept.map((tree) => `040000 tree ${tree}\t${tree}\n`).join(''),
+    })
+  ).stdout
+    .toString()
+    .trim();
+  await runGit(['update-ref', 'refs/kept', all], store.options());
+  await runGit(['gc', '--quiet', '--prune=1.day.ago'], store.options());
+}

@@ -1,0 +1,114 @@
+import { stripVTControlCharacters } from 'node:util';
+import { CallLog } from '../agents/call-log';
+import { summarise } from '../agents/failure';
+import { LIMITS, megabytes } from '../limits';
+import { writeArtifact } from '../records/results';
+import { redactArguments } from '../secrets';
+import type { CommandStage } from '../workflow/graph';
+import { CallFiles } from './call-files';
+import { type Product, StageFailure, type Work } from './context';
+import { enterWorkplace } from './place';
+import { renderParts, sentText } from './prompt';
+
+const FEEDBACK_CHARS = 12_000;
+/** Linux refuses to start a program with a longer variable. */
+const MOST_VARIABLE_BYTES = 128_000;
+
+export function showCommand(command: string | readonly string[]): string {
+  return typeof command === 'string' ? command : redactArguments(command).join(' ');
+}
+
+async function variablesOf(work: Work<CommandStage>): Promise<Record<string, string>> {
+  const entries = Object.entries(work.stage.env).map(async ([name, parts]) => {
+    const value = sentText(await renderParts(work, parts));
+    if (Buffer.byteLength(value) > MOST_VARIABLE_BYTES || value.includes('\0')) {
+      throw new StageFailure(
+        `The value of ${name} is too long for a variable, or not text. Hand over {{<stage>.output_path}} instead.`,
+      );
+    }
+    return [name, value] as const;
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+export async function runCommandStage(work: Work<CommandStage>): Promise<Product> {
+  const { run, stage, signal } = work;
+  const { masker } = run.agents;
+  const { runProgram, describeEnding } = await import('../process/run');
+  const environment = { ...run.agents.environmentOf(), ...(await variablesOf(work)) };
+  const shown = masker.mask(showCommand(stage.run));
+  const task = { id: 'command', agent: 'command' };
+  const files = new CallFiles(work.folder, task, { round: 1 });
+  const fields = {
+    node_id: stage.id,
+    task_id: task.id,
+    provider: 'command',
+    role: 'command',
+    round_num: 1,
+    output_file: files.output,
+    log_file: files.log,
+    prompt_file: files.prompt,
+  };
+  files.start(`${shown}\n`);
+  const place = await enterWorkplace(work, stage.worktree, true);
+  run.journal.add({ event_type: 'invocation_started', ...fields });
+
+  const log = new CallLog(files.log, masker, { cli_executable: shown.replace(/\s+/g, ' ') });
+  const masks = { stdout: masker.stream(), stderr: masker.stream() };
+  let [printed, written, cut] = ['', 0, false];
+  const keep = (text: string): void => {
+    printed += text;
+    written += text.length;
+    // The end of a long output says how it went. All of it is in the log.
+    if (printed.length > LIMITS.answerBytes) [printed, cut] = [printed.slice(-LIMITS.answerBytes / 8), true];
+    if (text && written <= LIMITS.answerBytes) files.write({ type: 'text', text });
+  };
+  const listen =
+    (stream: 'stdout' | 'stderr') =>
+    (text: string): void => {
+      log.write(stream, text);
+      keep(masks[stream].push(text));
+    };
+  work.editing?.report(undefined);
+  const ending = await runProgram({
+    command: stage.run,
+    cwd: place.cwd,
+    environment,
+    signal,
+    timeoutSeconds: stage.timeoutSeconds,
+    onStdout: listen('stdout'),
+    onStderr: listen('stderr'),
+  }).finally(() => {
+    keep(masks.stdout.flush() + masks.stderr.flush());
+    log.close();
+    files.close();
+  });
+
+  const output =
+    (cut ? `[Above ${megabytes(LIMITS.answerBytes)}: this is only the end.]\n` : '') +
+    stripVTControlCharacters(printed);
+  files.finish(output, false);
+  const passed = ending.kind === 'exit' && ending.code === 0;
+  const said = summarise(output);
+  const error = `${describeEnding(ending)}${said && `: ${said}`}`;
+  run.journal.add(
+    passed
+      ? { event_type: 'invocation_finished', ...fields }
+      : {
+          event_type: 'invocation_failed',
+          ...fields,
+          error,
+          failure_kind: ending.kind === 'cancelled' ? 'cancelled' : 'command_failed',
+        },
+  );
+  const commit = await place.leave(signal.aborted ? 'cancelled' : passed ? 'successful' : 'failed');
+  if (commit && work.commits) work.commits.after = commit;
+  signal.throwIfAborted();
+  if (passed) return { artifacts: [writeArtifact(run.folder, stage.id, 'output', [output])] };
+  // No agent can mend a program that is not installed.
+  const feedback =
+    ending.kind === 'not-started'
+      ? undefined
+      : `The command '${shown}' failed. ${describeEnding(ending)}. The end of its output:\n\n${output.slice(-FEEDBACK_CHARS)}`;
+  throw new StageFailure(`'${shown}' failed. ${error}`, 'other', feedback);
+}

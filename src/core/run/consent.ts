@@ -1,0 +1,18 @@
+import { type Consent, consentFor } from '../agents/consent';
+import { withTemplates, worktreeOf } from '../workflow/graph';
+import { agentsUsed, type Loaded } from './prepare';
+
+/** Commands and setup profiles are real in a mock run too. */
+export function consentForRun({ graph, agents, request }: Loaded): Consent | undefined {
+  const others = withTemplates(graph.stages).flatMap((stage): Parameters<typeof consentFor>[2] & object => {
+    const setup = (worktreeOf(stage)?.setup ?? []).map((command): [string, string[]] => ['Setup', command]);
+    if (stage.mode !== 'command' || request.planOnly) return setup;
+    const variables = Object.keys(stage.env);
+    const label = `Stage ${stage.id}${variables.length ? ` (sets ${variables.join(', ')})` : ''}`;
+    return [
+      ...setup,
+      [label, stage.run, Object.values(stage.env).map((parts) => parts.filter(({ kind }) => kind === 'text'))],
+    ];
+  });
+  return consentFor(agents, agentsUsed(graph), others);
+}

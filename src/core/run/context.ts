@@ -1,0 +1,72 @@
+import type { Agents } from '../agents/registry';
+import type { AgentEvent, Session } from '../agents/types';
+import { UserError } from '../errors';
+import type { Artifact, StageResult } from '../records/events';
+import type { Journal } from '../records/journal';
+import type { RunFolder } from '../records/layout';
+import type { Manifest } from '../records/manifest';
+import type { Worktrees } from '../tree/worktrees';
+import type { Graph, Stage } from '../workflow/graph';
+import type { Spending } from './budget';
+import type { Keys } from './keys';
+import type { Steering } from './request';
+import type { Decision } from './reuse';
+import type { Editing, Tracker } from './tracker';
+
+/** What the stages of one run share. */
+export interface Run {
+  graph: Graph;
+  agents: Agents;
+  folder: RunFolder;
+  manifest: Manifest;
+  journal: Journal;
+  keys: Keys;
+  tracker: Tracker;
+  spending: Spending;
+  worktrees: Worktrees | undefined;
+  decisions: Map<string, Decision>;
+  results: Map<string, StageResult>;
+  /** By stage id, as in the journal; kept here because every stage asks. */
+  attempts: Map<string, number>;
+  feedback: Map<string, string[]>;
+  /** The stages of each worktree, in order. */
+  lines: Map<string, string[]>;
+  /** In a worktree, where a stage that was sent back goes on from, so that its edits stay. */
+  sentBackCommits: Map<string, string>;
+  planOnly: boolean;
+  steering: Steering | undefined;
+  /** For a run that is one turn of a conversation. */
+  turn?: { session?: Session; maxTurns?: number; onEvent(event: AgentEvent): void };
+}
+
+/** One attempt at one stage. */
+export interface Work<S extends Stage = Stage> {
+  run: Run;
+  stage: S;
+  folder: string;
+  signal: AbortSignal;
+  /** Set where it may change the project's own folder. */
+  editing: Editing | undefined;
+  /** In a worktree: where it started, and its latest result. */
+  commits: { before: string; after: string } | undefined;
+}
+
+/** What a stage hands in; the key is added for it. */
+export type Product = Omit<StageResult, 'key'>;
+
+export class StageFailure extends UserError {
+  /** `sendBack` is what an earlier stage is told, if the work goes back to one. */
+  constructor(
+    message: string,
+    readonly kind: 'call' | 'review' | 'other' = 'other',
+    readonly sendBack?: string,
+  ) {
+    super(message);
+  }
+}
+
+export function artifactOf(run: Run, stage: string, kind: Artifact['kind']): Artifact {
+  const artifact = run.results.get(stage)?.artifacts.find((each) => each.kind === kind);
+  if (!artifact) throw new StageFailure(`Stage '${stage}' left no ${kind}.`);
+  return artifact;
+}

@@ -1,0 +1,66 @@
+import * as fs from 'node:fs';
+import { readIfPresent } from '../files';
+import { sha256 } from '../hash';
+import { type CallState, latestCalls } from '../records/state';
+import { type AgentStage, isReviewLoop, type Task } from '../workflow/graph';
+import type { Place } from './call-files';
+import type { Work } from './context';
+import { generatedFolder } from './generated-files';
+
+export interface Replayed {
+  call: CallState;
+  answer: string;
+  prompt: string;
+  copyGeneratedTo(outputFile: string): void;
+}
+
+/**
+ * The finished calls of a stage that was cut short. A stage is a function of its agents' answers, so
+ * feeding it those again brings it back to where it stopped, with no format for its inner state.
+ */
+export class Replay {
+  private calls: CallState[] = [];
+  /** The highest round that was reached in the last audit. */
+  readonly lastRound: number = 0;
+
+  constructor(private readonly work: Work<AgentStage>) {
+    const { run, stage } = work;
+    const decision = run.decisions.get(stage.id);
+    const earlier = decision?.action === 'run' ? decision.earlier : undefined;
+    if (!earlier) return;
+    const steering = run.steering?.stage === stage.id ? run.steering : undefined;
+    // A loop that ran out, or answers that were refused, would only end the same way again.
+    const wasCutShort = earlier.stage.status !== 'failed' || earlier.stage.cause === 'call';
+    const goesOn = steering
+      ? steering.review !== undefined
+      : wasCutShort && (isReviewLoop(stage) || earlier.source.state.status === 'paused');
+    if (!goesOn) return;
+    this.calls = latestCalls(earlier.stage).filter((call) => call.status === 'succeeded');
+    this.lastRound = this.calls.at(-1)?.round ?? 0;
+  }
+
+  find(task: Task, { round, audit }: Place): Replayed | undefined {
+    const call = this.calls.find((each) => each.task === task.id && each.round === round && each.audit === audit);
+    const decision = this.work.run.decisions.get(this.work.stage.id);
+    const folder = decision?.action === 'run' ? decision.earlier?.source.folder : undefined;
+    if (!call || !folder) return undefined;
+    const output = folder.within('stages', call.files.output);
+    const answer = readIfPresent(output.replace(/\.md$/, '.raw.txt')) ?? readIfPresent(output);
+    if (answer === undefined || sha256(answer) !== call.answerSha256) return undefined;
+    const copyGeneratedTo = (file: string): void => {
+      if (fs.existsSync(generatedFolder(output)))
+        fs.cpSync(generatedFolder(output), generatedFolder(file), { recursive: true });
+    };
+    return {
+      call,
+      answer,
+      prompt: readIfPresent(folder.within('stages', call.files.prompt ?? '-')) ?? '',
+      copyGeneratedTo,
+    };
+  }
+
+  /** After a fresh answer, the old ones that followed no longer follow. */
+  diverge(): void {
+    this.calls = [];
+  }
+}

@@ -1,0 +1,38 @@
+import { readIfPresent } from '../files';
+import { describeStage } from '../records/describe';
+import type { RunRecord } from '../records/history';
+import { summaryLines } from '../records/summary';
+import { clip, fenced } from '../text';
+import { changesOf } from './changes';
+
+const MOST_OUTPUT_CHARS = 20_000;
+
+/** One Markdown page for a pull request. What agents wrote is fenced, so it cannot become links, images or HTML there. */
+export async function reportOf(record: RunRecord): Promise<string> {
+  const { state, folder } = record;
+  const lines = [`# ${state.name.replace(/[<>[\]!]/g, '\\$&')}`, '', ...summaryLines(state, false)];
+  for (const stage of state.stages.values()) {
+    if (stage.mode === 'input' || stage.status === 'pending') continue;
+    const output = stage.status === 'succeeded' ? readIfPresent(folder.result(stage.id, 'output')) : stage.error;
+    const { files, stages } = await changesOf(record, stage.id).catch(() => ({ files: [], stages: [] }));
+    const shared = stages.length > 1 ? `, together with ${stages.filter((id) => id !== stage.id).join(', ')}` : '';
+    lines.push(`## ${stage.id}: ${describeStage(stage)}`, '');
+    if (files.length)
+      lines.push(
+        `Files changed${shared}:`,
+        '',
+        fenced('text', files.map(({ path, undone }) => path + (undone ? ' (undone)' : '')).join('\n')),
+        '',
+      );
+    if (output?.trim())
+      lines.push(
+        '<details><summary>Output</summary>',
+        '',
+        fenced('markdown', clip(output, MOST_OUTPUT_CHARS)),
+        '',
+        '</details>',
+        '',
+      );
+  }
+  return lines.join('\n');
+}

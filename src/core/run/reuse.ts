@@ -1,0 +1,209 @@
+import { UserError } from '../errors';
+import type { StageResult } from '../records/events';
+import type { RunRecord } from '../records/history';
+import { readArtifact, verifies } from '../records/results';
+import { isFinished, type StageState } from '../records/state';
+import { listSome, nearest } from '../text';
+import { type Checkpoint, differences } from '../tree/checkpoints';
+import type { Store } from '../tree/store';
+import type { Worktrees } from '../tree/worktrees';
+import type { Graph, Stage } from '../workflow/graph';
+import { Topology, withDescendants } from '../workflow/order';
+import { afterExpansion, expand } from './foreach';
+import type { Keys } from './keys';
+
+export type Decision =
+  | { action: 'reuse'; source: RunRecord; stage: StageState; result: StageResult }
+  /** `earlier` is the same stage, unfinished, in the run that this one goes on from. */
+  | { action: 'run'; reason: string; earlier?: { source: RunRecord; stage: StageState } }
+  | { action: 'leave out' };
+
+export interface ReuseInput {
+  graph: Graph;
+  keys: Keys;
+  /** Earlier runs of this workflow, newest first. */
+  history: RunRecord[];
+  code: CodeComparer;
+  worktrees: Worktrees | undefined;
+  force: boolean;
+  /** Why the newest run's results stand whatever the code is now. */
+  trust: 'continuing' | 'killed' | 'asked' | undefined;
+  from?: string;
+  only?: string;
+}
+
+/** Compares the project as it is now with the checkpoints of earlier runs. */
+export class CodeComparer {
+  private readonly known = new Map<string, Promise<string[]>>();
+
+  /** `now` is a reason where there is no checkpoint. `sources` are the workflow's own files, which are not code. */
+  constructor(
+    private readonly store: Store,
+    readonly now: Checkpoint | string,
+    readonly sources: ReadonlySet<string>,
+  ) {}
+
+  changedSince(checkpoint: Checkpoint | undefined): Promise<string[]> {
+    if (typeof this.now === 'string' || !checkpoint) return Promise.resolve(['files that no checkpoint covers']);
+    const id = `${checkpoint.tree} ${checkpoint.head} ${checkpoint.staged}`;
+    const changed =
+      this.known.get(id) ??
+      differences(this.store, checkpoint, this.now, this.sources).catch(() => ['files whose checkpoint is gone']);
+    this.known.set(id, changed);
+    return changed;
+  }
+
+  /** Empty where the code is as that run left it after this stage or a later one, with no save by the user in between. */
+  async changedSinceStage(source: RunRecord, stage: StageState): Promise<string[]> {
+    const { checkpoints } = source.state;
+    let nearestChange: string[] | undefined;
+    for (let index = checkpoints.length - 1; index >= Math.max(0, stage.checkpointAtEnd ?? 0); index--) {
+      if (checkpoints[index]?.saves !== stage.savesAtStart) continue;
+      const changed = await this.changedSince(checkpoints[index]?.checkpoint);
+      if (!changed.length) return changed;
+      nearestChange ??= changed;
+    }
+    return (
+      nearestChange ?? (checkpoints.length ? ['files that you saved during that run'] : this.changedSince(undefined))
+    );
+  }
+}
+
+function requireStage({ stages }: Graph, id: string): string {
+  // An instance of a foreach exists only in a run, so its group stands for it.
+  const found =
+    stages.find((stage) => stage.id === id) ??
+    stages.find((stage) => stage.mode === 'foreach' && id.startsWith(`${stage.id}.i`));
+  if (found) return found.id;
+  const meant = nearest(
+    id,
+    stages.map((stage) => stage.id),
+  );
+  throw new UserError(
+    `This workflow has no stage '${id}'. ${
+      meant
+        ? `Did you mean '${meant}'?`
+        : `It has: ${listSome(
+            stages.map((stage) => stage.id),
+            10,
+          )}.`
+    }`,
+  );
+}
+
+/** Says for each stage whether it would run and why, for a run, a dry run and the lenses alike. */
+export async function decideReuse(input: ReuseInput): Promise<Map<string, Decision>> {
+  const { graph, history, keys, worktrees } = input;
+  const decisions = new Map<string, Decision>();
+  const asked = input.only ?? input.from;
+  const chosen = asked === undefined ? undefined : requireStage(graph, asked);
+  const affected = chosen === undefined ? new Set<string>() : withDescendants(graph.stages, chosen);
+  const topology = input.only ? new Topology(graph.stages) : undefined;
+  const reused = (id: string): (Decision & { action: 'reuse' }) | undefined => {
+    const decision = decisions.get(id);
+    return decision?.action === 'reuse' ? decision : undefined;
+  };
+
+  async function decide(stage: Stage): Promise<Decision> {
+    if (input.force) return { action: 'run', reason: 'reuse is turned off' };
+    if (stage.id === asked || stage.id === chosen) return { action: 'run', reason: 'you asked for it' };
+    const rerun = stage.needs.find((id) => !reused(id));
+    if (rerun) return { action: 'run', reason: `it needs '${rerun}', which will run` };
+    const key = keys.of(stage, (id) => reused(id)?.result, worktrees?.base);
+    let first: (Decision & { action: 'run' }) | undefined;
+    for (const source of history) {
+      const earlier = source.state.stages.get(stage.id);
+      const verdict = earlier && (await judge(stage, key, source, earlier));
+      if (verdict?.action === 'reuse') return verdict;
+      first ??= verdict;
+    }
+    return first ?? { action: 'run', reason: 'it has not run before' };
+  }
+
+  async function judge(
+    stage: Stage,
+    key: string,
+    source: RunRecord,
+    earlier: StageState,
+  ): Promise<Decision & { action: 'run' | 'reuse' }> {
+    const isLatest = source === history[0];
+    const onWord = chosen !== undefined || (isLatest && input.trust === 'asked');
+    const trusted = onWord || (isLatest && input.trust !== undefined);
+    const { result } = earlier;
+    if (!result || !isFinished(earlier)) {
+      const goesOn =
+        isLatest &&
+        earlier.key === key &&
+        (trusted || !(await input.code.changedSince(source.state.checkpoints.at(-1)?.checkpoint)).length);
+      const reason = earlier.status === 'failed' ? 'it failed last time' : 'it did not finish last time';
+      return { action: 'run', reason, earlier: goesOn ? { source, stage: earlier } : undefined };
+    }
+    const run = (reason: string): Decision & { action: 'run' } => ({ action: 'run', reason });
+    // An approval holds only for the answers that it was given on, whatever the user says of the rest.
+    const mayDiffer = chosen !== undefined && stage.mode !== 'gate' && stage.mode !== 'input';
+    if (result.key !== key && !mayDiffer)
+      return run(stage.mode === 'input' ? 'its text changed' : 'its prompt, agents or inputs changed');
+    if (stage.mode === 'command' && !result.skipped && !onWord && !(isLatest && source.state.status !== 'succeeded'))
+      return run('commands run every time');
+    if (!result.artifacts.every((artifact) => verifies(source.folder, artifact)))
+      return run('its saved result was changed or removed');
+    if (result.commits && !(await worktrees?.hasCommit(result.commits.after))) return run('its commit is gone');
+    const needsCheck = !trusted || onWord;
+    const changed = !needsCheck
+      ? []
+      : result.unverified
+        ? ['the code that it saw']
+        : await input.code.changedSinceStage(source, earlier);
+    if (changed.length && !trusted)
+      return run(
+        typeof input.code.now === 'string'
+          ? `the code cannot be compared: ${input.code.now}`
+          : `the code changed: ${listSome(changed, 3)}`,
+      );
+    const unverified =
+      changed.length > 0 ||
+      result.key !== key ||
+      result.unverified ||
+      (!needsCheck && earlier.savesAtStart !== source.state.checkpoints.at(-1)?.saves);
+    return { action: 'reuse', source, stage: earlier, result: { ...result, unverified: unverified || undefined } };
+  }
+
+  function instancesOf(stage: Stage): { instances: Stage[]; whole: Stage } {
+    const alone = { instances: [], whole: stage };
+    if (
+      stage.mode !== 'foreach' ||
+      input.force ||
+      (stage.id === chosen && asked === chosen) ||
+      stage.needs.some((id) => !reused(id))
+    )
+      return alone;
+    try {
+      const expansion = expand(stage, (id, kind) => {
+        const producer = reused(id);
+        const artifact = producer?.result.artifacts.find((each) => each.kind === kind);
+        return producer && artifact ? readArtifact(producer.source.folder, artifact) : '';
+      });
+      const wasSkipped = history[0]?.state.stages.get(stage.id)?.status === 'skipped';
+      return wasSkipped ? alone : { instances: expansion.stages, whole: afterExpansion(stage, expansion) };
+    } catch {
+      // The run itself will report what is wrong with the items.
+      return alone;
+    }
+  }
+
+  for (const stage of graph.stages) {
+    const { instances, whole } = instancesOf(stage);
+    for (const instance of instances) decisions.set(instance.id, await decide(instance));
+    const decision = await decide(whole);
+    const isNeeded = !topology || stage.id === chosen || topology.isAncestor(stage.id, chosen ?? '');
+    if (topology && isNeeded && stage.id !== chosen && decision.action === 'run' && stage.mode !== 'input') {
+      const [blocker] = stage.needs.filter((id) => !reused(id));
+      throw new UserError(
+        `'${chosen}' cannot run alone: it needs '${stage.id}', and ${blocker ? `'${blocker}' has changed` : decision.reason}. Run from '${stage.id}' instead.`,
+      );
+    }
+    const leftOut = !isNeeded && (affected.has(stage.id) || decision.action === 'run');
+    decisions.set(stage.id, leftOut ? { action: 'leave out' } : decision);
+  }
+  return decisions;
+}

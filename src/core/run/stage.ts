@@ -1,0 +1,124 @@
+import * as path from 'node:path';
+import { writeJson } from '../atomic';
+import { writeNew } from '../files';
+import type { StageResult } from '../records/events';
+import { localTime } from '../records/layout';
+import { identityFields } from '../records/manifest';
+import { copyArtifacts, writeArtifact } from '../records/results';
+import { type GateStage, isAgentStage, type Stage, worktreeOf } from '../workflow/graph';
+import { runAgentStage } from './agent-stage';
+import { runCommandStage } from './command-stage';
+import { type Product, type Run, StageFailure, type Work } from './context';
+import { readResult, renderPrompt, savedText } from './prompt';
+import type { Decision } from './reuse';
+import { accessOf } from './task';
+
+export function keyOf(run: Run, stage: Stage): string {
+  return run.keys.of(stage, (id) => run.results.get(id), run.worktrees?.base);
+}
+
+export function begin(run: Run, stage: Stage, key: string, signal: AbortSignal): Work {
+  const attempt = (run.attempts.get(stage.id) ?? 0) + 1;
+  run.attempts.set(stage.id, attempt);
+  run.journal.add({ event_type: 'node_started', node_id: stage.id, key });
+  return { run, stage, signal, folder: run.folder.stage(stage.id, attempt), editing: undefined, commits: undefined };
+}
+
+export function finish(run: Run, id: string, result: StageResult, reusedFrom?: string): void {
+  const ofKind = (generated: boolean): StageResult['artifacts'] =>
+    result.artifacts.filter(({ kind }) => (kind === 'generated_file') === generated);
+  const manifest = {
+    ...identityFields(run.folder, run.manifest),
+    node_id: id,
+    status: 'succeeded',
+    completed_at: localTime(),
+    artifacts: ofKind(false),
+    generated_files: ofKind(true),
+  };
+  writeJson(run.folder.stageManifest(id), manifest, false);
+  run.results.set(id, result);
+  run.journal.add({ event_type: 'node_finished', node_id: id, result, reused_from: reusedFrom });
+}
+
+export function reuse(run: Run, id: string, { source, stage, result }: Decision & { action: 'reuse' }): void {
+  // A paused run that goes on already has the result, and its journal says so.
+  if (source.folder.key === run.folder.key) return void run.results.set(id, result);
+  run.attempts.set(id, (run.attempts.get(id) ?? 0) + 1);
+  run.journal.add({ event_type: 'node_started', node_id: id, key: result.key });
+  copyArtifacts(source.folder, run.folder, result.artifacts);
+  for (const changes of stage.changeSets.flatMap((set) => source.state.changeSets.get(set) ?? []))
+    run.journal.add({ event_type: 'changes_recorded', node_id: id, changes });
+  run.journal.note('info', 'node_resumed', `Reused from run ${source.folder.id}.`, id);
+  finish(run, id, result, stage.reusedFrom || source.folder.key);
+}
+
+export function isSkipped(run: Run, stage: Stage, byId: (id: string) => Stage | undefined): boolean {
+  if (run.planOnly && stage.mode === 'command') return true;
+  // A plan-only run leaves commands out, and must still plan what follows them.
+  const wasSkipped = (id: string): boolean =>
+    Boolean(run.results.get(id)?.skipped) && !(run.planOnly && byId(id)?.mode === 'command');
+  if (stage.needs.length && stage.needs.every(wasSkipped)) return true;
+  return (
+    stage.when !== undefined &&
+    readResult(run, stage.when.stage, 'output').includes(stage.when.text) !== stage.when.expected
+  );
+}
+
+export function plainProduct(run: Run, stage: Stage, text: string): Product {
+  return { artifacts: [writeArtifact(run.folder, stage.id, 'output', [run.agents.masker.mask(text)])] };
+}
+
+export function skippedProduct(run: Run, stage: Stage): Product {
+  const findings = isAgentStage(stage) && stage.findings ? [writeArtifact(run.folder, stage.id, 'findings', [])] : [];
+  return { artifacts: [...plainProduct(run, stage, '').artifacts, ...findings], skipped: true };
+}
+
+/** Saves what the person is shown. The scheduler waits for their answer. */
+export async function openGate(work: Work, stage: GateStage): Promise<void> {
+  const file = path.join(work.folder, 'gate.md');
+  writeNew(file, work.run.agents.masker.mask(savedText(await renderPrompt(work, stage.prompt, 'executor'))).trim());
+  work.run.journal.add({ event_type: 'gate_opened', node_id: stage.id, text_file: file });
+}
+
+function editsProject(run: Run, stage: Stage): boolean {
+  if (worktreeOf(stage)) return false;
+  return (
+    stage.mode === 'command' ||
+    (isAgentStage(stage) &&
+      stage.tasks.some((task) => accessOf({ run, stage }, task) === 'edit' && !run.agents.get(task.agent).mock))
+  );
+}
+
+/** The latest result on the stage's worktree, or else the run's base. Work that was sent back goes on from its own. */
+function startingCommit(run: Run, stage: Stage): string | undefined {
+  const worktree = worktreeOf(stage);
+  const line = worktree?.kind === 'worktree' ? (run.lines.get(worktree.name) ?? []) : [];
+  const earlier = line.slice(0, line.indexOf(stage.id)).flatMap((id) => run.results.get(id)?.commits?.after ?? []);
+  return worktree && (earlier.at(-1) ?? run.worktrees?.base);
+}
+
+/** Does the work of an input, agent or command stage, with a checkpoint after it however it ends. */
+export async function perform(work: Work): Promise<Product> {
+  const { run, stage } = work;
+  if (stage.mode === 'input') {
+    if (!stage.text.trim())
+      throw new StageFailure(`The input '${stage.id}' is blank. Put some text in its file, or bind it with --input.`);
+    const product = plainProduct(run, stage, stage.text);
+    writeNew(path.join(work.folder, 'input_round1.md'), run.agents.masker.mask(stage.text));
+    return product;
+  }
+  const before = startingCommit(run, stage);
+  work.commits = before === undefined ? undefined : { before, after: run.sentBackCommits.get(stage.id) ?? before };
+  work.editing = editsProject(run, stage) ? run.tracker.beginEditing(stage.id) : undefined;
+  try {
+    const product =
+      stage.mode === 'command'
+        ? await runCommandStage({ ...work, stage })
+        : isAgentStage(stage)
+          ? await runAgentStage({ ...work, stage })
+          : { artifacts: [] };
+    return { ...product, commits: worktreeOf(stage)?.kind === 'worktree' ? work.commits : undefined };
+  } finally {
+    await (work.editing ? work.editing.end() : run.tracker.take(true));
+  }
+}

@@ -1,0 +1,65 @@
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import * as path from 'node:path';
+import { UserError } from '../errors';
+import { isInside, realPath } from '../files';
+import { gitList, runGit } from './git';
+import type { Store } from './store';
+
+/** A throwaway copy of the project. It keeps an agent's writes out of the way; it is not a sandbox. */
+export interface Copy {
+  root: string;
+  /** The files that were added, changed or removed in it. */
+  writes(): Promise<string[]>;
+  remove(): Promise<void>;
+}
+
+export function cannotCopy(agent: string, reason: string): UserError {
+  return new UserError(
+    `'${agent}' has no read-only switch, so it must run in a copy of the project. None can be made, because ${reason}.`,
+  );
+}
+
+export async function makeCopy(store: Store, tree: string): Promise<Copy> {
+  const holder = realPath(fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-copy-')));
+  const root = path.join(holder, path.basename(store.root));
+  const options = store.options(root, path.join(holder, `${path.basename(root)}.index`));
+  const remove = (): Promise<void> => fs.promises.rm(holder, { recursive: true, force: true, maxRetries: 3 });
+  try {
+    fs.mkdirSync(root);
+    const [entries] = await Promise.all([
+      store.list(tree),
+      runGit(['-c', 'checkout.workers=0', 'read-tree', '--reset', '-u', tree], options),
+    ]);
+    const dropped = new Set(
+      entries
+        .filter((entry) => entry.mode === '120000' && leaves(root, path.join(root, entry.path)))
+        .map((entry) => entry.path),
+    );
+    for (const link of dropped) fs.unlinkSync(path.join(root, link));
+    const writes = async (): Promise<string[]> => {
+      if (!fs.existsSync(root)) return ['.'];
+      const changed = await gitList(
+        ['ls-files', '-z', '--modified', '--others', '--directory', '--no-empty-directory'],
+        options,
+      );
+      return changed.filter((file) => !dropped.has(file) || fs.existsSync(path.join(root, file)));
+    };
+    return { root, writes, remove };
+  } catch (error) {
+    await remove();
+    throw error;
+  }
+}
+
+function leaves(root: string, link: string): boolean {
+  try {
+    // The target need not exist: writing through the link would create it.
+    return (
+      !isInside(root, realPath(link)) ||
+      !isInside(root, realPath(path.resolve(realPath(path.dirname(link)), fs.readlinkSync(link))))
+    );
+  } catch {
+    return true;
+  }
+}

@@ -1,0 +1,111 @@
+import { spawn } from 'node:child_process';
+import { errorCode, UserError } from '../errors';
+
+export interface GitOptions {
+  cwd: string;
+  env?: Record<string, string>;
+  input?: string | Uint8Array;
+  /** Exit codes, besides 0, that are answers rather than failures. */
+  accept?: readonly number[];
+}
+
+export interface GitResult {
+  code: number;
+  stdout: Buffer;
+  stderr: string;
+}
+
+export class GitMissing extends UserError {}
+
+/** Inside a Git hook these point at the user's own index and objects. */
+const LOCATING =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE|EXTERNAL_DIFF)$/;
+let inherited: NodeJS.ProcessEnv | undefined;
+
+/** Git runs after every stage and ends by itself, so it is started bare, without what an agent needs around it. */
+export function runGit(args: readonly string[], { cwd, env, input, accept = [] }: GitOptions): Promise<GitResult> {
+  inherited ??= {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATING.test(name))),
+    LC_ALL: 'C',
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_TERMINAL_PROMPT: '0',
+  };
+  return new Promise((resolve, reject) => {
+    // Detached, so that Ctrl-C does not cut short the checkpoint that the cancelled stage still needs.
+    const child = spawn('git', args, {
+      cwd,
+      env: { ...inherited, ...env },
+      detached: process.platform !== 'win32',
+      windowsHide: true,
+      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+    });
+    const chunks: Buffer[] = [];
+    let stderr = '';
+    child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      stderr = (stderr + text).slice(-4000);
+    });
+    child.stdin?.on('error', () => undefined).end(input);
+    child.on('error', (error) =>
+      reject(
+        errorCode(error) === 'ENOENT'
+          ? new GitMissing('This needs Git, which was not found. Install it and try again.')
+          : error,
+      ),
+    );
+    child.on('close', (code) => {
+      if (code === 0 || (code !== null && accept.includes(code)))
+        resolve({ code, stdout: Buffer.concat(chunks), stderr });
+      else
+        reject(
+          new UserError(
+            `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && arg[0] !== '-')} failed: ${stderr.trim().split('\n').slice(-2).join(' ')}`,
+          ),
+        );
+    });
+  });
+}
+
+export async function git(args: readonly string[], options: GitOptions): Promise<string> {
+  return (await runGit(args, options)).stdout.toString('utf8').replace(/\n$/, '');
+}
+
+/** For output written with `-z`. */
+export async function gitList(args: readonly string[], options: GitOptions): Promise<string[]> {
+  return (await runGit(args, options)).stdout.toString('utf8').split('\0').slice(0, -1);
+}
+
+export function nulSeparated(entries: readonly string[]): string {
+  return entries.map((entry) => `${entry}\0`).join('');
+}
+
+export interface Repository {
+  top: string;
+  gitDir: string;
+  commonDir: string;
+  /** The project's place in it: empty, or ending in a slash. */
+  prefix: string;
+  /** Empty before the first commit. */
+  head: string;
+}
+
+/** A folder that its enclosing repository ignores is not part of that repository. */
+export async function findRepository(root: string): Promise<Repository | undefined> {
+  const args = [
+    'rev-parse',
+    '--path-format=absolute',
+    '--show-toplevel',
+    '--git-dir',
+    '--git-common-dir',
+    '--show-prefix',
+    '--verify',
+    '-q',
+    'HEAD',
+  ];
+  const { code, stdout } = await runGit(args, { cwd: root, accept: [1, 128] });
+  if (code === 128) return undefined;
+  const [top = '', gitDir = '', commonDir = '', prefix = '', head = ''] = stdout.toString('utf8').split('\n');
+  if (prefix && (await runGit(['check-ignore', '-q', '--', prefix], { cwd: top, accept: [1, 128] })).code === 0)
+    return undefined;
+  return { top, gitDir, commonDir, prefix, head };
+}

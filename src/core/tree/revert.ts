@@ -1,0 +1,192 @@
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import * as path from 'node:path';
+import { unlessMissing, writeNew } from '../files';
+import { gitList, nulSeparated, runGit } from './git';
+import type { Change, Entry, Store } from './store';
+
+const LINK = '120000';
+const EXECUTABLE = '100755';
+
+interface Content {
+  mode: string;
+  bytes: Buffer;
+  /** Git keeps only the executable bit, so the others are taken from the file that is replaced. */
+  permissions?: number;
+}
+
+function isSame(a: Content | undefined, b: Content | undefined): boolean {
+  return a && b ? (a.mode === LINK) === (b.mode === LINK) && a.bytes.equals(b.bytes) : a === b;
+}
+
+async function inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  const folder = fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-undo-'));
+  try {
+    return await use(folder);
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Those of `paths` that the tree's own .gitignore files ignore. */
+export async function ignoredAt(store: Store, tree: string, paths: readonly string[]): Promise<string[]> {
+  if (!paths.length) return [];
+  const rules = (await store.list(tree)).filter(
+    (entry) => path.posix.basename(entry.path) === '.gitignore' && entry.mode !== LINK,
+  );
+  const contents = await store.read(rules.map(({ blob }) => blob));
+  return inScratch((folder) => {
+    for (const rule of rules) writeNew(path.join(folder, rule.path), contents.get(rule.blob) ?? '');
+    const input = nulSeparated(paths.map((file) => `./${file}`));
+    return gitList(['check-ignore', '--no-index', '-z', '--stdin'], {
+      ...store.options(folder),
+      input,
+      accept: [1],
+    }).then((found) => found.map((file) => file.slice(2)));
+  });
+}
+
+/** Takes changes back, all or nothing. They are first played on a picture of the files, and written only if all fit. */
+export class Reversal {
+  readonly conflicts = new Set<string>();
+  readonly merged = new Set<string>();
+  private readonly original = new Map<string, Content | undefined>();
+  private readonly planned = new Map<string, Content | undefined>();
+
+  constructor(private readonly store: Store) {}
+
+  get paths(): string[] {
+    return [...this.planned].flatMap(([file, content]) =>
+      isSame(content, this.original.get(file)) && content?.mode === this.original.get(file)?.mode ? [] : [file],
+    );
+  }
+
+  /** Plans to take each file from its `after` back to its `before`. */
+  async add(changes: readonly Change[]): Promise<void> {
+    const blobs = await this.store.read(
+      changes.flatMap(({ before, after }) => [before?.blob ?? [], after?.blob ?? []].flat()),
+    );
+    for (const { path: file, before, after } of changes) {
+      const load = (entry: Entry | undefined): Content | undefined => {
+        const bytes = entry && blobs.get(entry.blob);
+        if (entry && !bytes) this.conflicts.add(file);
+        return entry && bytes && { mode: entry.mode, bytes };
+      };
+      const [to, from] = [load(before), load(after)];
+      if (!this.original.has(file)) this.original.set(file, this.read(file));
+      const now = this.planned.has(file) ? this.planned.get(file) : this.original.get(file);
+      const mode = now && from?.mode === to?.mode ? now.mode : to?.mode;
+      const bytes = isSame(now, from) || isSame(now, to) ? to?.bytes : await this.merge(file, now, from, to);
+      this.planned.set(file, bytes && mode ? { mode, bytes, permissions: now?.permissions } : undefined);
+    }
+  }
+
+  /** To be called once all changes are added: a file may need the place of a folder that goes, or the reverse. */
+  checkPlaces(): void {
+    const goes = (file: string): boolean => this.planned.has(file) && !this.planned.get(file);
+    for (const file of this.paths.filter((each) => this.planned.get(each))) {
+      const obstacle = this.obstacleAbove(file);
+      const full = path.join(this.store.root, file);
+      const inside =
+        !obstacle && this.stat(file)?.isDirectory()
+          ? fs
+              .readdirSync(full, { recursive: true, encoding: 'utf8' })
+              .map((name) => `${file}/${name.replaceAll(path.sep, '/')}`)
+          : [];
+      if ((obstacle && !goes(obstacle)) || inside.some((each) => !goes(each) && !this.stat(each)?.isDirectory()))
+        this.conflicts.add(file);
+    }
+  }
+
+  changedOnDisk(): string[] {
+    return this.paths.filter((file) => !isSame(this.read(file), this.original.get(file)));
+  }
+
+  write(): void {
+    const { paths } = this;
+    const put = (contents: Map<string, Content | undefined>): void => {
+      for (const file of paths) if (!contents.get(file)) this.remove(file);
+      for (const file of paths) this.place(file, contents.get(file));
+    };
+    try {
+      put(this.planned);
+    } catch (error) {
+      put(this.original);
+      throw error;
+    }
+  }
+
+  private stat(file: string): fs.Stats | undefined {
+    return unlessMissing(() => fs.lstatSync(path.join(this.store.root, file)));
+  }
+
+  /** A link or file where the path needs a folder. Writing through a link could land anywhere. */
+  private obstacleAbove(file: string): string | undefined {
+    const parts = file.split('/');
+    return parts
+      .slice(1)
+      .map((_, index) => parts.slice(0, index + 1).join('/'))
+      .find((folder) => this.stat(folder)?.isDirectory() === false);
+  }
+
+  private read(file: string): Content | undefined {
+    const stats = this.obstacleAbove(file) ? undefined : this.stat(file);
+    const full = path.join(this.store.root, file);
+    if (stats?.isSymbolicLink()) return { mode: LINK, bytes: fs.readlinkSync(full, 'buffer') };
+    return stats?.isFile()
+      ? {
+          mode: stats.mode & 0o100 ? EXECUTABLE : '100644',
+          bytes: fs.readFileSync(full),
+          permissions: stats.mode & 0o7777,
+        }
+      : undefined;
+  }
+
+  private async merge(file: string, ...sides: (Content | undefined)[]): Promise<Buffer | undefined> {
+    const texts = sides.flatMap((side) => (side && side.mode !== LINK && !side.bytes.includes(0) ? [side.bytes] : []));
+    const result =
+      texts.length === 3 &&
+      (await inScratch((folder) => {
+        for (const [index, bytes] of texts.entries()) fs.writeFileSync(path.join(folder, String(index)), bytes);
+        return runGit(['merge-file', '--stdout', '--quiet', '0', '1', '2'], { cwd: folder }).catch(() => undefined);
+      }));
+    (result ? this.merged : this.conflicts).add(file);
+    return result ? result.stdout : undefined;
+  }
+
+  private remove(file: string): void {
+    if (this.obstacleAbove(file) || this.stat(file)?.isDirectory() !== false) return;
+    fs.unlinkSync(path.join(this.store.root, file));
+    for (
+      let folder = path.posix.dirname(file);
+      folder !== '.' && !fs.readdirSync(path.join(this.store.root, folder)).length;
+      folder = path.posix.dirname(folder)
+    ) {
+      fs.rmdirSync(path.join(this.store.root, folder));
+    }
+  }
+
+  private place(file: string, content: Content | undefined): void {
+    const present = this.read(file);
+    if (!content || (isSame(content, present) && content.mode === present?.mode)) return;
+    const full = path.join(this.store.root, file);
+    const draft = path.join(path.dirname(full), `.crewdeck-${process.pid}.tmp`);
+    fs.mkdirSync(path.dirname(full), { recursive: true });
+    try {
+      if (content.mode === LINK) fs.symlinkSync(content.bytes, draft);
+      else {
+        fs.writeFileSync(draft, content.bytes);
+        const base = content.permissions ?? fs.statSync(draft).mode & 0o777;
+        fs.chmodSync(
+          draft,
+          content.mode !== EXECUTABLE ? base & ~0o111 : base & 0o100 ? base : base | ((base & 0o444) >> 2),
+        );
+      }
+      // `checkPlaces` made sure that only empty folders are left in it.
+      if (this.stat(file)?.isDirectory()) fs.rmSync(full, { recursive: true });
+      fs.renameSync(draft, full);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+  }
+}

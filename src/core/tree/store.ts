@@ -1,0 +1,155 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { writeNew } from '../files';
+import { ensureRecordFolder, projectPath } from '../project';
+import { type GitOptions, git, gitList, runGit } from './git';
+
+export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
+
+/** A file at one checkpoint. `mode` is Git's: 100644, 100755 or 120000. */
+export interface Entry {
+  mode: string;
+  blob: string;
+}
+
+export interface Change {
+  path: string;
+  before?: Entry;
+  after?: Entry;
+}
+
+const CONFIG = `[core]
+  repositoryformatversion = 0
+  bare = false
+  filemode = ${process.platform !== 'win32'}
+  autocrlf = false
+  safecrlf = false
+  fsmonitor = false
+  splitIndex = false
+  sparseCheckout = false
+  ignoreStat = false
+  hooksPath = no-hooks
+  quotePath = false
+  longpaths = true
+  compression = 1
+[advice]
+  addEmbeddedRepo = false
+[gc]
+  auto = 0
+  pruneExpire = never
+`;
+
+export function parseRawDiff(fields: readonly string[]): Change[] {
+  const changes: Change[] = [];
+  const entry = (mode = '', blob = ''): Entry | undefined => (Number(mode) ? { mode, blob } : undefined);
+  for (let index = 0; index + 1 < fields.length; index += 2) {
+    const [oldMode, newMode, oldBlob, newBlob] = (fields[index] ?? '').slice(1).split(' ');
+    changes.push({ path: fields[index + 1] ?? '', before: entry(oldMode, oldBlob), after: entry(newMode, newBlob) });
+  }
+  return changes;
+}
+
+/**
+ * A Git object store of our own under `.crewplane/checkpoints`. The user's repository is never written
+ * to, so its garbage collection cannot take a checkpoint, and none of its filters touches the bytes.
+ */
+export class Store {
+  readonly folder: string;
+
+  /** With `scratch`, new objects go to that folder and the store stays as it is. */
+  constructor(
+    readonly root: string,
+    private readonly scratch?: string,
+  ) {
+    this.folder = projectPath(root, 'checkpoints');
+  }
+
+  get exists(): boolean {
+    return fs.existsSync(path.join(this.folder, 'HEAD'));
+  }
+
+  create(): void {
+    if (this.exists) return;
+    ensureRecordFolder(this.root, 'checkpoints');
+    for (const name of ['objects', 'refs']) fs.mkdirSync(path.join(this.folder, name), { recursive: true });
+    writeNew(path.join(this.folder, 'info', 'attributes'), '* -text -eol -filter -ident -working-tree-encoding\n');
+    writeNew(path.join(this.folder, 'config'), CONFIG);
+    writeNew(path.join(this.folder, 'HEAD'), 'ref: refs/heads/none\n');
+  }
+
+  options(workTree = this.root, index?: string): GitOptions {
+    const scratch = this.scratch && {
+      GIT_OBJECT_DIRECTORY: this.scratch,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(path.join(this.folder, 'objects')),
+    };
+    return {
+      cwd: workTree,
+      env: { GIT_DIR: this.folder, GIT_WORK_TREE: workTree, ...(index && { GIT_INDEX_FILE: index }), ...scratch },
+    };
+  }
+
+  async changes(before: string, after: string): Promise<Change[]> {
+    return before === after
+      ? []
+      : parseRawDiff(await gitList(['diff-tree', '-r', '-z', '--no-renames', before, after], this.options()));
+  }
+
+  /** The changes as a unified diff. Trees are built of just these files, so any number of paths will do. */
+  async patch(changes: readonly Change[], binary = false): Promise<string> {
+    if (!changes.length) return '';
+    const trees = await Promise.all(
+      (['before', 'after'] as const).map((side) =>
+        this.treeOf(changes.flatMap((change) => (change[side] ? [{ path: change.path, ...change[side] }] : []))),
+      ),
+    );
+    return `${await git(['diff-tree', '-r', '-p', '--no-renames', '--no-ext-diff', '--no-textconv', ...(binary ? ['--binary'] : []), ...trees], this.options())}\n`;
+  }
+
+  async treeOf(entries: readonly (Entry & { path: string })[]): Promise<string> {
+    if (!entries.length) return EMPTY_TREE;
+    const index = this.newIndexPath();
+    try {
+      const input = entries.map((entry) => `${entry.mode} ${entry.blob}\t${entry.path}\0`).join('');
+      await runGit(['update-index', '-z', '--index-info'], { ...this.options(this.root, index), input });
+      return await git(['write-tree'], this.options(this.root, index));
+    } finally {
+      fs.rmSync(index, { force: true });
+    }
+  }
+
+  async list(tree: string): Promise<(Entry & { path: string })[]> {
+    return (await this.changes(EMPTY_TREE, tree)).flatMap((change) =>
+      change.after ? [{ path: change.path, ...change.after }] : [],
+    );
+  }
+
+  /** The bytes of each blob, by its id. */
+  async read(blobs: readonly string[]): Promise<Map<string, Buffer>> {
+    const wanted = [...new Set(blobs)];
+    const { stdout } = await runGit(['cat-file', '--batch'], {
+      ...this.options(),
+      input: wanted.map((blob) => `${blob}\n`).join(''),
+    });
+    const contents = new Map<string, Buffer>();
+    let offset = 0;
+    for (const blob of wanted) {
+      const start = stdout.indexOf('\n', offset) + 1;
+      const size = Number(stdout.toString('latin1', offset, start).split(' ')[2]);
+      if (Number.isNaN(size)) offset = start;
+      else {
+        contents.set(blob, stdout.subarray(start, start + size));
+        offset = start + size + 1;
+      }
+    }
+    return contents;
+  }
+
+  async write(content: Uint8Array): Promise<string> {
+    return git(['hash-object', '-w', '--no-filters', '--stdin'], { ...this.options(), input: content });
+  }
+
+  /** Each user of the store has an index of its own, so that none waits for another's lock or inherits a stale one. */
+  newIndexPath(): string {
+    return path.join(this.scratch ?? this.folder, `index-${Date.now()}-${Math.random().toString(36).slice(2)}`);
+  }
+}

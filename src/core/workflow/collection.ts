@@ -1,0 +1,53 @@
+import { UserError } from '../errors';
+import { LIMITS, megabytes } from '../limits';
+import type { Item } from './graph';
+
+function isItem(value: unknown): value is Item {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Checks nesting and numbers, and counts the keys of all objects. */
+function inspect(value: unknown, depth: number): number {
+  if (typeof value === 'number' && !Number.isFinite(value))
+    throw new UserError('The items hold a number that is not finite.');
+  if (typeof value !== 'object' || value === null) return 0;
+  if (depth > LIMITS.collectionDepth)
+    throw new UserError(`The items nest deeper than ${LIMITS.collectionDepth} levels.`);
+  const children = Object.values(value);
+  return children.reduce<number>(
+    (keys, child) => keys + inspect(child, depth + 1),
+    Array.isArray(value) ? 0 : children.length,
+  );
+}
+
+function checkSize(json: string): void {
+  if (Buffer.byteLength(json) > LIMITS.collectionBytes)
+    throw new UserError(`The items are above the limit of ${megabytes(LIMITS.collectionBytes)}.`);
+}
+
+export function checkItems(value: unknown, maxItems: number): Item[] {
+  if (!Array.isArray(value) || !value.every(isItem)) throw new UserError('The items must be a list of objects.');
+  if (value.length > maxItems) throw new UserError(`There are ${value.length} items, and 'max_items' is ${maxItems}.`);
+  inspect(value, 1);
+  checkSize(JSON.stringify(value));
+  return value;
+}
+
+export function parseItems(json: string, maxItems: number): Item[] {
+  checkSize(json);
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch {
+    throw new UserError('The items are not valid JSON. They must be a bare JSON array, with no code fence.');
+  }
+  const items = checkItems(value, maxItems);
+  // JSON.parse keeps the last of two equal keys. Outside strings, each key has exactly one colon.
+  const colons =
+    json
+      .replace(/\\./g, '')
+      .replace(/"[^"]*"/g, '')
+      .split(':').length - 1;
+  if (colons !== inspect(items, 1)) throw new UserError('An item has the same key twice.');
+  return items;
+}

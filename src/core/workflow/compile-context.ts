@@ -1,0 +1,18 @@
+import type { StageIndex } from './check-graph';
+import type { Composition } from './compose';
+import type { Config } from './config';
+import type { Includes } from './includes';
+import type { Problems } from './problems';
+
+/** What the steps from a composed workflow to a graph share. */
+export interface CompileContext {
+  root: string;
+  config: Config;
+  composition: Composition;
+  index: StageIndex;
+  includes: Includes;
+  environment: Readonly<Record<string, string | undefined>>;
+  /** Texts that the user gave for input stages, by stage id. */
+  boundInputs: ReadonlyMap<string, string>;
+  problems: Problems;
+}

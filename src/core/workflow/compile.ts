@@ -1,0 +1,182 @@
+import { describeError } from '../errors';
+import { slug } from '../text';
+import type { CompileContext } from './compile-context';
+import { compileItems, finishGroups } from './compile-foreach';
+import { compileTemplate } from './compile-template';
+import { compileWorktrees } from './compile-worktrees';
+import { type ComposedStage, resolveId } from './compose';
+import type { AgentStage, Segment, SendBack, Stage, Task, Worktree } from './graph';
+import type { StageFields } from './schema';
+import { splitTemplate } from './templates';
+
+const DEFAULT_WARN_CHARS = 50_000;
+
+export function compileStages(context: CompileContext): Stage[] {
+  const { topology } = context.index;
+  const worktrees = compileWorktrees(context);
+  // Stages caught in a cycle cannot run, but their other problems are still worth reporting.
+  const all = [...topology.order, ...context.composition.stages.filter(({ id }) => !topology.depth.has(id))];
+  const compileAll = (group: ComposedStage | undefined): Stage[] =>
+    all
+      .filter((stage) => stage.scope.group === group)
+      .map((stage) => compileStage(stage, worktrees.get(stage.id), () => compileAll(stage), context));
+  const stages = compileAll(undefined);
+  finishGroups(stages, context);
+  return stages;
+}
+
+function compileStage(
+  stage: ComposedStage,
+  worktree: Worktree | undefined,
+  compileBody: () => Stage[],
+  context: CompileContext,
+): Stage {
+  const { declared, scope } = stage;
+  const { fields } = declared;
+  const upstream = (name: string, ...path: string[]): string => {
+    const id = resolveId(context.composition, scope, name);
+    context.index.upstream(stage, id, name, scope, declared.at(...path));
+    return id;
+  };
+  const prompt = (): Segment[] =>
+    declared.segments.map(({ role, pieces }) => ({ role, parts: compileTemplate(pieces, stage, !!worktree, context) }));
+  const sendBack = (): SendBack | undefined => {
+    if (!fields.send_back) return undefined;
+    const to = upstream(fields.send_back.to, 'send_back', 'to');
+    const target = context.index.topology.byId.get(to);
+    if (
+      target &&
+      (!['parallel', 'sequential', 'command'].includes(target.declared.fields.mode) ||
+        target.scope.group !== scope.group)
+    ) {
+      context.problems.error(
+        'send-back',
+        declared.at('send_back', 'to'),
+        'Work can only go back to an agent or command stage, within the same foreach instance.',
+      );
+    }
+    return { to, max: fields.send_back.max };
+  };
+  const { when } = fields;
+  const common = {
+    id: stage.id,
+    needs: stage.needs,
+    when: when && {
+      stage: upstream(when.output_of, 'when', 'output_of'),
+      text: when.contains ?? when.not_contains ?? '',
+      expected: when.contains !== undefined,
+    },
+  };
+  switch (fields.mode) {
+    case 'input':
+      return { ...common, mode: 'input', text: readInput(stage, context) };
+    case 'foreach':
+      return {
+        ...common,
+        mode: 'foreach',
+        ...compileItems(stage, context),
+        template: compileBody(),
+        itemStage: stage.itemStage?.id ?? '',
+      };
+    case 'gate':
+      return { ...common, mode: 'gate', prompt: prompt(), sendBack: sendBack() };
+    case 'command': {
+      const env = Object.entries(fields.env ?? {}).map(
+        ([name, value]) =>
+          [name, compileTemplate(splitTemplate(value, declared.at('env', name)), stage, !!worktree, context)] as const,
+      );
+      return {
+        ...common,
+        mode: 'command',
+        run: fields.run ?? [],
+        env: Object.fromEntries(env),
+        timeoutSeconds: fields.timeout_seconds,
+        sendBack: sendBack(),
+        worktree,
+      };
+    }
+    default:
+      return { ...common, mode: fields.mode, prompt: prompt(), worktree, ...agentSettings(stage, context) };
+  }
+}
+
+function readInput(stage: ComposedStage, { includes, boundInputs, problems }: CompileContext): string {
+  const { source } = stage.declared.fields;
+  if (source == null) return '';
+  const span = stage.declared.at('source');
+  const [token, ...rest] = splitTemplate(source.trim(), span);
+  if (typeof token !== 'object' || token.kind !== 'file' || !token.value || rest.length) {
+    problems.error('input-source', span, `'source' must be exactly one file token, such as "{{file:notes.md}}".`);
+    return '';
+  }
+  if (stage === stage.scope.group?.itemStage) return '';
+  try {
+    return boundInputs.get(stage.id) ?? includes.read(token.value);
+  } catch (error) {
+    problems.error('file-policy', span, describeError(error));
+    return '';
+  }
+}
+
+export function tasksOf(providers: StageFields['providers']): Task[] {
+  const counts = { executor: 0, reviewer: 0 };
+  return providers.map(({ provider, role, model, reasoning }) => ({
+    id: `${slug(provider)}_${role}_${counts[role]++}`,
+    agent: provider,
+    role,
+    model: model || undefined,
+    effort: reasoning ?? undefined,
+  }));
+}
+
+function agentSettings(
+  { declared, needs }: ComposedStage,
+  { config: { settings }, problems }: CompileContext,
+): Omit<AgentStage, 'id' | 'needs' | 'mode' | 'prompt'> {
+  const { fields } = declared;
+  const { warn_threshold_chars: warnChars = DEFAULT_WARN_CHARS, fail_threshold_chars: failChars = null } = {
+    ...settings.token_budget,
+    ...fields.token_budget,
+  };
+  if (fields.token_budget && warnChars !== null && failChars !== null && failChars < warnChars) {
+    problems.error(
+      'token-budget',
+      declared.at('token_budget'),
+      `The fail threshold, ${failChars}, is below the warning threshold, ${warnChars}. Set both here.`,
+    );
+  }
+  const auditRounds = fields.audit_rounds ?? 1;
+  if (auditRounds > settings.max_audit_rounds) {
+    problems.error(
+      'invalid-value',
+      declared.at('audit_rounds'),
+      `'audit_rounds' is above 'settings.max_audit_rounds', ${settings.max_audit_rounds}.`,
+    );
+  }
+  const reviewersFirst = fields.review_starts_with === 'reviewer';
+  const readsSomething = (): boolean =>
+    declared.segments.some(
+      ({ role, pieces }) =>
+        role !== 'executor' &&
+        pieces.some((piece) => typeof piece !== 'string' && ['file', 'artifact'].includes(piece.kind)),
+    );
+  if (reviewersFirst && !needs.length && !readsSomething()) {
+    problems.warn(
+      'nothing-to-review',
+      declared.at('review_starts_with'),
+      'The reviewers start, but their prompt names no file or earlier stage to review.',
+    );
+  }
+  return {
+    tasks: tasksOf(fields.providers),
+    access: fields.plan ? 'plan' : fields.read_only ? 'read-only' : 'edit',
+    findings: fields.findings,
+    depth: fields.depth ?? 1,
+    auditRounds,
+    reviewersFirst,
+    failureThreshold: fields.failure_threshold ?? 0,
+    continueOnFailure: fields.continue_on_failure,
+    warnChars,
+    failChars,
+  };
+}

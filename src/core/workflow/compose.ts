@@ -1,0 +1,285 @@
+import * as path from 'node:path';
+import { isInside, realPath, resolveFrom } from '../files';
+import { LIMITS } from '../limits';
+import { type Declared, type DeclaredStage, isMarkdown, parseWorkflow, type WorkflowDocument } from './document';
+import { instancePrefix } from './graph';
+import type { Problems } from './problems';
+import { type Buffers, readSource } from './read-source';
+import type { WorktreeFields } from './schema';
+import type { Span } from './source';
+import type { Piece } from './templates';
+
+export interface Parameter {
+  value: string;
+  span: Span;
+  used: boolean;
+}
+
+export interface ComposedWorktree {
+  name: string;
+  localName: string;
+  fields: WorktreeFields;
+  document: WorkflowDocument;
+}
+
+/** One use of a workflow file: the root, an import, or the body of a foreach. */
+export interface Scope {
+  document: WorkflowDocument;
+  prefix: string;
+  parent: Scope | undefined;
+  parameters: ReadonlyMap<string, Parameter>;
+  worktrees: ComposedWorktree[];
+  /** The foreach stage whose body this is part of. */
+  group: ComposedStage | undefined;
+}
+
+export interface Need {
+  id: string;
+  /** As written, without the prefix. */
+  name: string;
+  scope: Scope;
+  at(): Span;
+}
+
+export interface ComposedStage {
+  id: string;
+  /** Final ids without repeats; `written` says where each came from. */
+  needs: string[];
+  written: Need[];
+  declared: DeclaredStage;
+  scope: Scope;
+  /** For a foreach stage, the input stage that receives each item. */
+  itemStage?: ComposedStage;
+}
+
+export interface Composition {
+  root: Scope;
+  /** Imports first, then the file's own stages. A foreach stage is preceded by its instance 0. */
+  stages: ComposedStage[];
+  scopes: Scope[];
+  /** Bindings of input stages, which are gone from `stages`, to the stages that stand in for them. */
+  bindings: Map<string, Need>;
+  /** False where a file could not be read, so that a name which seems unknown may not be. */
+  complete: boolean;
+}
+
+/** The final id of the stage that `name` means in `scope`. */
+export function resolveId({ bindings }: Composition, scope: Scope, name: string): string {
+  let id = scope.prefix + name;
+  for (let hops = 0; hops <= LIMITS.importDepth; hops++) id = bindings.get(id)?.id ?? id;
+  return id;
+}
+
+interface Inclusion {
+  with?: Record<string, string>;
+  inputs?: Record<string, string>;
+}
+
+export function compose(
+  document: WorkflowDocument,
+  projectRoot: string,
+  buffers: Buffers | undefined,
+  problems: Problems,
+): Composition {
+  const root = newScope(document, '', undefined, new Map(), undefined);
+  const composition: Composition = { root, stages: [], scopes: [], bindings: new Map(), complete: true };
+  const documents = new Map<string, WorkflowDocument | undefined>();
+  const importNeeds: { stages: ComposedStage[]; needs: Need[]; span: Span }[] = [];
+  const need = (scope: Scope, name: string, at: () => Span): Need => ({ id: scope.prefix + name, name, scope, at });
+  const overLimit = (): boolean =>
+    composition.stages.length > LIMITS.stages || composition.scopes.length > LIMITS.stages;
+
+  function open(scope: Scope, name: string, span: Span): WorkflowDocument | undefined {
+    const file = realPath(resolveFrom(path.dirname(scope.document.source.file), name));
+    const chain: string[] = [];
+    for (let outer: Scope | undefined = scope; outer; outer = outer.parent) chain.unshift(outer.document.source.file);
+    const refuse = (message: string): undefined => void problems.error('import', span, message);
+    if (!isMarkdown(file)) return refuse(`'${name}' is not a Markdown (.md) workflow.`);
+    if (!isInside(projectRoot, file)) return refuse(`'${name}' is outside the project. Move it inside.`);
+    if (chain.includes(file))
+      return refuse(`This makes an import cycle: ${[...chain, file].map((link) => path.basename(link)).join(' → ')}.`);
+    if (chain.length > LIMITS.importDepth) return refuse(`Imports may nest at most ${LIMITS.importDepth} deep.`);
+    if (!documents.has(file)) {
+      const source = readSource(file, buffers, span, problems);
+      documents.set(file, source && parseWorkflow(source, problems));
+    }
+    return documents.get(file);
+  }
+
+  function include(
+    scope: Scope,
+    entry: Declared<Inclusion>,
+    child: WorkflowDocument | undefined,
+    prefix: string,
+    group: ComposedStage | undefined,
+  ): ComposedStage[] {
+    if (!child) composition.complete = false;
+    if (!child || overLimit()) return [];
+    const given = Object.entries(entry.fields.with ?? {}).map(([key, value]): [string, Parameter] => [
+      key,
+      { value, span: entry.at('with', key), used: false },
+    ]);
+    const inputs = child.fields.inputs;
+    for (const [input, target] of Object.entries(entry.fields.inputs ?? {})) {
+      const span = entry.keyAt('inputs', input);
+      if (!Object.hasOwn(inputs, input)) {
+        problems.unknownName(
+          'unknown-input',
+          span,
+          `That workflow declares no input '${input}'.`,
+          input,
+          Object.keys(inputs),
+        );
+      } else if (composition.bindings.has(prefix + inputs[input])) {
+        problems.error(
+          'input-binding',
+          span,
+          `'${input}' binds the input stage '${inputs[input]}', which is already bound.`,
+        );
+      } else
+        composition.bindings.set(
+          prefix + inputs[input],
+          need(scope, target, () => entry.at('inputs', input)),
+        );
+    }
+    const first = composition.stages.length;
+    visit(newScope(child, prefix, scope, new Map([...scope.parameters, ...given]), group));
+    for (const [key, parameter] of given) {
+      if (!parameter.used && composition.complete)
+        problems.error(
+          'unused-parameter',
+          entry.keyAt('with', key),
+          `That workflow never uses {{param:${key}}}. Remove the key or check its spelling.`,
+        );
+    }
+    return composition.stages.slice(first);
+  }
+
+  function includeBody(stage: ComposedStage): void {
+    const { declared, scope } = stage;
+    const { workflow, item_input: itemInput } = declared.fields;
+    if (scope.group) {
+      problems.error('foreach', declared.at('mode'), 'A foreach stage cannot be inside the workflow of another.');
+      return;
+    }
+    if (!workflow || !itemInput) return;
+    const child = open(scope, workflow, declared.at('workflow'));
+    const prefix = instancePrefix(stage.id, 0);
+    const body = include(scope, declared, child, prefix, stage);
+    if (!child) return;
+    stage.itemStage = body.find(({ id }) => id === prefix + child.fields.inputs[itemInput]);
+    if (!Object.hasOwn(child.fields.inputs, itemInput)) {
+      problems.unknownName(
+        'unknown-input',
+        declared.at('item_input'),
+        `That workflow declares no input '${itemInput}'.`,
+        itemInput,
+        Object.keys(child.fields.inputs),
+      );
+    } else if (!stage.itemStage)
+      problems.error(
+        'foreach',
+        declared.at('item_input'),
+        "'item_input' must name an input stage that 'inputs' does not bind.",
+      );
+  }
+
+  function visit(scope: Scope): void {
+    composition.scopes.push(scope);
+    const aliases = new Set<string>();
+    for (const entry of scope.document.imports) {
+      const { as: alias, path: file, needs } = entry.fields;
+      if (aliases.has(alias)) {
+        problems.error('import', entry.at('as'), `Another import is already called '${alias}'.`);
+        continue;
+      }
+      aliases.add(alias);
+      const stages = include(
+        scope,
+        entry,
+        open(scope, file, entry.at('path')),
+        `${scope.prefix}${alias}.`,
+        scope.group,
+      );
+      const written = needs.map((name, index) => need(scope, name, () => entry.at('needs', index)));
+      if (written.length)
+        importNeeds.push({
+          stages: stages.filter((stage) => stage.scope.group === scope.group),
+          needs: written,
+          span: entry.keyAt('needs'),
+        });
+    }
+    for (const declared of scope.document.stages) {
+      const id = scope.prefix + declared.fields.id;
+      if (declared.fields.mode === 'input' && composition.bindings.has(id)) continue;
+      const written = declared.fields.needs.map((name, index) => need(scope, name, () => declared.at('needs', index)));
+      const stage: ComposedStage = { id, needs: [], written, declared, scope };
+      for (const { pieces } of declared.segments) markUsed(pieces, scope);
+      for (const value of Object.values(declared.fields.env ?? {})) {
+        for (const [key, parameter] of scope.parameters) parameter.used ||= value.includes(`param:${key}`);
+      }
+      if (declared.fields.mode === 'foreach') includeBody(stage);
+      composition.stages.push(stage);
+    }
+  }
+
+  visit(root);
+  if (overLimit()) {
+    problems.error(
+      'limit',
+      document.yaml.keyAt(['nodes']),
+      `A workflow may have at most ${LIMITS.stages.toLocaleString('en')} stages, imports included.`,
+    );
+    return { ...composition, stages: [], complete: false };
+  }
+  const resolveNeeds = (stage: ComposedStage): void => {
+    stage.written = stage.written.map((entry) => ({ ...entry, id: resolveId(composition, entry.scope, entry.name) }));
+    stage.needs = [...new Set(stage.written.map(({ id }) => id))];
+  };
+  composition.stages.forEach(resolveNeeds);
+  for (const { stages, needs, span } of importNeeds) {
+    const working = new Map(
+      stages.filter((stage) => stage.declared.fields.mode !== 'input').map((stage) => [stage.id, stage]),
+    );
+    const entries = [...working.values()].filter((stage) => !stage.needs.some((id) => working.has(id)));
+    if (!entries.length && composition.complete)
+      problems.error('import', span, "That workflow has no stage that could wait for these 'needs'.");
+    for (const entry of entries) {
+      entry.written.push(...needs);
+      resolveNeeds(entry);
+    }
+  }
+  for (const stage of composition.stages) {
+    // An instance starts with its item, and that comes when the foreach stage is ready.
+    const { group } = stage.scope;
+    if (!group?.itemStage) continue;
+    if (stage === group.itemStage) stage.needs = [...group.needs];
+    else if (!stage.needs.some((id) => id.startsWith(instancePrefix(group.id, 0))))
+      stage.needs.push(group.itemStage.id);
+  }
+  return composition;
+}
+
+function newScope(
+  document: WorkflowDocument,
+  prefix: string,
+  parent: Scope | undefined,
+  parameters: Scope['parameters'],
+  group: ComposedStage | undefined,
+): Scope {
+  const worktrees = Object.entries(document.fields.worktrees).map(([localName, fields]) => ({
+    name: prefix + localName,
+    localName,
+    fields,
+    document,
+  }));
+  return { document, prefix, parent, parameters, worktrees, group };
+}
+
+function markUsed(pieces: readonly Piece[], scope: Scope): void {
+  for (const piece of pieces) {
+    const parameter =
+      typeof piece !== 'string' && piece.kind === 'param' ? scope.parameters.get(piece.value) : undefined;
+    if (parameter) parameter.used = true;
+  }
+}

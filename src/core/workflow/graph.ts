@@ -1,0 +1,130 @@
+import type { Budget } from './schema';
+import type { ArtifactName } from './templates';
+
+export type Role = 'executor' | 'reviewer';
+export type Audience = Role | 'shared';
+
+export type Part =
+  | { kind: 'text'; text: string }
+  | { kind: 'env'; name: string; value: string }
+  | { kind: 'artifact'; stage: string; name: ArtifactName }
+  /** In a worktree, files are read from the commit that the call starts at. */
+  | { kind: 'committed-file'; path: string };
+
+export interface Segment {
+  role: Audience;
+  parts: Part[];
+}
+
+/** One agent's seat in a stage. */
+export interface Task {
+  id: string;
+  agent: string;
+  role: Role;
+  model?: string;
+  effort?: string;
+}
+
+export interface Worktree {
+  name: string;
+  kind: 'worktree' | 'snapshot';
+  setup: string[][];
+  createBranch: boolean;
+  branchName?: string;
+}
+
+export interface SendBack {
+  to: string;
+  max: number;
+}
+
+interface Common {
+  id: string;
+  needs: string[];
+  when?: { stage: string; text: string; expected: boolean };
+}
+
+export interface InputStage extends Common {
+  mode: 'input';
+  text: string;
+}
+
+export interface AgentStage extends Common {
+  mode: 'parallel' | 'sequential';
+  prompt: Segment[];
+  tasks: Task[];
+  access: 'edit' | 'read-only' | 'plan';
+  findings: boolean;
+  depth: number;
+  auditRounds: number;
+  reviewersFirst: boolean;
+  failureThreshold: number;
+  continueOnFailure: boolean;
+  warnChars: number | null;
+  failChars: number | null;
+  worktree?: Worktree;
+}
+
+export type Item = Record<string, unknown>;
+
+export interface ForeachStage extends Common {
+  mode: 'foreach';
+  items: Item[] | { stage: string; name: 'output' | 'findings' };
+  maxItems: number;
+  /** The stages of instance 0, in order. The others are renamed copies. */
+  template: Stage[];
+  itemStage: string;
+}
+
+export interface GateStage extends Common {
+  mode: 'gate';
+  prompt: Segment[];
+  sendBack?: SendBack;
+}
+
+export interface CommandStage extends Common {
+  mode: 'command';
+  run: string | string[];
+  env: Record<string, Part[]>;
+  timeoutSeconds?: number;
+  sendBack?: SendBack;
+  worktree?: Worktree;
+}
+
+export type Stage = InputStage | AgentStage | ForeachStage | GateStage | CommandStage;
+
+/** A workflow with its imports flattened and its files and variables read: plain data, ready to run. */
+export interface Graph {
+  name: string;
+  /** The workflow's path within the project. */
+  identity: string;
+  /** Every stage comes after those it needs. */
+  stages: Stage[];
+  /** The workflow's file first, then those it imports. */
+  sources: { file: string; text: string }[];
+  /** Public input name to stage id. */
+  inputs: Record<string, string>;
+  budget: Budget;
+  repeat?: number;
+}
+
+export function isAgentStage(stage: Stage): stage is AgentStage {
+  return stage.mode === 'parallel' || stage.mode === 'sequential';
+}
+
+export function isReviewLoop(stage: AgentStage): boolean {
+  return stage.tasks.some((task) => task.role === 'reviewer');
+}
+
+export function worktreeOf(stage: Stage): Worktree | undefined {
+  return 'worktree' in stage ? stage.worktree : undefined;
+}
+
+/** The stages with those of each foreach's first instance. */
+export function withTemplates(stages: readonly Stage[]): Stage[] {
+  return stages.flatMap((stage) => (stage.mode === 'foreach' ? [...stage.template, stage] : [stage]));
+}
+
+export function instancePrefix(group: string, index: number): string {
+  return `${group}.i${index}.`;
+}

@@ -1,0 +1,148 @@
+import { Agents } from '../agents/registry';
+import { posixRelative, realPath } from '../files';
+import { type Preferences, readPreferences } from '../preferences';
+import { checkAgents } from './check-agents';
+import { StageIndex } from './check-graph';
+import { checkDocument } from './check-stage';
+import { compileStages } from './compile';
+import type { CompileContext } from './compile-context';
+import { type Composition, compose, resolveId } from './compose';
+import { loadConfig } from './config';
+import { type DeclaredStage, parseWorkflow, type WorkflowDocument } from './document';
+import type { Graph } from './graph';
+import { Includes } from './includes';
+import { type Problem, Problems } from './problems';
+import { type Buffers, readSource } from './read-source';
+import { Source, textOf } from './source';
+
+export interface LoadOptions {
+  root: string;
+  file: string;
+  configFile?: string;
+  buffers?: Buffers;
+  preferences?: Partial<Preferences>;
+  /** Texts for the workflow's public inputs, by name. */
+  inputs?: Readonly<Record<string, string>>;
+  /** Every agent is replaced by the mock. */
+  mock?: boolean;
+  /** How to report an agent whose program is not installed. A dry run does not look. */
+  missingPrograms?: 'error' | 'warning' | 'ignore';
+}
+
+export interface LoadedWorkflow {
+  agents: Agents;
+  problems: Problem[];
+  /** Whatever was understood, also of a broken file. */
+  composition?: Composition;
+  index?: StageIndex;
+  /** Only where there are no errors. */
+  graph?: Graph;
+}
+
+/** The one validator: the editor, `validate` and `run` all come through here. It writes nothing. */
+export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
+  const { root, buffers } = options;
+  const file = realPath(options.file);
+  const problems = new Problems();
+  const config = loadConfig(root, problems, { file: options.configFile, buffers });
+  const agents = new Agents(
+    root,
+    config,
+    readPreferences(root, options.preferences),
+    options.mock || config.mock ? 'all' : 'declared',
+  );
+  const source = readSource(file, buffers, new Source(file, '').span(0), problems);
+  const document = source && parseWorkflow(source, problems);
+  if (!document) return { agents, problems: problems.list };
+
+  const composition = compose(document, root, buffers, problems);
+  const documents = [...new Set(composition.scopes.map((scope) => scope.document))];
+  for (const each of documents) checkDocument(each, problems);
+  const index = new StageIndex(composition, problems);
+  index.check();
+
+  const inputs = Object.fromEntries(
+    Object.entries(document.fields.inputs).map(([name, id]) => [name, resolveId(composition, composition.root, id)]),
+  );
+  const context: CompileContext = {
+    root,
+    config,
+    composition,
+    index,
+    includes: new Includes(root, config.allowedPaths),
+    environment: process.env,
+    boundInputs: bindInputs(document, inputs, options.inputs ?? {}, index, problems),
+    problems,
+  };
+  const stages = compileStages(context);
+  checkAgents(context, agents, options.missingPrograms ?? 'error');
+  checkRepeat(context);
+  hintAtAdditions(document, problems);
+
+  const { name, budget, repeat_force_run_count: repeat } = document.fields;
+  const sources = documents.map(({ source: { file, text } }) => ({ file, text }));
+  const graph = problems.errorCount
+    ? undefined
+    : { name, identity: posixRelative(root, file), stages, sources, inputs, budget, repeat };
+  return { agents, problems: problems.list, composition, index, graph };
+}
+
+function bindInputs(
+  document: WorkflowDocument,
+  inputs: Record<string, string>,
+  given: Readonly<Record<string, string>>,
+  index: StageIndex,
+  problems: Problems,
+): Map<string, string> {
+  const names = Object.keys(inputs);
+  for (const [name, id] of Object.entries(inputs)) {
+    const imported = !document.stages.some((stage) => stage.fields.id === id) && document.imports.length > 0;
+    if (imported && index.topology.byId.get(id)?.declared.fields.mode !== 'input') {
+      problems.error(
+        'unknown-stage',
+        document.yaml.at(['inputs', name]),
+        `Input '${name}' must name a stage with 'mode: input'; '${id}' is none.`,
+      );
+    }
+  }
+  const bound = new Map<string, string>();
+  for (const [name, text] of Object.entries(given)) {
+    if (names.includes(name)) bound.set(inputs[name] ?? '', text);
+    else
+      problems.error(
+        'unknown-input',
+        document.yaml.keyAt(['inputs']),
+        `This workflow has no input '${name}'. ${names.length ? `It has: ${names.join(', ')}.` : "Declare it under 'inputs'."}`,
+      );
+  }
+  return bound;
+}
+
+function checkRepeat({ composition, config, problems }: CompileContext): void {
+  const { fields, yaml } = composition.root.document;
+  if (
+    fields.repeat_force_run_count &&
+    (config.settings.workspace.enabled || composition.scopes.some((scope) => scope.worktrees.length))
+  ) {
+    problems.error(
+      'repeat',
+      yaml.keyAt(['repeat_force_run_count']),
+      "'repeat_force_run_count' needs 'settings.workspace.enabled: false' and no worktrees.",
+    );
+  }
+}
+
+function hintAtAdditions({ stages, fields, yaml }: WorkflowDocument, problems: Problems): void {
+  const additionIn = ({ fields: { mode }, keys }: DeclaredStage): string | undefined =>
+    mode === 'gate' || mode === 'command' ? 'mode' : keys.find((key) => ['when', 'plan', 'read_only'].includes(key));
+  const stage = stages.find(additionIn);
+  const key = stage && additionIn(stage);
+  const inStage = stage && key && (key === 'mode' ? stage.at(key) : stage.keyAt(key));
+  const span = Object.keys(fields.budget).length ? yaml.keyAt(['budget']) : inStage;
+  if (span)
+    problems.hint(
+      'crewdeck-only',
+      span,
+      `'${textOf(span)}' is a Crewdeck addition: Crewplane itself will not run this file.`,
+    );
+}

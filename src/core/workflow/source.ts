@@ -1,0 +1,58 @@
+export interface Position {
+  /** Counted from 0, like `character`. */
+  line: number;
+  character: number;
+}
+
+export interface Location {
+  file: string;
+  start: Position;
+  end: Position;
+}
+
+/** A stretch of a source's text, by offsets. */
+export interface Span {
+  source: Source;
+  start: number;
+  end: number;
+}
+
+export class Source {
+  private starts: number[] | undefined;
+
+  constructor(
+    readonly file: string,
+    readonly text: string,
+  ) {}
+
+  private get lineStarts(): number[] {
+    this.starts ??= [0, ...Array.from(this.text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length)];
+    return this.starts;
+  }
+
+  lineStart(line: number): number {
+    return this.lineStarts[line] ?? this.text.length;
+  }
+
+  position(offset: number): Position {
+    let [low, high] = [0, this.lineStarts.length - 1];
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if (this.lineStart(middle) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return { line: low, character: offset - this.lineStart(low) };
+  }
+
+  span(start: number, end = start): Span {
+    return { source: this, start, end };
+  }
+}
+
+export function locate({ source, start, end }: Span): Location {
+  return { file: source.file, start: source.position(start), end: source.position(end) };
+}
+
+export function textOf({ source, start, end }: Span): string {
+  return source.text.slice(start, end);
+}

@@ -1,0 +1,59 @@
+import type { Span } from './source';
+
+export const ARTIFACT_NAMES = [
+  'output',
+  'findings',
+  'output_path',
+  'findings_path',
+  'output_size',
+  'findings_size',
+  'output_sha256',
+  'findings_sha256',
+] as const;
+export type ArtifactName = (typeof ARTIFACT_NAMES)[number];
+export const TOKEN_PREFIXES = ['file', 'env', 'var', 'param'] as const;
+
+export type Token = { text: string; span: Span; inCode: boolean } & (
+  | { kind: 'artifact'; stage: string; name: string }
+  | { kind: (typeof TOKEN_PREFIXES)[number]; value: string }
+  | { kind: 'unknown' }
+);
+export type Piece = string | Token;
+
+function classify(text: string, span: Span, inCode: boolean): Token {
+  const inner = text.slice(2, -2);
+  const kind = TOKEN_PREFIXES.find((prefix) =>
+    (prefix === 'param' ? inner.trimStart() : inner).startsWith(`${prefix}:`),
+  );
+  if (kind) return { text, span, inCode, kind, value: inner.slice(inner.indexOf(':') + 1).trim() };
+  const reference = inner.trim();
+  const dot = reference.lastIndexOf('.');
+  const [stage, name] = [reference.slice(0, Math.max(0, dot)), reference.slice(dot + 1)];
+  if (/^[a-z0-9._-]+$/.test(stage) && /^[\w-]+$/.test(name))
+    return { text, span, inCode, kind: 'artifact', stage, name };
+  return { text, span, inCode, kind: 'unknown' };
+}
+
+/**
+ * Cuts `text`, which stands at `span`, into plain text and tokens. A YAML string may be spelled with
+ * quotes and escapes, so a token that cannot be found in the span is placed on all of it.
+ */
+export function splitTemplate(text: string, span: Span, isCode: (offset: number) => boolean = () => false): Piece[] {
+  const pieces: Piece[] = [];
+  const spelled = span.source.text.slice(span.start, span.end);
+  let [taken, searchFrom] = [0, 0];
+  for (const { 0: token, index } of text.matchAll(/\{\{[^{}]*\}\}/g)) {
+    if (index > taken) pieces.push(text.slice(taken, index));
+    taken = index + token.length;
+    const found = spelled.indexOf(token, searchFrom);
+    searchFrom = found === -1 ? spelled.length : found + token.length;
+    const at = found === -1 ? span : span.source.span(span.start + found, span.start + searchFrom);
+    pieces.push(classify(token, at, isCode(at.start)));
+  }
+  if (taken < text.length) pieces.push(text.slice(taken));
+  return pieces;
+}
+
+export function hasKnownPrefix(token: Token): boolean {
+  return TOKEN_PREFIXES.some((prefix) => token.text.slice(2).trimStart().startsWith(`${prefix}:`));
+}

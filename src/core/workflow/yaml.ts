@@ -1,0 +1,142 @@
+import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, parseDocument, type Scalar } from 'yaml';
+import type { Problems } from './problems';
+import type { Source, Span } from './source';
+
+export type Path = readonly PropertyKey[];
+
+const TRUE_WORD = /^(true|yes|on)$/i;
+const FALSE_WORD = /^(false|no|off)$/i;
+const MOST_ALIASED_VALUES = 500_000;
+const MOST_NESTING = 200;
+
+export function readBoolean(text: string): boolean | undefined {
+  if (TRUE_WORD.test(text)) return true;
+  return FALSE_WORD.test(text) ? false : undefined;
+}
+
+/** A scalar as it was typed, so that `1.0` and `010` keep their spelling; the schema gives it a type. */
+function asSpelled(scalar: Scalar): unknown {
+  return scalar.value === null ? null : (scalar.source ?? String(scalar.value));
+}
+
+/** A scalar as YAML 1.1 types it, for free-form data that has no schema. */
+function asTyped(scalar: Scalar): unknown {
+  const word = scalar.type === 'PLAIN' && typeof scalar.value === 'string' ? readBoolean(scalar.value) : undefined;
+  return word ?? scalar.value;
+}
+
+function keyOf(pair: Pair): string {
+  return isScalar(pair.key) ? (pair.key.source ?? String(pair.key.value)) : String(pair.key);
+}
+
+/** A YAML text inside a source file, which can say where each of its values stands. */
+export class YamlBlock {
+  /** Undefined where nothing could be understood. */
+  readonly value: unknown;
+  readonly root: Node | null;
+  readonly hasSyntaxErrors: boolean;
+  private readonly anchors = new Map<string, Node>();
+  private aliasBudget = MOST_ALIASED_VALUES;
+
+  constructor(
+    readonly source: Source,
+    readonly start: number,
+    readonly end: number,
+    private readonly problems: Problems,
+  ) {
+    const text = source.text.slice(start, end).replace(/\r(?!\n)/g, '\n');
+    // The library's own duplicate check is quadratic, and its pretty errors quote values that may be secret.
+    const parsed = parseDocument(text, { uniqueKeys: false, prettyErrors: false });
+    for (const { pos, message } of parsed.errors.slice(0, 3)) {
+      problems.error('yaml', source.span(start + pos[0], Math.min(end, start + pos[1])), `Invalid YAML: ${message}.`);
+    }
+    this.hasSyntaxErrors = parsed.errors.length > 0;
+    this.root = parsed.contents;
+    this.value = this.convert(this.root, asSpelled, 0, false);
+    if (this.aliasBudget < 0) {
+      problems.error(
+        'yaml',
+        this.spanOf(this.root),
+        'This YAML nests too deeply, or its aliases expand to too many values.',
+      );
+      this.value = undefined;
+    }
+  }
+
+  typedAt(path: Path): unknown {
+    return this.convert(this.nodeAt(path), asTyped, 0, false);
+  }
+
+  nodeAt(path: Path): Node | undefined {
+    const { node, exact } = this.walk(path);
+    return exact && isNode(node) ? node : undefined;
+  }
+
+  /** Where the value at `path` stands. A collection or a missing value is marked by its nearest key. */
+  at(path: Path): Span {
+    const { node, key, exact } = this.walk(path);
+    if (exact && (isAlias(node) || (isScalar(node) && node.source !== ''))) return this.spanOf(node);
+    const first = isMap(node) ? node.items[0] : undefined;
+    return this.spanOf(key ?? (isScalar(first?.value) && first.value.source ? first.value : (first?.key ?? node)));
+  }
+
+  keyAt(path: Path): Span {
+    const { key } = this.walk(path);
+    return key ? this.spanOf(key) : this.at(path);
+  }
+
+  spanOf(node: unknown): Span {
+    const [from, to] = (isNode(node) && node.range) || [0, 0];
+    return this.source.span(this.start + from, this.start + to);
+  }
+
+  private walk(path: Path): { node: unknown; key: unknown; exact: boolean } {
+    let node: unknown = this.root;
+    let key: unknown;
+    for (const step of path) {
+      const parent = isAlias(node) ? this.anchors.get(node.source) : node;
+      const pair = isMap(parent) ? parent.items.find((item) => keyOf(item).trim() === String(step).trim()) : undefined;
+      const child = isSeq(parent) && typeof step === 'number' ? parent.items[step] : pair?.value;
+      if (child === undefined) return { node, key, exact: false };
+      [node, key] = [child, pair?.key];
+    }
+    return { node, key, exact: true };
+  }
+
+  private convert(node: unknown, scalar: (node: Scalar) => unknown, depth: number, aliased: boolean): unknown {
+    if (depth > MOST_NESTING) this.aliasBudget = -1;
+    if (aliased) this.aliasBudget--;
+    if (!isNode(node) || this.aliasBudget < 0) return null;
+    if (isAlias(node)) {
+      const target = this.anchors.get(node.source);
+      if (!target)
+        this.problems.error(
+          'yaml',
+          this.spanOf(node),
+          'No anchor of this name comes before it. Quote a value that starts with *.',
+        );
+      return this.convert(target, scalar, depth + 1, true);
+    }
+    if (node.anchor && !aliased) this.anchors.set(node.anchor, node);
+    if (isScalar(node)) return scalar(node);
+    if (isSeq(node)) return node.items.map((item) => this.convert(item, scalar, depth + 1, aliased));
+    const template = this.bareTemplate(node);
+    if (template) return template;
+    const entries = new Map<string, unknown>();
+    for (const pair of node.items) {
+      const key = keyOf(pair);
+      if (key === '<<')
+        this.problems.error('yaml', this.spanOf(pair.key), 'Merge keys (<<) are not supported. Write the keys out.');
+      else if (entries.has(key))
+        this.problems.error('duplicate-key', this.spanOf(pair.key), `Duplicate key '${key}'. Remove one of the two.`);
+      else entries.set(key, this.convert(pair.value, scalar, depth + 1, aliased));
+    }
+    return Object.fromEntries(entries);
+  }
+
+  /** YAML reads an unquoted `{{file:x}}` as a map inside a map, which nobody means. */
+  private bareTemplate(node: Node): string | undefined {
+    const { start, end } = this.spanOf(node);
+    return this.source.text.startsWith('{{', start) ? this.source.text.slice(start, end).trim() : undefined;
+  }
+}
