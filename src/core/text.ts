@@ -51,3 +51,8 @@ export function formatDuration(milliseconds: number): string {
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
+
+/** Any text as a Markdown code span, which it cannot break out of. */
+export function inlineCode(text: string): string {
+  return `\`${text.replaceAll('`', "'").replace(/\s+/g, ' ') || ' '}\``;
+}

@@ -92,7 +92,8 @@ export class StageIndex {
     return target;
   }
 
-  private *namesIn(scope: Scope): Iterable<string> {
+  /** The stages that `scope` can name, as it would write them. */
+  *namesIn(scope: Scope): Iterable<string> {
     for (const { id, scope: home } of this.composition.stages) {
       if (id.startsWith(scope.prefix) && home.group === scope.group) yield id.slice(scope.prefix.length);
     }

@@ -6,7 +6,7 @@ import { ID_PATTERN, type StageFields } from './schema';
 type Key = keyof StageFields;
 type Kind = Exclude<StageFields['mode'], 'sequential'> | 'single-agent sequential' | 'review loop';
 
-const RESERVED_IDS = ['.', '..', 'logs', 'manifests', 'workspace-exports', 'preflight'];
+export const RESERVED_IDS = ['.', '..', 'logs', 'manifests', 'workspace-exports', 'preflight'];
 const AGENT_KEYS: Key[] = [
   'needs',
   'when',

@@ -1,7 +1,14 @@
 import * as path from 'node:path';
 import { isInside, realPath, resolveFrom } from '../files';
 import { LIMITS } from '../limits';
-import { type Declared, type DeclaredStage, isMarkdown, parseWorkflow, type WorkflowDocument } from './document';
+import {
+  type Declared,
+  type DeclaredStage,
+  isMarkdown,
+  type Parse,
+  parseWorkflow,
+  type WorkflowDocument,
+} from './document';
 import { instancePrefix } from './graph';
 import type { Problems } from './problems';
 import { type Buffers, readSource } from './read-source';
@@ -80,6 +87,7 @@ export function compose(
   projectRoot: string,
   buffers: Buffers | undefined,
   problems: Problems,
+  parse: Parse = parseWorkflow,
 ): Composition {
   const root = newScope(document, '', undefined, new Map(), undefined);
   const composition: Composition = { root, stages: [], scopes: [], bindings: new Map(), complete: true };
@@ -101,7 +109,8 @@ export function compose(
     if (chain.length > LIMITS.importDepth) return refuse(`Imports may nest at most ${LIMITS.importDepth} deep.`);
     if (!documents.has(file)) {
       const source = readSource(file, buffers, span, problems);
-      documents.set(file, source && parseWorkflow(source, problems));
+      const child = source && parse(source, problems);
+      documents.set(file, child?.yaml.hasSyntaxErrors ? undefined : child);
     }
     return documents.get(file);
   }

@@ -15,6 +15,8 @@ export const PROVIDER_KINDS = [
   'ollama',
 ] as const;
 
+export const IMPLEMENTATIONS = { invoker: ['cli', 'mock'], ui: ['tmux', 'none'], artifacts: ['filesystem'] } as const;
+
 const keyword = <const T extends readonly [string, ...string[]]>(words: T): z.ZodType<T[number]> =>
   z.preprocess((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value), z.enum(words));
 const phrases = z.array(z.string()).default([]);

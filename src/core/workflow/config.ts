@@ -9,6 +9,7 @@ import {
   cliOptionsSchema,
   configSchema,
   filesystemOptionsSchema,
+  IMPLEMENTATIONS,
   type MockOptions,
   mockOptionsSchema,
   type Settings,
@@ -131,11 +132,8 @@ function readSettings(config: Config, root: string, yaml: YamlBlock, problems: P
       `'${kind}' is a Python plug-in, which Crewdeck cannot load. Declare its program as a 'generic' agent instead.`,
     );
   }
-  for (const [slot, known] of [
-    ['invoker', ['cli', 'mock']],
-    ['ui', ['tmux', 'none']],
-    ['artifacts', ['filesystem']],
-  ] as const) {
+  for (const slot of ['invoker', 'ui', 'artifacts'] as const) {
+    const known = IMPLEMENTATIONS[slot];
     const implementation = settings.integrations[slot]?.implementation;
     if (!implementation || known.some((word) => word === implementation)) continue;
     const span = config.at('settings', 'integrations', slot, 'implementation');

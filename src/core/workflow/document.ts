@@ -2,7 +2,7 @@ import { LIMITS } from '../limits';
 import { nearest } from '../text';
 import { readFields, requireUnquoted } from './fields';
 import { type Block, parseBlocks } from './markdown';
-import type { Problems } from './problems';
+import { Problems } from './problems';
 import {
   type ImportFields,
   importSchema,
@@ -76,7 +76,10 @@ export function findFrontMatter(
   return undefined;
 }
 
-export function parseWorkflow(source: Source, problems: Problems): WorkflowDocument | undefined {
+export type Parse = (source: Source, problems: Problems) => WorkflowDocument | undefined;
+
+export function parseWorkflow(source: Source, reported: Problems): WorkflowDocument | undefined {
+  let problems = reported;
   const markdown = isMarkdown(source.file);
   const front = markdown ? findFrontMatter(source, problems) : { start: 0, end: source.text.length, bodyLine: 0 };
   if (!front) return undefined;
@@ -94,7 +97,9 @@ export function parseWorkflow(source: Source, problems: Problems): WorkflowDocum
     return undefined;
   }
   const yaml = new YamlBlock(source, front.start, front.end, problems);
-  if (yaml.hasSyntaxErrors || yaml.value === undefined) return undefined;
+  if (yaml.value === undefined) return undefined;
+  // The editor still wants the stages of half-typed YAML, but whatever else seems wrong there is an echo.
+  if (yaml.hasSyntaxErrors) problems = new Problems();
   const given: Record<string, unknown> = Object(yaml.value);
   const { value } = readFields(workflowSchema, yaml, [], problems);
   const fields = value ?? workflowSchema.parse({ name: '', nodes: Array.isArray(given.nodes) ? given.nodes : [] });

@@ -67,7 +67,7 @@ const RENAMED_KEYS: Record<string, string> = {
   prompt: "A stage's prompt goes under its '## <id>' heading.",
 };
 
-function valueAt(value: unknown, path: Path): unknown {
+export function valueAt(value: unknown, path: Path): unknown {
   return path.reduce<unknown>(
     (inner, step) => (inner && typeof inner === 'object' ? Reflect.get(inner, step) : undefined),
     value,

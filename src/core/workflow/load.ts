@@ -8,8 +8,8 @@ import { compileStages } from './compile';
 import type { CompileContext } from './compile-context';
 import { type Composition, compose, resolveId } from './compose';
 import { loadConfig } from './config';
-import { type DeclaredStage, parseWorkflow, type WorkflowDocument } from './document';
-import type { Graph } from './graph';
+import { type DeclaredStage, type Parse, parseWorkflow, type WorkflowDocument } from './document';
+import type { Graph, Stage } from './graph';
 import { Includes } from './includes';
 import { type Problem, Problems } from './problems';
 import { type Buffers, readSource } from './read-source';
@@ -27,6 +27,8 @@ export interface LoadOptions {
   mock?: boolean;
   /** How to report an agent whose program is not installed. A dry run does not look. */
   missingPrograms?: 'error' | 'warning' | 'ignore';
+  /** The editor parses through a cache. */
+  parse?: Parse;
 }
 
 export interface LoadedWorkflow {
@@ -35,27 +37,30 @@ export interface LoadedWorkflow {
   /** Whatever was understood, also of a broken file. */
   composition?: Composition;
   index?: StageIndex;
+  /** Compiled as far as possible: a token that has an error is left out. */
+  stages?: Stage[];
   /** Only where there are no errors. */
   graph?: Graph;
 }
 
 /** The one validator: the editor, `validate` and `run` all come through here. It writes nothing. */
 export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
-  const { root, buffers } = options;
+  const { root, buffers, parse = parseWorkflow } = options;
   const file = realPath(options.file);
-  const problems = new Problems();
-  const config = loadConfig(root, problems, { file: options.configFile, buffers });
+  const reported = new Problems();
+  const config = loadConfig(root, reported, { file: options.configFile, buffers });
   const agents = new Agents(
     root,
     config,
     readPreferences(root, options.preferences),
     options.mock || config.mock ? 'all' : 'declared',
   );
-  const source = readSource(file, buffers, new Source(file, '').span(0), problems);
-  const document = source && parseWorkflow(source, problems);
-  if (!document) return { agents, problems: problems.list };
+  const source = readSource(file, buffers, new Source(file, '').span(0), reported);
+  const document = source && parse(source, reported);
+  if (!document) return { agents, problems: reported.list };
+  const problems = document.yaml.hasSyntaxErrors ? new Problems() : reported;
 
-  const composition = compose(document, root, buffers, problems);
+  const composition = compose(document, root, buffers, problems, parse);
   const documents = [...new Set(composition.scopes.map((scope) => scope.document))];
   for (const each of documents) checkDocument(each, problems);
   const index = new StageIndex(composition, problems);
@@ -81,10 +86,10 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
 
   const { name, budget, repeat_force_run_count: repeat } = document.fields;
   const sources = documents.map(({ source: { file, text } }) => ({ file, text }));
-  const graph = problems.errorCount
+  const graph = reported.errorCount
     ? undefined
     : { name, identity: posixRelative(root, file), stages, sources, inputs, budget, repeat };
-  return { agents, problems: problems.list, composition, index, graph };
+  return { agents, problems: reported.list, composition, index, stages, graph };
 }
 
 function bindInputs(

@@ -53,6 +53,12 @@ export class Problems {
     this.add('hint', code, span, message);
   }
 
+  /** Takes over what was found in a file that is not parsed again. */
+  adopt(other: Problems): void {
+    this.errorCount += other.errorCount;
+    for (const problem of other.list) if (this.list.length < MOST_PROBLEMS) this.list.push(problem);
+  }
+
   /** An error about a name, which offers the nearest known one. */
   unknownName(code: string, span: Span, message: string, name: string, known: Iterable<string>, otherwise = ''): void {
     const meant = this.list.length < MOST_PROBLEMS ? nearest(name, known) : undefined;

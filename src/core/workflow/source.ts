@@ -53,6 +53,16 @@ export function locate({ source, start, end }: Span): Location {
   return { file: source.file, start: source.position(start), end: source.position(end) };
 }
 
+export function touches({ start, end }: Span, offset: number): boolean {
+  return start <= offset && offset <= end;
+}
+
+/** Where `text` first stands within `span`, which may hold quotes or braces around it. */
+export function findIn(span: Span, text: string): Span | undefined {
+  const index = textOf(span).indexOf(text);
+  return index === -1 ? undefined : span.source.span(span.start + index, span.start + index + text.length);
+}
+
 export function textOf({ source, start, end }: Span): string {
   return source.text.slice(start, end);
 }

@@ -13,6 +13,21 @@ export const ARTIFACT_NAMES = [
 export type ArtifactName = (typeof ARTIFACT_NAMES)[number];
 export const TOKEN_PREFIXES = ['file', 'env', 'var', 'param'] as const;
 
+export const TOKEN_MEANINGS: Record<ArtifactName | (typeof TOKEN_PREFIXES)[number], string> = {
+  output: "The stage's whole result.",
+  findings: "The stage's findings alone.",
+  output_path: "The absolute path of the stage's result file.",
+  findings_path: "The absolute path of the stage's findings file.",
+  output_size: "The size of the stage's result, in bytes.",
+  findings_size: "The size of the stage's findings, in bytes.",
+  output_sha256: "The SHA-256 digest of the stage's result.",
+  findings_sha256: "The SHA-256 digest of the stage's findings.",
+  file: "A file's text, read before the run starts. The path is relative to the project.",
+  env: 'An environment variable. Its value is left out of saved prompts.',
+  var: "The only variable is `project_name`, the name of the project's folder.",
+  param: 'A value that the importing workflow gives under `with`.',
+};
+
 export type Token = { text: string; span: Span; inCode: boolean } & (
   | { kind: 'artifact'; stage: string; name: string }
   | { kind: (typeof TOKEN_PREFIXES)[number]; value: string }

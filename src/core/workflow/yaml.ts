@@ -1,6 +1,6 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, parseDocument, type Scalar } from 'yaml';
 import type { Problems } from './problems';
-import type { Source, Span } from './source';
+import { type Source, type Span, touches } from './source';
 
 export type Path = readonly PropertyKey[];
 
@@ -75,7 +75,8 @@ export class YamlBlock {
   /** Where the value at `path` stands. A collection or a missing value is marked by its nearest key. */
   at(path: Path): Span {
     const { node, key, exact } = this.walk(path);
-    if (exact && (isAlias(node) || (isScalar(node) && node.source !== ''))) return this.spanOf(node);
+    // A scalar may be short for a list or a mapping, as in `providers: claude`.
+    if ((exact && isAlias(node)) || (isScalar(node) && node.source !== '')) return this.spanOf(node);
     const first = isMap(node) ? node.items[0] : undefined;
     return this.spanOf(key ?? (isScalar(first?.value) && first.value.source ? first.value : (first?.key ?? node)));
   }
@@ -83,6 +84,27 @@ export class YamlBlock {
   keyAt(path: Path): Span {
     const { key } = this.walk(path);
     return key ? this.spanOf(key) : this.at(path);
+  }
+
+  /** The key or value that `offset` touches. The path of a key includes that key. */
+  scalarAt(offset: number): { path: Path; isKey: boolean; span: Span } | undefined {
+    const isHere = (node: unknown): boolean => isNode(node) && touches(this.spanOf(node), offset);
+    const path: PropertyKey[] = [];
+    for (let node: unknown = this.root; isHere(node); ) {
+      if (isScalar(node)) return { path, isKey: false, span: this.spanOf(node) };
+      if (isSeq(node)) {
+        const index = node.items.findLastIndex(isHere);
+        path.push(index);
+        node = node.items[index];
+        continue;
+      }
+      const pair = isMap(node) ? node.items.findLast(({ key, value }) => isHere(key) || isHere(value)) : undefined;
+      if (!pair) break;
+      path.push(keyOf(pair));
+      if (isHere(pair.key)) return { path, isKey: true, span: this.spanOf(pair.key) };
+      node = pair.value;
+    }
+    return undefined;
   }
 
   spanOf(node: unknown): Span {
