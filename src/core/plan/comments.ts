@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { appendFileSync, mkdirSync } from 'node:fs';
 import * as z from 'zod';
-import { writeJson } from '../atomic';
-import { readJson } from '../files';
+import { parseJson, readIfPresent } from '../files';
 import type { Plan } from './store';
 
 const commentSchema = z.object({
@@ -17,44 +17,88 @@ const commentSchema = z.object({
 });
 export type Comment = z.infer<typeof commentSchema>;
 
-function readAll(plan: Plan): Comment[] {
-  return readJson(plan.path('comments.json'), z.array(commentSchema)) ?? [];
+const entrySchema = commentSchema.extend({ removed: z.boolean().optional() });
+type Entry = z.infer<typeof entrySchema>;
+
+/** Each change appends the whole comment as a line, so damage costs that line and no write replaces another's. */
+export const COMMENTS_FILE = 'comments.ndjson';
+
+function readAll(plan: Plan): Map<string, Comment> {
+  const comments = new Map<string, Comment>();
+  for (const line of readIfPresent(plan.path(COMMENTS_FILE))?.split('\n') ?? []) {
+    const entry = parseJson(line, entrySchema);
+    if (entry?.removed) comments.delete(entry.id);
+    else if (entry) comments.set(entry.id, entry);
+  }
+  return comments;
 }
 
-function change(plan: Plan, edit: (comments: Comment[]) => Comment[]): void {
-  writeJson(plan.path('comments.json'), edit(readAll(plan)));
+function write(plan: Plan, entries: readonly Entry[]): void {
+  if (!entries.length) return;
+  mkdirSync(plan.records, { recursive: true });
+  // The line break comes first, in case the last write was cut short.
+  const lines = entries.map((entry) => `\n${JSON.stringify(entry)}`);
+  appendFileSync(plan.path(COMMENTS_FILE), lines.join(''), { flush: true });
 }
 
-/** The line that still has the quoted text, nearest to where it was. */
-function anchor({ line, quote }: Comment, lines: readonly string[]): number {
-  const matches = quote.trim() ? lines.flatMap((text, index) => (text.trim() === quote.trim() ? [index] : [])) : [];
-  return matches.sort((a, b) => Math.abs(a - line) - Math.abs(b - line))[0] ?? Math.min(line, lines.length - 1);
+/** Without the number of a step, which changes whenever one is added above it. */
+function wordsOf(line: string): Set<string> {
+  return new Set(line.replace(/^\s*\d+[.)] /, '').match(/[\p{L}\p{N}]+/gu));
+}
+
+/** The line most like the quoted one, and of those the nearest to where it was. */
+function anchor({ line, quote }: Comment, lines: readonly string[], words: readonly Set<string>[]): number {
+  const quoted = [...wordsOf(quote)];
+  let best = { index: Math.max(0, Math.min(line, lines.length - 1)), likeness: 0 };
+  if (!quote.trim()) return best.index;
+  for (const [index, own] of words.entries()) {
+    const shared = quoted.filter((word) => own.has(word)).length;
+    const likeness = lines[index]?.trim() === quote.trim() ? 2 : (2 * shared) / (quoted.length + own.size);
+    const isNearer = Math.abs(index - line) < Math.abs(best.index - line);
+    if (likeness >= 0.5 && (likeness > best.likeness || (likeness === best.likeness && isNearer)))
+      best = { index, likeness };
+  }
+  return best.index;
 }
 
 /** The comments that are still to be sent, placed in `text`. */
 export function openComments(plan: Plan, text = plan.text): Comment[] {
-  const lines = text.split(/\r?\n/);
-  return readAll(plan)
-    .filter(({ delivered }) => !delivered)
-    .map((comment) => ({ ...comment, line: anchor(comment, lines) }))
-    .sort((a, b) => a.line - b.line);
+  const open = [...readAll(plan).values()].filter(({ delivered }) => !delivered);
+  const lines = open.length ? text.split(/\r?\n/) : [];
+  const words = lines.map(wordsOf);
+  return open.map((comment) => ({ ...comment, line: anchor(comment, lines, words) })).sort((a, b) => a.line - b.line);
 }
 
-export function addComments(plan: Plan, added: readonly Omit<Comment, 'id' | 'delivered'>[]): void {
-  change(plan, (comments) => [
-    ...comments,
-    ...added.map((comment) => ({ ...comment, id: randomUUID(), delivered: false })),
-  ]);
+/** Gives them back with their ids. */
+export function addComments(plan: Plan, added: readonly Omit<Comment, 'id' | 'delivered'>[]): Comment[] {
+  const comments = added.map((comment) => ({ ...comment, id: randomUUID(), delivered: false }));
+  write(plan, comments);
+  return comments;
 }
 
 export function updateComments(plan: Plan, updates: readonly (Pick<Comment, 'id'> & Partial<Comment>)[]): void {
-  change(plan, (comments) =>
-    comments.map((comment) => ({ ...comment, ...updates.find(({ id }) => id === comment.id) })),
+  const comments = readAll(plan);
+  const changed = updates.flatMap((update) => {
+    const old = comments.get(update.id);
+    const given = Object.entries(update).filter(([, value]) => value !== undefined);
+    const comment = old && { ...old, ...Object.fromEntries(given) };
+    return comment && JSON.stringify(comment) !== JSON.stringify(old) ? [comment] : [];
+  });
+  write(plan, changed);
+}
+
+/** A comment that was reworded after it was sent stays open: the agent has not seen those words. */
+export function markDelivered(plan: Plan, sent: readonly Comment[]): void {
+  const comments = readAll(plan);
+  updateComments(
+    plan,
+    sent.filter(({ id, text }) => comments.get(id)?.text === text).map(({ id }) => ({ id, delivered: true })),
   );
 }
 
 export function removeComment(plan: Plan, id: string): void {
-  change(plan, (comments) => comments.filter((comment) => comment.id !== id));
+  const comment = readAll(plan).get(id);
+  if (comment) write(plan, [{ ...comment, removed: true }]);
 }
 
 export function describeComments(comments: readonly Comment[]): string {

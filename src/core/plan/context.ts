@@ -39,6 +39,7 @@ async function runForContext(
     LIMITS.includeBytes,
     true,
   );
+  signal?.throwIfAborted();
   if (cut)
     throw new UserError(`'${command}' printed more than the limit of ${megabytes(LIMITS.includeBytes)} for context.`);
   const passed = ending.kind === 'exit' && ending.code === 0;
@@ -75,7 +76,7 @@ async function read(agents: Agents, source: ContextSource, signal: AbortSignal |
   }
 }
 
-/** Context is never cut: past the limit it is refused. */
+/** Context is never cut: past the limit it is refused. If `signal` ends a command, its reason is thrown. */
 export async function gatherContext(
   agents: Agents,
   sources: readonly ContextSource[],

@@ -1,13 +1,16 @@
+import { keepsSessions } from '../agents/call';
 import { describeFailure } from '../agents/failure';
 import type { Agents } from '../agents/registry';
 import type { AgentEvent, Failure, Session } from '../agents/types';
 import { UserError } from '../errors';
 import { readIfPresent, writeNew } from '../files';
-import { fenced } from '../text';
-import { addComments, describeComments, openComments, updateComments } from './comments';
-import { asPlanPrompt, type ContextBlock, CRITIQUE_LEAD, withContext } from './prompt';
-import { callReadOnly, type ReadOnlyResult } from './read-only';
-import { bodyOf, Plan, type PlanInfo } from './store';
+import { addComments, markDelivered, openComments } from './comments';
+import type { Earlier } from './conversation';
+import { critiquePrompt, firstHeading, readCritique } from './critique';
+import { asPlanPrompt, type ContextBlock, withContext } from './prompt';
+import { callReadOnly, type ReadOnlyCall, type ReadOnlyResult } from './read-only';
+import { describeLateEdits, feedbackOn, retell } from './revision';
+import { Plan, type PlanInfo } from './store';
 
 export interface CallOptions {
   agent: string;
@@ -16,6 +19,7 @@ export interface CallOptions {
   maxTurns?: number;
   explore: boolean;
   signal: AbortSignal;
+  isOwnOutput?: ReadOnlyCall['isOwnOutput'];
   onEvent(event: AgentEvent): void;
 }
 
@@ -23,6 +27,8 @@ export interface PlanOutcome extends ReadOnlyResult {
   /** Absent where the call ended before any text came. */
   plan?: PlanInfo;
   log: string;
+  /** Where a revision that broke off is kept. The plan itself stays as it was. */
+  partial?: string;
 }
 
 function call(
@@ -49,7 +55,7 @@ export async function draftPlan(
   agents: Agents,
   request: string,
   context: readonly ContextBlock[],
-  options: CallOptions & { session?: Session; history?: string },
+  options: CallOptions & Earlier,
 ): Promise<PlanOutcome> {
   const agent = agents.get(options.agent);
   const missing = agents.whyMissing(agent);
@@ -60,13 +66,14 @@ export async function draftPlan(
     agent.name,
     Boolean(agent.mock),
   );
-  const brief = [options.history, withContext(request, context)].filter(Boolean).join('\n\n');
+  const asked = withContext(request, context);
+  const brief = [options.history, asked].filter(Boolean).join('\n\n');
   writeNew(plan.path('brief.md'), agents.masker.mask(brief));
   const result = await call(
     agents,
     plan,
     'revision-1',
-    asPlanPrompt(brief, options.explore),
+    asPlanPrompt(options.session ? asked : brief, options.explore),
     options,
     options.session,
   ).catch((error: unknown) => {
@@ -89,28 +96,17 @@ export async function revisePlan(
   reply: string,
   options: CallOptions,
 ): Promise<PlanOutcome> {
-  const { record, body, text } = plan;
-  const comments = openComments(plan);
-  const original = bodyOf(plan.revision(record.revisions) ?? text);
-  const edited = original.replaceAll('\r\n', '\n') !== body.replaceAll('\r\n', '\n');
-  if (!comments.length && !edited && !reply.trim())
-    throw new UserError('There is nothing to send yet. Comment on a line of the plan, or edit it.');
-  const news = [
-    edited && `${fenced('The plan as the person has edited it', body)}\n\nKeep their edits.`,
-    comments.length && fenced('Comments on the plan', describeComments(comments)),
-    reply.trim() && fenced("The person's reply", reply),
-    'Write the whole plan again, taking this into account.',
-  ].filter(Boolean);
-  const retold = [
-    readIfPresent(plan.path('brief.md')) ?? record.request,
-    fenced('Your last answer', original),
-    ...news,
-  ];
+  const { record, text } = plan;
+  const comments = openComments(plan, text);
+  const feedback = feedbackOn(plan, text, comments, reply);
+  const news = [feedback, 'Write the whole plan again, taking this into account.'];
+  const retold = [retell(plan), ...news];
   const name = `revision-${record.revisions + 1}`;
-  const send = (parts: unknown[], session?: Session): Promise<ReadOnlyResult> =>
+  const send = (parts: string[], session?: Session): Promise<ReadOnlyResult> =>
     call(agents, plan, name, asPlanPrompt(parts.join('\n\n'), options.explore), options, session);
 
-  const session = options.agent === record.agent ? record.session : undefined;
+  const agent = agents.get(options.agent);
+  const session = agent.name === record.agent && keepsSessions(agent, 'read-only') ? record.session : undefined;
   let result = await send(session ? news : retold, session);
   // A CLI forgets old sessions, and then only needs to be told the story again.
   if (
@@ -122,21 +118,24 @@ export async function revisePlan(
     result = await send(retold);
   const log = plan.path(`${name}.log`);
   if (result.failure) {
-    if (result.answer) writeNew(plan.path(`${name}.partial.md`), result.answer);
-    return { ...result, plan: plan.info, log };
+    const partial = result.answer ? plan.path(`${name}.partial.md`) : undefined;
+    if (partial) writeNew(partial, result.answer);
+    return { ...result, plan: plan.info, log, partial };
   }
-  // What the user typed, also during the call, stays to be compared with.
-  writeNew(plan.path('before-revision.md'), plan.text);
+  const replaced = readIfPresent(plan.file) ?? text;
+  // The first is what the new revision is compared with; the second outlasts the next revision.
+  for (const copy of ['before-revision.md', `${name}.replaced.md`]) writeNew(plan.path(copy), replaced);
+  writeNew(plan.path(`${name}.feedback.md`), agents.masker.mask(feedback));
   plan.addRevision(result.answer, {
-    agent: options.agent,
-    mock: Boolean(agents.get(options.agent).mock),
+    agent: agent.name,
+    mock: Boolean(agent.mock),
     error: undefined,
     session: storable(result.session),
   });
-  updateComments(
-    plan,
-    comments.map(({ id }) => ({ id, delivered: true })),
-  );
+  markDelivered(plan, comments);
+  const lateEdits = describeLateEdits(text, replaced);
+  if (lateEdits)
+    addComments(plan, [{ line: firstHeading(plan.text.split('\n')), quote: '', text: lateEdits, author: 'you' }]);
   return { ...result, plan: plan.info, log };
 }
 
@@ -147,29 +146,9 @@ export async function critiquePlan(
   options: CallOptions,
 ): Promise<PlanOutcome & { added: number }> {
   const lines = plan.text.split(/\r?\n/);
-  const prompt = [
-    `${CRITIQUE_LEAD} Change no file. Look for wrong assumptions, missing steps and risks.`,
-    'Give each point as one line, "L<line number>: <the point>". If you have none, answer "No comments".',
-    fenced('What was asked', readIfPresent(plan.path('brief.md')) ?? plan.record.request),
-    fenced('The plan, with line numbers', lines.map((line, index) => `L${index + 1}: ${line}`).join('\n')),
-  ].join('\n\n');
-  const result = await call(agents, plan, 'critique', prompt, options);
+  const result = await call(agents, plan, 'critique', critiquePrompt(plan.brief, lines), options);
   const author = agents.get(options.agent).mock && options.agent !== 'mock' ? `${options.agent} (mock)` : options.agent;
-  const pieces = result.failure ? [''] : result.answer.split(/^[ \t>*-]{0,8}L(\d{1,6})(?:-L?\d{1,6})?\*{0,2}:\*{0,2}/m);
-  const points = pieces.flatMap((piece, index) =>
-    index % 2
-      ? [{ line: Math.max(0, Math.min(Number(piece), lines.length) - 1), text: pieces[index + 1]?.trim() ?? '' }]
-      : [],
-  );
-  // A review that ignored the format is still a review.
-  if (!points.length && pieces[0]?.trim() && !/^\W*no comments\W*$/i.test(pieces[0]))
-    points.push({
-      line: Math.max(
-        0,
-        lines.findIndex((line) => line.startsWith('#')),
-      ),
-      text: pieces[0].trim(),
-    });
+  const points = result.failure ? [] : readCritique(result.answer, lines);
   addComments(
     plan,
     points.map((point) => ({ ...point, quote: lines[point.line] ?? '', author })),

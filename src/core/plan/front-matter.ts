@@ -12,7 +12,8 @@ const OPTIONS = {
     javascript: refuse,
     js: refuse,
     yaml: {
-      parse: (text: string) => Object(parse(text, { schema: 'failsafe' })),
+      // In a file with CRLF, the text is cut between the last line's two characters.
+      parse: (text: string) => Object(parse(text.replace(/\r$/, ''), { schema: 'failsafe' })),
       stringify: (data: object) => stringify(data, { lineWidth: 0 }),
     },
   },

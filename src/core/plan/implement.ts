@@ -1,24 +1,24 @@
 import * as path from 'node:path';
 import { UserError } from '../errors';
-import { posixRelative, readIfPresent, writeNew } from '../files';
+import { posixRelative, writeNew } from '../files';
 import { projectPath, writeNewWorkflow } from '../project';
 import { RunRecord } from '../records/history';
 import { changesOf } from '../run/changes';
-import { fenced, slug } from '../text';
+import { clip, fenced, slug } from '../text';
 import { describeComments, openComments } from './comments';
 import { joinFrontMatter } from './front-matter';
 import { plannedFiles, plannedSteps } from './outline';
-import { PLAN_END } from './prompt';
+import { beforeEndLine } from './prompt';
 import type { Plan } from './store';
+
+/** Each stage repeats the goal, and the file must stay within a workflow's limit. */
+const MOST_STEPS = 500;
 
 export interface PlanCheck {
   asPlanned: string[];
   unplanned: string[];
   untouched: string[];
 }
-
-const withoutEnd = (body: string): string =>
-  body.slice(0, body.lastIndexOf(PLAN_END)).replace(/[*_`#\s]{0,8}$/, '') || body;
 
 /** Writes the one-stage workflow that carries an approved plan out. The plan reaches it as a file, so it stays text. */
 export function implementationWorkflow(plan: Plan, agent: string): string {
@@ -27,11 +27,12 @@ export function implementationWorkflow(plan: Plan, agent: string): string {
     throw new UserError('Approve the plan first. An edit after an approval needs a new one.');
   const comments = openComments(plan);
   const brief = [
-    fenced('The plan', withoutEnd(plan.body)),
+    fenced('The plan', beforeEndLine(plan.body)),
     comments.length && fenced('Comments to heed', describeComments(comments)),
-    fenced('What was asked', readIfPresent(plan.path('brief.md')) ?? title),
+    fenced('What was asked', plan.brief),
   ];
-  writeNew(plan.path('implement.md'), brief.filter(Boolean).join('\n\n'));
+  // A command's output may hold a NUL, which an included file may not.
+  writeNew(plan.path('implement.md'), brief.filter(Boolean).join('\n\n').replaceAll('\0', ''));
   const front = {
     schema_version: '1.0',
     name: `Implement: ${title}`,
@@ -42,15 +43,20 @@ export function implementationWorkflow(plan: Plan, agent: string): string {
   return plan.path('implement.task.md');
 }
 
+/** A plan may name a folder, or several files with `*`. */
+function covers(name: string, file: string): boolean {
+  const [first = '', ...pieces] = name.split(/\*+\/?/);
+  if (!pieces.length) return file === name || file.startsWith(`${name.replace(/\/$/, '')}/`);
+  return file.startsWith(first) && file.endsWith(pieces.at(-1) ?? '') && pieces.every((piece) => file.includes(piece));
+}
+
 /** The files that the implementation changed, against those that the plan named. */
 export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
   const { run } = plan.record;
   const record = run === undefined ? undefined : RunRecord.open(plan.root, run);
   if (!record) throw new UserError('This plan has no run to compare it with.');
-  const planned = [...new Set(plannedFiles(plan.text).map((file) => file.path))];
+  const planned = [...new Set(plannedFiles(plan.text, plan.root).map((file) => file.path))];
   const changed = (await changesOf(record)).files.filter(({ undone }) => !undone).map((file) => file.path);
-  const covers = (name: string, file: string): boolean =>
-    file === name || file.startsWith(`${name.replace(/\/$/, '')}/`);
   return {
     asPlanned: changed.filter((file) => planned.some((name) => covers(name, file))),
     unplanned: changed.filter((file) => !planned.some((name) => covers(name, file))),
@@ -60,14 +66,21 @@ export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
 
 /** An agent wrote the steps, so nothing in them may act as a template, a heading, a marker or a fence. */
 function inert(text: string): string {
-  return text.replace(/\{(?=\{)/g, '{ ').replace(/^/gm, '> ');
+  return text
+    .replaceAll('\0', '')
+    .replace(/\{(?=\{)/g, '{ ')
+    .replace(/^/gm, '> ');
 }
 
 /** Writes a workflow with a stage for each step, and gives its path. */
 export function planToWorkflow(plan: Plan, agent: string): string {
   const steps = plannedSteps(plan.body);
   if (!steps.length) throw new UserError('This plan has no numbered steps to make stages of.');
+  if (steps.length > MOST_STEPS)
+    throw new UserError(`This plan has ${steps.length} steps. A workflow is made of at most ${MOST_STEPS}.`);
   const { title } = plan.info;
+  const files = [...new Set(plannedFiles(plan.text, plan.root).map((file) => file.path))];
+  const goal = [clip(plan.record.request, 2000), files.length && `The plan's files: ${clip(files.join(', '), 2000)}`];
   const ids = steps.map((_, index) => `step-${index + 1}`);
   const nodes = ids.map((id, index) => ({
     id,
@@ -78,7 +91,7 @@ export function planToWorkflow(plan: Plan, agent: string): string {
   const sections = steps.map((step, index) =>
     [
       `## ${ids[index]}`,
-      `The goal:\n\n${inert(title)}`,
+      `The goal:\n\n${inert(goal.filter(Boolean).join('\n\n'))}`,
       `Do step ${index + 1} of ${steps.length}, and only that:\n\n${inert(step)}`,
       index && `The step before reported:\n\n{{${ids[index - 1]}.output}}`,
     ]

@@ -3,6 +3,14 @@ import { fenced } from '../text';
 export const PLAN_MARK = '[plan-mode]';
 export const PLAN_END = 'PLAN READY';
 export const CRITIQUE_LEAD = 'Review this plan as a critical colleague would.';
+/** Of the blocks in which a plan goes back to the agent. */
+export const LABELS = {
+  answer: 'Your answer',
+  edited: 'The plan as the person has edited it',
+  comments: 'Comments on the plan',
+  reply: "The person's reply",
+} as const;
+export const HISTORY_END = 'The person now says:';
 const REQUEST_LEAD = 'The request follows.\n\n---\n\n';
 
 /** A labelled piece of context. */
@@ -44,19 +52,29 @@ export function asPlanPrompt(prompt: string, explore: boolean): string {
 }
 
 /** Emphasis or backticks around the closing line do not change what it says. */
+export function isEndLine(line: string): boolean {
+  return line.length < 40 && line.replace(/[*_`#.]/g, '').trim() === PLAN_END;
+}
+
+/** The plan before its closing line. Empty where there is no such line. */
+export function beforeEndLine(answer: string): string {
+  const text = answer.trim();
+  const start = text.lastIndexOf('\n') + 1;
+  return isEndLine(text.slice(start)) ? text.slice(0, start).trimEnd() : '';
+}
+
 export function isCompletePlan(answer: string): boolean {
-  const text = answer.trimEnd();
-  const lastLine = text.slice(text.lastIndexOf('\n') + 1);
-  return lastLine.length < 40 && lastLine.replace(/[*_`#.]/g, '').trim() === PLAN_END && lastLine.length < text.length;
+  return beforeEndLine(answer) !== '';
 }
 
 /** The request in a plan prompt and the files that its context names, for the mock. */
 export function readPlanPrompt(prompt: string): { request: string; files: string[] } {
   const lead = prompt.indexOf(REQUEST_LEAD);
   const body = prompt.slice(lead === -1 ? PLAN_MARK.length : lead + REQUEST_LEAD.length);
+  const asked = body.slice(body.lastIndexOf(`\n${HISTORY_END}\n`) + 1).replace(HISTORY_END, '');
   const named = body.matchAll(/^(?:~{3,} (?:file|selection): (.+?)(?: \(lines? [\d-]+\))?|\+\+\+ b\/([^\t\n]+)\t?)$/gm);
   return {
-    request: body.slice(0, body.search(/^~{3}|$(?![\s\S])/m)),
+    request: asked.slice(0, asked.search(/^~{3}|$(?![\s\S])/m)),
     files: [...new Set(Array.from(named, (match) => match[1] ?? match[2] ?? ''))].slice(0, 20),
   };
 }

@@ -12,7 +12,10 @@ export interface ReadOnlyResult extends CallResult {
   meanwhile: { paths: string[]; patch: string };
 }
 
-export type ReadOnlyCall = Omit<Call, 'access' | 'cwd' | 'makeCopy' | 'beforeRetry'>;
+export interface ReadOnlyCall extends Omit<Call, 'access' | 'cwd' | 'makeCopy' | 'beforeRetry'> {
+  /** Whether the caller itself writes to this path in the project, as with `crewdeck plan > plan.md`. */
+  isOwnOutput?(file: string): boolean;
+}
 
 /** A call outside any run that must leave the project as it is: by flags or in a copy, and compared before and after. */
 export async function callReadOnly(agents: Agents, call: ReadOnlyCall): Promise<ReadOnlyResult> {
@@ -31,13 +34,14 @@ export async function callReadOnly(agents: Agents, call: ReadOnlyCall): Promise<
     const before = await checkpoints.take();
     const changesSince = watchProject(checkpoints.store, before);
     const result = await callAgent(agents, { ...plain, makeCopy: () => makeCopy(checkpoints.store, before.tree) });
-    const { paths, patch } = await changesSince(await checkpoints.take());
+    const { paths: changed, patch } = await changesSince(await checkpoints.take());
+    const paths = changed.filter((file) => !call.isOwnOutput?.(file));
     const saved = savedSince();
     const runOverlapped = wasBusy || liveRunKeys(root).size > 0 || runKeys(root)[0] !== latestRun;
     // People keep typing while a plan runs, so under flags that hold, a change is only worth a mention.
     const unexplained = isGuarded(agent) || runOverlapped ? [] : paths.filter((file) => !saved.has(file));
     const failure = result.failure ?? (unexplained.length ? changedDuringCall(unexplained) : undefined);
-    return { ...result, failure, meanwhile: { paths, patch: agents.masker.mask(await patch()) } };
+    return { ...result, failure, meanwhile: { paths, patch: paths.length ? agents.masker.mask(await patch()) : '' } };
   } finally {
     savedSince();
     await checkpoints.close();

@@ -107,6 +107,11 @@ export class Plan {
     return bodyOf(this.text);
   }
 
+  /** The request as it was first sent, with its context. */
+  get brief(): string {
+    return readIfPresent(this.path('brief.md')) ?? this.record.request;
+  }
+
   get info(): PlanInfo {
     const { request, agent, mock, revisions, error, approved, run, session } = this.record;
     const { body } = this;
@@ -119,7 +124,7 @@ export class Plan {
           : 'approved';
     return {
       file: this.file,
-      title: clip(/\S.*/.exec(request)?.[0] ?? 'Plan', 80),
+      title: clip(oneLine(/\S.*/.exec(request)?.[0] ?? '') || 'Plan', 80),
       agent,
       mock,
       status,
@@ -146,11 +151,12 @@ export class Plan {
   addRevision(answer: string, change: Partial<PlanRecord>): void {
     const record = { ...this.record, ...change, approved: undefined, run: undefined };
     const front = {
-      request: clip(record.request, 500),
+      request: oneLine(record.request),
       agent: record.mock && record.agent !== 'mock' ? `${record.agent} (mock)` : record.agent,
-      ...(record.error && { stopped: record.error }),
+      ...(record.error && { stopped: oneLine(record.error) }),
     };
-    const text = joinFrontMatter(front, `${answer.trim()}\n`);
+    // With a NUL in it, the file would no longer open as text.
+    const text = joinFrontMatter(front, `${answer.replaceAll('\0', '').trim()}\n`);
     writeAtomic(this.path(`revision-${record.revisions + 1}.md`), text, false);
     writeAtomic(this.file, text);
     this.save({ ...record, revisions: record.revisions + 1 });
@@ -184,6 +190,15 @@ export function bodyOf(text: string): string {
   }
 }
 
+function oneLine(text: string): string {
+  return clip(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 500);
+}
+
 function digestOf(body: string): string {
-  return sha256(body.replace(/[ \t]*\r?\n/g, '\n'));
+  return sha256(
+    body
+      .split('\n')
+      .map((line) => line.trimEnd())
+      .join('\n'),
+  );
 }

@@ -68,7 +68,7 @@ export function renderUserCommand({ name, vars, body }: UserCommand, args: reado
     .join('|');
   const text = body
     .replace(
-      new RegExp(`\\$\\{(${names})\\}|\\$(${names})`, 'g'),
+      new RegExp(`\\$\\{(${names})\\}|\\$(${names})(?!\\w)`, 'g'),
       (_, braced?: string, bare?: string) => values.get(braced ?? bare ?? '') ?? '',
     )
     .trim();

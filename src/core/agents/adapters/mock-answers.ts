@@ -1,5 +1,6 @@
 import { shortHash } from '../../hash';
-import { CRITIQUE_LEAD, PLAN_END, PLAN_MARK, readPlanPrompt } from '../../plan/prompt';
+import { plannedFiles, plannedSteps } from '../../plan/outline';
+import { CRITIQUE_LEAD, LABELS, PLAN_END, PLAN_MARK, readPlanPrompt } from '../../plan/prompt';
 import { clip, countCodePoints, plural } from '../../text';
 import type { Seat } from '../types';
 
@@ -11,22 +12,38 @@ function firstLine(text: string): string {
   return clip(/\S.*/.exec(text)?.[0].replaceAll('<!--', '').replaceAll('`', '') ?? '', 160);
 }
 
+/** The latest plan that a prompt hands back, and what the person said after it. */
+function underRevision(prompt: string): { plan: string; remarks: string[] } | undefined {
+  const opening = [...prompt.matchAll(new RegExp(`^(~{3,}) (?:${LABELS.answer}|${LABELS.edited})$`, 'gm'))].at(-1);
+  const end = opening ? prompt.indexOf(`\n${opening[1]}`, opening.index) : -1;
+  if (!opening || end === -1) return undefined;
+  const remarks = prompt
+    .slice(end)
+    .matchAll(new RegExp(`^(?:On .{1,2000}, from .{1,100}:|~{3,} ${LABELS.reply})\n(.+)`, 'gm'));
+  return {
+    plan: prompt.slice(opening.index + opening[0].length, end),
+    remarks: Array.from(remarks, (match) => firstLine(match[1] ?? '')).slice(0, 20),
+  };
+}
+
 function mockPlan(prompt: string): string {
   const { request, files } = readPlanPrompt(prompt);
-  const remarks = Array.from(
-    prompt.matchAll(/^(?:On .*, from .*:|~{3,} The person's reply)\n(.+)/gm),
-    (match) => match[1] ?? '',
-  ).slice(0, 20);
-  const named = files.map((file) => `\`${file}\``);
+  const { plan = '', remarks = [] } = underRevision(prompt) ?? {};
+  const named = (plan ? plannedFiles(plan).map((file) => file.path) : files).map((file) => `\`${file}\``);
+  const kept = plannedSteps(plan);
+  const steps = kept.length
+    ? kept
+    : [
+        `Read ${named.slice(0, 3).join(', ') || 'the code in question'} and note what it does today.`,
+        `Make the change: ${firstLine(request) || 'as the context suggests'}`,
+        'Cover the new behaviour with a test, and run the tests.',
+      ];
   return [
     `> ${DISCLAIMER}`,
     '## Steps',
-    [
-      `1. Read ${named.slice(0, 3).join(', ') || 'the code in question'} and note what it does today.`,
-      `2. Make the change: ${firstLine(request) || 'as the context suggests'}`,
-      ...remarks.map((remark, index) => `${index + 3}. As you commented: ${firstLine(remark)}`),
-      `${remarks.length + 3}. Cover the new behaviour with a test, and run the tests.`,
-    ].join('\n'),
+    [...steps, ...remarks.map((remark) => `As you commented: ${remark}`)]
+      .map((step, index) => `${index + 1}. ${step.replaceAll('\n', '\n   ')}`)
+      .join('\n'),
     '## Files',
     named.map((file) => `- ${file}`).join('\n') || '- None were named in the request.',
     '## Risks',
