@@ -1,8 +1,8 @@
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { describeError } from '../core/errors';
 import { InvalidFile } from '../core/workflow/problems';
-import type { AskOptions } from './ask';
+import { type AskOptions, collect, count, withAskOptions, withRunOptions, withWorkflowOptions } from './options';
 import { countErrors, printProblems } from './problems';
 import { EXIT, say, UsageError } from './terminal';
 
@@ -14,13 +14,7 @@ const program = new Command('crewdeck')
   .enablePositionalOptions()
   .exitOverride();
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const builtInNames = (): string[] => [...program.commands.map((command) => command.name()), 'help'];
-
-function number(value: string): number {
-  if (!value.trim() || !(Number(value) >= 0)) throw new InvalidArgumentError('It must be a number, 0 or more.');
-  return Number(value);
-}
 
 function exitWith<Args extends unknown[]>(
   action: (...args: Args) => Promise<number>,
@@ -28,37 +22,6 @@ function exitWith<Args extends unknown[]>(
   return async (...args) => {
     process.exitCode = await action(...args);
   };
-}
-
-function withAskOptions(command: Command): Command {
-  return command
-    .option('--agent <name>', 'the agent; otherwise CREWDECK_AGENT, then your default')
-    .option('--agents <a,b>', 'ask several at once, read-only')
-    .option('--model <name>', "replaces the agent's default model")
-    .option('-p, --prompt <text>', 'the prompt; @FILE reads a file, @- reads stdin')
-    .option('--with-git-diff', 'add the working-tree diff, untracked files included')
-    .option('--with-git-staged', 'add the staged diff')
-    .option('--with-git-branch', 'add all changes since this branch left main')
-    .option('--with-git-status', 'add git status')
-    .option('--with-git-log', 'add the last 20 commits')
-    .option('--with-file <path>', 'add a file (repeatable)', collect)
-    .option('--with-cmd <command>', "add a command's output, also if it fails (repeatable)", collect)
-    .option('--paste', 'add the clipboard')
-    .option('--no-explore', 'in plan mode, forbid tools altogether')
-    .option('--effort <level>', 'minimal, low, medium, high, xhigh or max')
-    .option('--max-turns <n>', "limit the agent's loop, where it has such a limit", number)
-    .option('--timeout <seconds>', 'give up after this long', number)
-    .option('--show-thinking', "print the agent's reasoning")
-    .option('-q, --quiet', 'print only the reply (the default for plan)')
-    .option('--no-quiet', 'also print what the agent is doing')
-    .option('--markdown', 'style the reply (the default on a terminal)')
-    .option('--no-markdown', 'never style it')
-    .addOption(new Option('--no-color').hideHelp())
-    .option('--no-stream', 'print only the final answer, once it is complete')
-    .addOption(new Option('--wait').hideHelp())
-    .option('--save <path>', 'also write the reply to a file')
-    .option('--dry-run', 'print the prompt and stop')
-    .option('--estimate', "print the prompt's size and cost, and stop");
 }
 
 withAskOptions(program.command('plan [prompt...]').description('get a plan, with no file touched')).action(
@@ -89,34 +52,12 @@ program
   .option('--json', 'print what was found as JSON')
   .action(exitWith(async (options) => (await import('./setup')).onboarding(options)));
 
-function workflowCommand(name: string, description: string): Command {
-  return program
-    .command(`${name} [file]`)
-    .description(description)
-    .option('-t, --tasks <file>', 'the workflow; the same as naming it')
-    .option('-c, --config <file>', 'a config other than .crewplane/config.yml')
-    .option('--mock', 'replace every agent with the mock')
-    .option('--json', 'print the outcome as JSON');
-}
-
-workflowCommand('validate', 'check a workflow and its config').action(
+withWorkflowOptions(program.command('validate').description('check a workflow and its config')).action(
   exitWith(async (file, options) => (await import('./validate')).validate(file, options)),
 );
-workflowCommand('run', 'run a workflow, reusing the stages that still hold')
-  .option('-n, --dry-run', 'say what would run and why')
-  .addOption(new Option('--force', 'reuse nothing').conflicts(['resume', 'from', 'only']))
-  .option('--resume', "keep the last run's finished stages although the code changed")
-  .addOption(new Option('--from <stage>', 'run this stage and all after it').conflicts('only'))
-  .option('--only <stage>', 'run just this stage')
-  .option('--note <text>', 'with --from or --only: tell that stage what to do differently')
-  .option('--agent <name>', 'with --from or --only: give that stage to another agent')
-  .option('--one-more-round <stage>', 'go on with a review that ran out')
-  .option('--accept <stage>', 'accept work that its reviewers did not approve')
-  .option('--input <name=text|@file>', "bind one of the workflow's inputs (repeatable)", collect)
-  .option('--budget <name=amount>', 'set or raise usd, tokens or minutes (repeatable)', collect)
-  .option('--plan', 'have every agent stage plan only, and skip commands')
-  .option('--no-live', 'print plain lines, even on a terminal')
-  .action(exitWith(async (file, options) => (await import('./run')).run(file, options)));
+withRunOptions(program.command('run').description('run a workflow, reusing the stages that still hold')).action(
+  exitWith(async (file, options) => (await import('./run')).run(file, options)),
+);
 
 for (const name of ['approve', 'reject']) {
   program
@@ -157,7 +98,7 @@ const runs = program.command('runs').description("look at runs; RUN is 'latest',
 runs
   .command('list', { isDefault: true })
   .description('list runs, newest first')
-  .option('--limit <n>', 'how many; 0 for all', number, 20)
+  .option('--limit <n>', 'how many; 0 for all', count, 20)
   .option('--json', 'print JSON')
   .action(exitWith(async (options) => (await import('./runs')).listRuns(options)));
 runs
@@ -202,13 +143,27 @@ cleanupCommand('workspaces', 'remove checkouts, after storing their work')
   .option('--all-projects', "other projects' too")
   .action(exitWith(async (options) => (await import('./cleanup')).cleanWorkspaces(options)));
 cleanupCommand('runs', 'remove run records and their checkpoints')
-  .option('--keep <n>', 'spare the newest runs of each workflow', number, 5)
+  .option('--keep <n>', 'spare the newest runs of each workflow', count, 5)
   .action(exitWith(async (options) => (await import('./cleanup')).cleanRuns(options)));
 
-program
-  .command('commands')
-  .description('list your own Markdown commands')
+const commands = program.command('commands').description('your own Markdown commands');
+commands
+  .command('list', { isDefault: true })
+  .description('list them')
   .action(exitWith(async () => (await import('./user-commands')).listUserCommands(builtInNames())));
+commands
+  .command('init')
+  .description('write a sample, .crewplane/commands/review.md')
+  .action(exitWith(async () => (await import('./user-commands')).writeSampleCommand()));
+
+async function addUserCommand(name: string): Promise<void> {
+  const { findUserCommand, runUserCommand } = await import('./user-commands');
+  const own = findUserCommand(name, builtInNames());
+  const command = program.command(name).description(own.description).argument('[args...]', own.vars.join(', '));
+  withAskOptions(command.option('--plan', 'in plan mode')).action(
+    exitWith((words: string[], options: AskOptions) => runUserCommand(own, words, options)),
+  );
+}
 
 async function main(): Promise<void> {
   // Crewship spells a switch that is turned off as --quiet=false.
@@ -216,21 +171,12 @@ async function main(): Promise<void> {
     .slice(2)
     .map((arg) => arg.replace(/^--(quiet|markdown)=false$/, '--no-$1').replace(/^--(quiet|markdown)=true$/, '--$1'));
   const [name] = args;
-  if (name && !name.startsWith('-') && !builtInNames().includes(name)) {
-    const reserved = builtInNames();
-    withAskOptions(
-      program
-        .command(name.replace(/\s.*/s, ''), { hidden: true })
-        .argument('[args...]')
-        .option('--plan', 'in plan mode'),
-    ).action(
-      exitWith(async (words: string[], options: AskOptions) =>
-        (await import('./user-commands')).runUserCommand(name, words, options, reserved),
-      ),
-    );
-  }
+  if (name && !name.startsWith('-') && !builtInNames().includes(name)) await addUserCommand(name);
   await program.parseAsync(args, { from: 'user' });
 }
+
+// The editor starts us with this. Inherited, it would turn any Electron program that an agent starts into Node.
+delete process.env.ELECTRON_RUN_AS_NODE;
 
 // A reader such as `head` may leave early, which must not stop a run halfway.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);

@@ -10,11 +10,16 @@ export interface Display {
   stream: boolean;
 }
 
+const MOST_CHARS = 100;
+
+const inBrief = (text: string): string => clip(text.trim().replace(/\s+/g, ' '), MOST_CHARS);
+
 /** Prints one agent's reply: its text on stdout, what it is doing on stderr. */
 export class ReplyPrinter {
   private readonly style = markdownStyler();
   private partialLine = '';
   private lastType: AgentEvent['type'] | undefined;
+  private thought = '';
   private streamed = false;
   private atLineStart = true;
 
@@ -22,25 +27,26 @@ export class ReplyPrinter {
 
   readonly onEvent = (event: AgentEvent): void => {
     const { quiet, showThinking, stream } = this.display;
-    const isNew = event.type !== this.lastType;
-    if (isNew && (event.type !== 'reasoning' || showThinking || !quiet)) this.endLine();
+    if (event.type === 'reasoning' && quiet && !showThinking) return;
+    if (event.type !== this.lastType) this.endPart();
     this.lastType = event.type;
     if (event.type === 'text') {
-      this.streamed ||= stream;
+      this.streamed ||= stream && /\S/.test(event.text);
       if (stream) this.write(event.text);
     } else if (event.type === 'reasoning') {
       if (showThinking) this.write(event.text);
-      else if (!quiet && isNew) say(`[thinking] ${clip(event.text.trim().replace(/\s+/g, ' '), 100)}`, 'dim');
+      else if (this.thought.length < 10 * MOST_CHARS) this.thought += event.text;
     } else if (event.type === 'denied') say(`[denied] ${event.name} ${event.detail}`, 'yellow');
     else if (event.type === 'tool') {
-      if (!quiet) say(`[tool] ${clip(`${event.name} ${event.detail}`, 100)}`, 'dim');
+      if (!quiet) say(`[tool] ${inBrief(`${event.name} ${event.detail}`)}`, 'dim');
     } else say(`[status] ${event.text}`, 'yellow');
   };
 
   /** Prints the answer, unless it has already streamed by. */
   end(answer: string): void {
+    this.endPart();
     if (!this.streamed) this.write(answer);
-    this.endLine();
+    this.endPart();
   }
 
   private write(raw: string): void {
@@ -54,7 +60,9 @@ export class ReplyPrinter {
     process.stdout.write(lines.map((line) => `${this.style(line)}\n`).join(''));
   }
 
-  private endLine(): void {
+  private endPart(): void {
     if (!this.atLineStart) this.write('\n');
+    if (this.thought.trim()) say(`[thinking] ${inBrief(this.thought)}`, 'dim');
+    this.thought = '';
   }
 }

@@ -67,12 +67,15 @@ export const question: Question = async (prompt, signal) => {
   });
 };
 
+/** `atomically` hooks these signals as it loads, and raises each again, which would make one Ctrl-C count as two. */
+export function onStopSignal(handle: (name: NodeJS.Signals) => void): void {
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.removeAllListeners(name).on(name, handle);
+}
+
 /** The first Ctrl-C cancels the work. A second one leaves at once; the watchdog then ends the agents. */
 export function cancelOnInterrupt(): AbortSignal {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.cancelled) : controller.abort()));
-  }
+  onStopSignal(() => (controller.signal.aborted ? process.exit(EXIT.cancelled) : controller.abort()));
   return controller.signal;
 }
 

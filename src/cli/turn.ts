@@ -1,17 +1,17 @@
+import { existsSync } from 'node:fs';
 import { keepsSessions } from '../core/agents/call';
 import { describeFailure } from '../core/agents/failure';
 import type { Agents } from '../core/agents/registry';
 import type { Session } from '../core/agents/types';
 import { UserError } from '../core/errors';
 import { readIfPresent } from '../core/files';
-import type { Conversation } from '../core/plan/conversation';
+import type { Conversation, Earlier } from '../core/plan/conversation';
 import { type ContextBlock, withContext } from '../core/plan/prompt';
-import type { ReadOnlyResult } from '../core/plan/read-only';
 import { describeSpent } from '../core/records/describe';
 import { latestCalls, spentBy } from '../core/records/state';
-import { listSome } from '../core/text';
 import { type Display, ReplyPrinter } from './reply-printer';
 import { EXIT, nearby, say } from './terminal';
+import { exitCodeFor, isOwnOutput, reportReadOnly } from './turn-report';
 
 export interface Turn {
   agent: string;
@@ -34,25 +34,10 @@ export interface TurnResult {
   deniedCommands: string[];
 }
 
-export function reportGuards({ discarded, meanwhile, failure }: ReadOnlyResult): void {
-  if (discarded.length) say(`The agent wrote in its throwaway copy. Discarded: ${listSome(discarded, 20)}.`, 'yellow');
-  if (!meanwhile.paths.length) return;
-  if (failure?.kind !== 'provider_tool_error') say(`Changed meanwhile: ${listSome(meanwhile.paths, 20)}.`, 'yellow');
-  say(meanwhile.patch);
-}
-
-function exitCodeFor(error: string | undefined, signal: AbortSignal): number {
-  if (!error) return EXIT.done;
-  const timedOut = signal.reason instanceof DOMException && signal.reason.name === 'TimeoutError';
-  if (signal.aborted && !timedOut) say('[cancelled]', 'yellow');
-  else say(`[error] ${timedOut ? 'Timed out. Raise --timeout, or ask for less.' : error}`, 'red');
-  return signal.aborted && !timedOut ? EXIT.cancelled : EXIT.failed;
-}
-
 async function planTurn(
   agents: Agents,
   turn: Turn,
-  earlier: { session?: Session; history?: string },
+  earlier: Earlier,
   printer: ReplyPrinter,
 ): Promise<TurnResult & { session?: Session }> {
   const { draftPlan } = await import('../core/plan/draft');
@@ -60,32 +45,27 @@ async function planTurn(
     ...turn,
     ...earlier,
     onEvent: printer.onEvent,
+    isOwnOutput: isOwnOutput(agents.root),
   });
-  const { plan, failure, answer, session } = outcome;
+  const { plan, answer, session, log } = outcome;
   printer.end(answer);
-  reportGuards(outcome);
-  const incomplete =
-    plan?.status === 'incomplete'
-      ? 'The plan is incomplete: it does not end with PLAN READY. The agent may be asking you a question.'
-      : undefined;
-  const exitCode = exitCodeFor(failure ? describeFailure(failure) : incomplete, turn.signal);
-  if (plan)
-    say(`${exitCode ? 'Kept as it is' : 'Saved'}${plan.mock ? ' (a mock plan)' : ''}: ${nearby(plan.file)}`, 'dim');
-  else if (exitCode === EXIT.failed) say(`Log: ${nearby(outcome.log)}`, 'dim');
+  const exitCode = reportReadOnly(outcome, turn.signal);
+  if (exitCode === EXIT.failed && (!plan || outcome.failure) && existsSync(log)) say(`Log: ${nearby(log)}`, 'dim');
+  if (!exitCode && !turn.display.quiet) say('[done]', 'dim');
   return { exitCode, answer, deniedCommands: [], session };
 }
 
 async function editTurn(
   agents: Agents,
   turn: Turn,
-  { session, history }: { session?: Session; history?: string },
+  { session, history }: Earlier,
   printer: ReplyPrinter,
 ): Promise<TurnResult & { session?: Session }> {
   const [{ runWorkflow }, { TURN_STAGE, turnAsRun }] = await Promise.all([
     import('../core/run/engine'),
     import('../core/run/turn'),
   ]);
-  const prompt = [history, withContext(turn.request, turn.context)].filter(Boolean).join('\n\n');
+  const prompt = [!session && history, withContext(turn.request, turn.context)].filter(Boolean).join('\n\n');
   const outcome = await runWorkflow(turnAsRun(agents, { ...turn, prompt }), {
     signal: turn.signal,
     turn: { session, maxTurns: turn.maxTurns, onEvent: printer.onEvent },
@@ -101,6 +81,8 @@ async function editTurn(
     state.status === 'succeeded' ? undefined : (stage?.error ?? state.error ?? 'Cancelled'),
     turn.signal,
   );
+  const log = call?.files.log && folder.within('stages', call.files.log);
+  if (exitCode === EXIT.failed && log && existsSync(log)) say(`Log: ${nearby(log)}`, 'dim');
   if (state.changeSets.size)
     say(
       `Files were changed. See 'crewdeck diff ${state.id}', or take them back with 'crewdeck undo ${state.id}'.`,
@@ -134,5 +116,6 @@ export async function takeTurn(agents: Agents, turn: Turn): Promise<TurnResult> 
       answer: result.answer,
       session: result.session,
     });
+  else if (result.exitCode === EXIT.failed) turn.conversation?.leaveSession();
   return result;
 }

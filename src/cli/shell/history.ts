@@ -1,20 +1,47 @@
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
+import { describeError } from '../../core/errors';
 import { readIfPresent } from '../../core/files';
+import { maskBlock } from '../../core/plan/mask';
 import { preferencesFile } from '../../core/preferences';
+import { Masker, secretsInEnvironment } from '../../core/secrets';
+import { say } from '../terminal';
 
 export const HISTORY_SIZE = 1000;
 
-function historyFile(): string {
-  return path.join(path.dirname(preferencesFile()), 'history');
-}
+/** What was typed in this shell and in earlier ones, without its secrets. */
+export class History {
+  /** Oldest first. */
+  readonly lines: string[] = [];
+  private readonly file = path.join(path.dirname(preferencesFile()), 'history');
+  private readonly masker = new Masker(secretsInEnvironment(process.env));
+  private isKept = true;
 
-/** Oldest first. */
-export function readHistory(): string[] {
-  return (readIfPresent(historyFile()) ?? '').split('\n').filter(Boolean).slice(-HISTORY_SIZE);
-}
+  constructor() {
+    this.onDisk(() => {
+      const all = (readIfPresent(this.file) ?? '').split('\n').filter(Boolean);
+      this.lines.push(...all.slice(-HISTORY_SIZE));
+      if (all.length > 2 * HISTORY_SIZE) writeFileSync(this.file, `${this.lines.join('\n')}\n`);
+    });
+  }
 
-export function addToHistory(line: string): void {
-  mkdirSync(path.dirname(historyFile()), { recursive: true });
-  appendFileSync(historyFile(), `${line}\n`, { mode: 0o600 });
+  async add(typed: string): Promise<void> {
+    const line = (await maskBlock({ label: '', text: typed }, this.masker)).block.text.replaceAll('\n', ' ');
+    if (line === this.lines.at(-1)) return;
+    this.lines.push(line);
+    this.onDisk(() => {
+      mkdirSync(path.dirname(this.file), { recursive: true });
+      appendFileSync(this.file, `${line}\n`, { mode: 0o600 });
+    });
+  }
+
+  /** A home folder that cannot be written to is no reason to refuse a turn. */
+  private onDisk(work: () => void): void {
+    try {
+      if (this.isKept) work();
+    } catch (error) {
+      this.isKept = false;
+      say(`The history will not be kept: ${describeError(error)}`, 'yellow');
+    }
+  }
 }

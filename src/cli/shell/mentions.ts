@@ -1,37 +1,29 @@
-import { statSync } from 'node:fs';
-import * as path from 'node:path';
-import { isInside, listFolder, realPath, resolveFrom, unlessMissing } from '../../core/files';
+import { existsSync } from 'node:fs';
+import { describeError } from '../../core/errors';
+import { isInside, readUserText, realPath, resolveFrom } from '../../core/files';
+import { LIMITS } from '../../core/limits';
+import type { ContextSource } from '../../core/plan/context';
 
-const MENTION = /(?<![^\s([{,])@(?:"([^"]+)"|'([^']+)'|(\S+))/g;
-const TRAILING = /[.,;:!?)\]}'"]$/;
+const MENTION = /@(?:"([^"]{1,1000})"|'([^']{1,1000})'|([^\s@]\S{0,1000}|))/g;
+const TRAILING = /[.,;:!?)\]}'"`]$/;
 
 /** The files that a line names with `@`. The line itself stays as it was typed. */
-export function mentionedFiles(line: string, root: string): { files: string[]; warnings: string[] } {
-  const [files, warnings] = [new Set<string>(), [] as string[]];
-  for (const [, double, single, bare] of line.matchAll(MENTION)) {
+export function mentionedFiles(line: string, root: string): { sources: ContextSource[]; warnings: string[] } {
+  const [sources, warnings] = [new Map<string, ContextSource>(), new Set<string>()];
+  for (const { 1: double, 2: single, 3: bare, index } of line.matchAll(MENTION)) {
     let name = double ?? single ?? bare ?? '';
-    const isFile = (): boolean =>
-      name.length < 1000 && Boolean(unlessMissing(() => statSync(resolveFrom(root, name)))?.isFile());
-    while (bare && !isFile() && TRAILING.test(name)) name = name.slice(0, -1);
+    const exists = (): boolean => !/^\.+$/.test(name) && existsSync(resolveFrom(root, name));
+    while (bare && TRAILING.test(name) && !exists()) name = name.slice(0, -1);
     const file = resolveFrom(root, name);
-    if (!name || name === '-') continue;
-    if (!isFile()) warnings.push(`@${name} is not a file, so it is sent as typed.`);
-    else if (!name.startsWith('~') && !isInside(root, realPath(file)))
-      warnings.push(`@${name} is outside the workspace, so it is sent as typed.`);
-    else files.add(file);
+    // An address such as me@example.com is not meant as a path, so it earns no warning.
+    if (!name || name === '-' || sources.has(file) || (/\w/.test(line.charAt(index - 1)) && !exists())) continue;
+    try {
+      if (!name.startsWith('~/') && !isInside(root, realPath(file)))
+        warnings.add(`@${name} is sent as typed. It is outside the workspace.`);
+      else sources.set(file, { kind: 'file', file, text: readUserText(file, LIMITS.includeBytes, name) });
+    } catch (error) {
+      warnings.add(`@${name} is sent as typed. ${describeError(error)}`);
+    }
   }
-  return { files: [...files], warnings };
-}
-
-export function completePath(root: string, typed: string): string[] {
-  const folder = typed.slice(0, typed.lastIndexOf('/') + 1);
-  const start = typed.slice(folder.length);
-  return listFolder(resolveFrom(root, folder))
-    .filter((name) => name.startsWith(start) && (start || !name.startsWith('.')))
-    .map(
-      (name) =>
-        folder +
-        name +
-        (unlessMissing(() => statSync(path.join(resolveFrom(root, folder), name)))?.isDirectory() ? '/' : ''),
-    );
+  return { sources: [...sources.values()], warnings: [...warnings] };
 }

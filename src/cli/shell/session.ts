@@ -5,16 +5,23 @@ import { UserError } from '../../core/errors';
 import { resolveFrom, unlessMissing } from '../../core/files';
 import { gatherContext } from '../../core/plan/context';
 import { Conversation } from '../../core/plan/conversation';
+import { PLAN_MARK } from '../../core/plan/prompt';
 import { loadUserCommands, renderUserCommand, type UserCommand } from '../../core/plan/user-commands';
-import { allowCommands } from '../../core/preferences';
+import { allowCommands, readPreferences } from '../../core/preferences';
 import { findProjectRoot } from '../../core/project';
-import { listSome, nearest } from '../../core/text';
-import { checkEffort, EFFORTS } from '../ask';
+import { nearest } from '../../core/text';
+import { reportContext } from '../ask-input';
 import { currentProject } from '../locate';
-import { answer, type Question, say, usesColour } from '../terminal';
+import { checkEffort } from '../options';
+import { answer, howToAllow, type Question, say, usesColour } from '../terminal';
 import { type Turn, takeTurn } from '../turn';
-import { readHistory } from './history';
-import { completePath, mentionedFiles } from './mentions';
+import type { History } from './history';
+import { mentionedFiles } from './mentions';
+
+/** Split at spaces, except within quotes. */
+function wordsOf(text: string): string[] {
+  return Array.from(text.matchAll(/"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g), (match) => match[1] ?? match[2] ?? match[0]);
+}
 
 interface Command {
   usage: string;
@@ -53,14 +60,22 @@ export class ShellSession {
       run: () => this.toggle('showThinking', 'show-thinking'),
     },
     new: { usage: '', help: 'End the conversation and start another', run: () => this.startOver() },
-    run: { usage: '[file] [--mock]', help: 'Run a workflow', run: (words, signal) => this.runWorkflow(words, signal) },
+    run: {
+      usage: '[file] [flags]',
+      help: 'Run a workflow, as crewdeck run does',
+      run: (words, signal) => this.runWorkflow(words, signal),
+    },
     undo: {
       usage: '',
       help: 'Undo the latest turn or run',
       run: async () => (await import('../changes')).undo('latest', undefined, false, {}),
     },
     clear: { usage: '', help: 'Clear the screen', run: () => process.stdout.write('\u001b[2J\u001b[H') },
-    history: { usage: '', help: 'Show what you typed lately', run: () => answer(readHistory().slice(-50).join('\n')) },
+    history: {
+      usage: '',
+      help: 'Show what you typed lately',
+      run: () => answer(this.history.lines.slice(-50).join('\n')),
+    },
     quit: { usage: '', help: 'Leave', run: () => Object.assign(this, { ended: true }) },
     exit: { usage: '', help: 'Leave', run: () => Object.assign(this, { ended: true }) },
   };
@@ -68,9 +83,10 @@ export class ShellSession {
   /** `ask` is absent where the lines are piped in. */
   constructor(
     agent: string | undefined,
+    private readonly history: History,
     private readonly ask: Question | undefined,
   ) {
-    this.agent = agent || process.env.CREWDECK_AGENT || this.agents.preferences.defaultAgent;
+    this.agent = agent || process.env.CREWDECK_AGENT || readPreferences(this.root).defaultAgent;
   }
 
   /** Read afresh each time, so that an edited config applies at once. */
@@ -79,45 +95,33 @@ export class ShellSession {
   }
 
   async handle(line: string, signal: AbortSignal): Promise<void> {
-    if (!line.startsWith('/')) return this.send(line, signal);
+    if (!line.startsWith('/')) return this.send(line, line, signal);
     const name = /^\/(\S*)/.exec(line)?.[1] ?? '';
     const argument = line.slice(name.length + 1).trim();
     if (!name) return;
     if (Object.hasOwn(this.commands, name)) return void (await this.commands[name]?.run(argument, signal));
     const own = this.userCommands().find((command) => command.name === name);
+    // Only the arguments can name files: a project's command must not be able to send along @~/.ssh/id_rsa.
     if (own)
-      return this.send(renderUserCommand(own, argument.split(/\s+/).filter(Boolean)), signal, {
-        agent: own.agent ?? this.agent,
-        effort: own.effort ?? this.effort,
+      return this.send(renderUserCommand(own, wordsOf(argument)), argument, signal, {
+        agent: own.agent || this.agent,
+        effort: own.effort ? checkEffort(own.effort) : this.effort,
         plan: own.plan || this.plan,
       });
     const meant = nearest(name, this.commandNames());
     say(`[unknown] /${name}.${meant ? ` Did you mean /${meant}?` : ''} /help lists the commands.`);
   }
 
-  complete(line: string): [string[], string] {
-    const word = /\S*$/.exec(line)?.[0] ?? '';
-    const among = (choices: readonly string[]): [string[], string] => [
-      choices.filter((choice) => choice.startsWith(word)),
-      word,
-    ];
-    if (word.startsWith('@'))
-      return [
-        completePath(this.root, word.slice(1)).map((file) => (file.includes(' ') ? `@"${file}"` : `@${file}`)),
-        word,
-      ];
-    if (/^\/\S*$/.test(line)) return among(this.commandNames().map((name) => `/${name}`));
-    if (line.startsWith('/agent ')) return among(this.agents.names);
-    if (line.startsWith('/effort ')) return among([...EFFORTS, 'default']);
-    return /^\/(cd|workspace|run) /.test(line) ? [completePath(this.root, word), word] : [[], word];
+  commandNames(): string[] {
+    return [...Object.keys(this.commands), ...this.userCommands().map(({ name }) => name)];
+  }
+
+  warnOfSkippedCommands(): void {
+    for (const warning of loadUserCommands(this.root, Object.keys(this.commands)).warnings) say(warning, 'yellow');
   }
 
   private userCommands(): UserCommand[] {
     return loadUserCommands(this.root, Object.keys(this.commands)).commands;
-  }
-
-  private commandNames(): string[] {
-    return [...Object.keys(this.commands), ...this.userCommands().map(({ name }) => name)];
   }
 
   private help(): void {
@@ -162,35 +166,28 @@ export class ShellSession {
     this.root = root;
     process.chdir(root);
     answer(`workspace → ${root}`);
+    this.warnOfSkippedCommands();
   }
 
-  private async runWorkflow(words: string, signal: AbortSignal): Promise<number> {
-    const has = (flag: string): boolean => words.split(/\s+/).includes(flag);
-    const file = words.replace(/(^|\s)--(mock|force|resume)\b/g, '').trim();
+  private async runWorkflow(words: string, signal: AbortSignal): Promise<void> {
     process.chdir(this.root);
-    return (await import('../run')).run(
-      file || undefined,
-      { mock: has('--mock'), force: has('--force'), resume: has('--resume'), plan: this.plan, live: false },
-      signal,
-      this.ask,
-    );
+    await (await import('./run-command')).runFromShell(wordsOf(words), this.plan, signal, this.ask);
   }
 
+  /** `typed` is the part of the request in which `@` names files. */
   private async send(
     request: string,
+    typed: string,
     signal: AbortSignal,
     overrides: Partial<Pick<Turn, 'agent' | 'effort' | 'plan'>> = {},
   ): Promise<void> {
     const { agent, effort, plan } = { agent: this.agent, effort: this.effort, plan: this.plan, ...overrides };
     if (!agent) throw new UserError('no active agent. Set one with /agent <name>');
     const { agents, conversation } = this;
-    const { files, warnings } = mentionedFiles(request, this.root);
-    const context = await gatherContext(
-      agents,
-      files.map((file) => ({ kind: 'file', file })),
-    );
+    const { sources, warnings } = mentionedFiles(typed, this.root);
     for (const warning of warnings) say(warning, 'yellow');
-    if (context.masked.length) say(`Secrets were masked in: ${listSome(context.masked, 20)}.`, 'yellow');
+    const context = await gatherContext(agents, sources);
+    reportContext(context);
     const display = {
       quiet: !this.ask,
       markdown: usesColour(process.stdout),
@@ -201,25 +198,24 @@ export class ShellSession {
       agent,
       request,
       context: context.blocks,
-      plan,
+      plan: plan || request.startsWith(PLAN_MARK),
       explore: true,
       effort,
       display,
       signal,
       conversation,
     });
-    const denied = [...new Set(deniedCommands)];
-    if (
-      !denied.length ||
-      !/^y/i.test(
-        (await this.ask?.(
-          `Allow ${denied.map((command) => `'${command}'`).join(' and ')} in this project, and continue? [y/N] `,
-          signal,
-        )) ?? '',
-      )
-    )
-      return;
+    if (await this.allow([...new Set(deniedCommands)], signal))
+      await this.send('The commands that were denied are now allowed. Continue.', '', signal, overrides);
+  }
+
+  private async allow(denied: readonly string[], signal: AbortSignal): Promise<boolean> {
+    if (!this.ask) for (const command of denied) say(howToAllow(command), 'dim');
+    if (!this.ask || !denied.length) return false;
+    const named = denied.map((command) => `'${command}'`).join(' and ');
+    const reply = await this.ask(`Allow ${named} in this project, and continue? [y/N] `, signal);
+    if (!/^y(es)?$/i.test(reply ?? '')) return false;
     allowCommands(this.root, denied);
-    return this.send('The commands that were denied are now allowed. Continue.', signal, overrides);
+    return true;
   }
 }

@@ -1,0 +1,71 @@
+import { addAbortSignal } from 'node:stream';
+import type { Agents } from '../core/agents/registry';
+import { UserError } from '../core/errors';
+import { readUserText, resolveFrom } from '../core/files';
+import { LIMITS, megabytes } from '../core/limits';
+import { type Context, type ContextSource, gatherContext } from '../core/plan/context';
+import type { ContextBlock } from '../core/plan/prompt';
+import { listSome } from '../core/text';
+import type { AskOptions } from './options';
+import { say } from './terminal';
+
+async function readStdin(signal: AbortSignal): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of addAbortSignal(signal, process.stdin)) {
+    size += chunk.length;
+    if (size > LIMITS.includeBytes)
+      throw new UserError(`The input on stdin is above the limit of ${megabytes(LIMITS.includeBytes)}.`);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+/** The order is fixed, whatever that of the flags. */
+async function sourcesOf(agents: Agents, options: AskOptions, signal: AbortSignal): Promise<ContextSource[]> {
+  const views = [
+    [options.withGitDiff, 'working'],
+    [options.withGitStaged, 'staged'],
+    [options.withGitBranch, 'branch'],
+    [options.withGitStatus, 'status'],
+    [options.withGitLog, 'log'],
+  ] as const;
+  const piped = options.prompt === '@-' || process.stdin.isTTY ? '' : await readStdin(signal);
+  const pasted = options.paste ? await (await import('./clipboard')).readClipboard(agents, signal) : undefined;
+  return [
+    ...(piped ? [{ kind: 'text', label: 'stdin', text: piped } as const] : []),
+    ...views.flatMap(([wanted, view]) => (wanted ? [{ kind: 'git', view } as const] : [])),
+    ...(options.withFile ?? []).map((file) => ({ kind: 'file', file: resolveFrom('.', file) }) as const),
+    ...(options.withCmd ?? []).map((command) => ({ kind: 'command', command, cwd: process.cwd() }) as const),
+    ...(pasted === undefined ? [] : [{ kind: 'text', label: 'clipboard', text: pasted } as const]),
+  ];
+}
+
+/** What `-p @…` names. It is scanned and counted like context, since the user did not type it. */
+async function promptSource(prompt: string | undefined, signal: AbortSignal): Promise<ContextSource | undefined> {
+  if (!prompt || !/^@./.test(prompt)) return undefined;
+  const name = prompt.slice(1);
+  return name === '-'
+    ? { kind: 'text', label: 'stdin', text: await readStdin(signal) }
+    : { kind: 'text', label: name, text: readUserText(resolveFrom('.', name), LIMITS.includeBytes, name) };
+}
+
+export function reportContext({ masked, blocks }: Context): void {
+  if (masked.length) say(`Secrets were masked in: ${listSome(masked, 20)}.`, 'yellow');
+  for (const { label, text } of blocks) if (!text.trim()) say(`'${label}' is empty, so it is left out.`, 'dim');
+}
+
+/** The request and its context, as the command line gives them. */
+export async function readInput(
+  agents: Agents,
+  words: readonly string[],
+  options: AskOptions,
+  signal: AbortSignal,
+): Promise<{ request: string; context: ContextBlock[] }> {
+  const named = await promptSource(options.prompt, signal);
+  const sources = await sourcesOf(agents, options, signal);
+  const context = await gatherContext(agents, named ? [named, ...sources] : sources, signal);
+  reportContext(context);
+  const request = named ? context.blocks.shift()?.text : options.prompt;
+  return { request: request ?? words.join(' '), context: context.blocks };
+}
