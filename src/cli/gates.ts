@@ -1,43 +1,58 @@
+import { UserError } from '../core/errors';
 import { readIfPresent } from '../core/files';
 import { findRun, RunRecord } from '../core/records/history';
 import type { RunFolder } from '../core/records/layout';
-import { waitingGates } from '../core/records/state';
 import { changesOf } from '../core/run/changes';
 import { answerGate } from '../core/run/steer';
 import { listSome } from '../core/text';
 import { currentProject } from './locate';
+import { commandToRun } from './run-report';
 import { EXIT, type Question, say } from './terminal';
+
+const POLL_MILLISECONDS = 200;
 
 export function answerFromCommandLine(run: string, stage: string, approved: boolean, note = ''): number {
   const record = findRun(currentProject(), run);
   answerGate(record, stage, approved, note);
-  say(
-    `${approved ? 'Approved' : 'Rejected'} '${stage}'.${record.state.status === 'running' ? '' : ` Go on with: crewdeck run ${record.state.identity}${record.state.mock ? ' --mock' : ''}`}`,
-  );
+  const goOn = record.refresh().state.status === 'running' ? '' : ` Go on with: ${commandToRun(record)}`;
+  say(`${approved ? 'Approved' : 'Rejected'} '${stage}'.${goOn}`);
   return EXIT.done;
 }
 
-/** Shows a gate and asks. An empty answer leaves it waiting. `signal` ends the question when someone else has answered. */
-export async function askAtGate(folder: RunFolder, id: string, ask: Question, signal: AbortSignal): Promise<void> {
-  const record = RunRecord.open(folder.root, folder.key);
-  const gate = record && waitingGates(record.state).find((stage) => stage.id === id)?.gate;
-  if (!record || !gate) return;
-  say(`\n? ${id} is waiting for you`, 'bold');
-  say(`\n${readIfPresent(folder.within('stages', gate.textFile)) ?? ''}\n`);
+async function showGate(record: RunRecord, id: string, textFile: string): Promise<void> {
+  const { folder } = record;
   const { files } = await changesOf(record);
-  if (files.length)
-    say(
-      `Changed so far: ${listSome(
-        files.map(({ path }) => path),
-        20,
-      )}. See: crewdeck diff ${folder.id}\n`,
-    );
-  let choice: string | undefined;
-  do choice = (await ask('[a]pprove, [r]eject, or Enter to decide later: ', signal))?.toLowerCase();
-  while (choice && !['a', 'approve', 'r', 'reject'].includes(choice));
-  const note = choice
-    ? await ask(choice.startsWith('a') ? 'Note (optional): ' : 'What should change? ', signal)
-    : undefined;
-  if (choice && note !== undefined && waitingGates(record.refresh().state).some((stage) => stage.id === id))
-    answerGate(record, id, choice.startsWith('a'), note);
+  say(`\n? ${id} is waiting for you`, 'bold');
+  say(`\n${readIfPresent(folder.within('stages', textFile)) ?? ''}\n`);
+  const paths = files.map(({ path }) => path);
+  if (paths.length) say(`Changed so far: ${listSome(paths, 20)}. See: crewdeck diff ${folder.id}\n`);
+}
+
+/** Shows a gate and asks. An empty answer leaves it waiting, and the question ends when someone else answers it. */
+export async function askAtGate(folder: RunFolder, id: string, ask: Question, cancel: AbortSignal): Promise<void> {
+  const record = RunRecord.open(folder.root, folder.key);
+  const { attempt, gate } = record?.state.stages.get(id) ?? {};
+  const isOpen = (): boolean => {
+    const stage = record?.refresh().state.stages.get(id);
+    return stage?.status === 'waiting' && stage.attempt === attempt && !stage.gate?.answer;
+  };
+  if (!record || !gate || !isOpen() || cancel.aborted) return;
+  const closed = new AbortController();
+  const signal = AbortSignal.any([cancel, closed.signal]);
+  const poller = setInterval(() => isOpen() || closed.abort(), POLL_MILLISECONDS);
+  try {
+    await showGate(record, id, gate.textFile);
+    let choice: string | undefined;
+    do choice = (await ask('[a]pprove, [r]eject, or Enter to decide later: ', signal))?.toLowerCase();
+    while (choice && !['a', 'approve', 'r', 'reject'].includes(choice));
+    const approved = Boolean(choice?.startsWith('a'));
+    const note = choice ? await ask(approved ? 'Note (optional): ' : 'What should change? ', signal) : undefined;
+    if (note !== undefined) answerGate(record, id, approved, note, attempt);
+    else if (closed.signal.aborted) say(`\n'${id}' is no longer waiting.`);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    say(error.message, 'yellow');
+  } finally {
+    clearInterval(poller);
+  }
 }

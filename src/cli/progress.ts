@@ -95,24 +95,22 @@ function liveLines(journal: Journal): string {
 
 /** Lines that stay, and on a terminal a live list of what is running below them. */
 export function showProgress(journal: Journal, live: boolean): Progress {
-  let pending: RunEvent[] = [];
+  let pending: string[] = [];
   let suspended = false;
   let draw: (((text: string) => void) & { clear(): void; done(): void }) | undefined;
-  // Events are printed in batches, since asking for the state costs a copy of the stage table.
   const flush = (): void => {
     if (suspended) return;
-    const { stages } = journal.state;
-    const lines = pending
-      .flatMap((event) => [lineFor(event, (id) => stages.get(id), live) ?? []])
-      .filter((line) => line.length);
-    pending = [];
-    if (lines.length) draw?.clear();
-    process.stderr.write(
-      lines.map(([text = '', style]) => `${style ? paint(style, printable(text)) : printable(text)}\n`).join(''),
-    );
+    if (pending.length) {
+      draw?.clear();
+      process.stderr.write(pending.join(''));
+      pending = [];
+    }
     draw?.(liveLines(journal));
   };
-  journal.listen((event) => pending.push(event));
+  journal.listen((event) => {
+    const [text, style] = lineFor(event, (id) => journal.stage(id), live) ?? [];
+    if (text) pending.push(`${style ? paint(style, printable(text)) : printable(text)}\n`);
+  });
   const timer = setInterval(flush, REDRAW_MILLISECONDS);
   if (live) {
     void import('log-update').then(({ createLogUpdate }) => {

@@ -1,9 +1,7 @@
 import { readUserText } from '../core/files';
 import { LIMITS } from '../core/limits';
-import { describeProgress, describeSpent, elapsed } from '../core/records/describe';
+import { describeProgress } from '../core/records/describe';
 import { RunRecord } from '../core/records/history';
-import type { RunFolder } from '../core/records/layout';
-import { type RunState, spentBy, waitingGates } from '../core/records/state';
 import { type RunHooks, type RunOutcome, runWorkflow } from '../core/run/engine';
 import { isMockRun, type Loaded, loadForRun } from '../core/run/prepare';
 import type { RunRequest } from '../core/run/request';
@@ -13,6 +11,7 @@ import { locateWorkflow } from './locate';
 import { printProblems } from './problems';
 import { type Progress, showProgress } from './progress';
 import { runAsJson } from './run-json';
+import { reportEnding } from './run-report';
 import {
   answer,
   answerJson,
@@ -69,6 +68,10 @@ function requestFrom(file: string | undefined, options: RunOptions): RunRequest 
     ?.map((pair) => splitPair(pair, 'NAME=TEXT or NAME=@FILE'))
     .map(([name, value]) => [name, value.startsWith('@') ? readUserText(value.slice(1), LIMITS.includeBytes) : value]);
   const { from, only, note, agent, accept, oneMoreRound } = options;
+  if ((accept || oneMoreRound) && [accept, oneMoreRound, from, only, agent, options.force].filter(Boolean).length > 1)
+    throw new UsageError(
+      '--accept and --one-more-round cannot be combined with each other, --from, --only, --agent or --force.',
+    );
   const stage = accept ?? oneMoreRound ?? from ?? only;
   if ((note || agent) && !stage) throw new UsageError('--note and --agent apply to the stage of --from or --only.');
   const review = accept ? 'accept' : oneMoreRound ? 'one-more-round' : undefined;
@@ -95,6 +98,8 @@ async function dryRun(loaded: Loaded, json: boolean | undefined): Promise<number
       ...(wave === preview.stages[index - 1]?.wave ? [] : [`Wave ${wave}`]),
       `  ${id} ${words[action]}${reason && (action === 'run' ? `: ${reason}` : ` ${reason}`)}`,
     ]);
+    if (preview.continues) lines.push(`The paused run ${preview.continues} would go on.`);
+    if (preview.changed.length) lines.push(`Changed since the last run stopped: ${listSome(preview.changed, 20)}.`);
     if (preview.repeat) lines.push(`This is pass 1 of ${preview.repeat}.`);
     if (preview.couldResume)
       lines.push('With --resume, the finished stages of the last run would be kept although the code changed.');
@@ -119,20 +124,15 @@ async function start(
       progress?.stop();
       say(`Run ID: ${folder.id}`);
       progress = showProgress(journal, live);
-      const questions = new Map<string, AbortController>();
       journal.listen((event) => {
-        if (event.event_type === 'gate_answered' || event.event_type === 'node_stopped')
-          questions.get(event.node_id)?.abort();
         if (event.event_type !== 'gate_opened' || !ask) return;
-        const answered = new AbortController();
-        questions.set(event.node_id, answered);
         asking = asking.then(async () => {
           const { askAtGate } = await import('./gates');
           progress?.suspend(true);
-          await askAtGate(folder, event.node_id, ask, AbortSignal.any([signal, answered.signal])).finally(() =>
-            progress?.suspend(false),
-          );
+          await askAtGate(folder, event.node_id, ask, signal).finally(() => progress?.suspend(false));
         });
+        // A failure is thrown where it is awaited, once the run has ended.
+        asking.catch(() => undefined);
       });
     },
     askToResume:
@@ -152,40 +152,6 @@ async function start(
   } finally {
     progress?.stop();
   }
-}
-
-function report(state: RunState, folder: RunFolder, again: string): number {
-  const spent = describeSpent(spentBy(state.stages.values()));
-  if (state.status === 'succeeded') {
-    say(
-      `Workflow '${state.name}' finished: ${[describeProgress(state), elapsed(state), spent].filter(Boolean).join(' · ')}`,
-      'green',
-    );
-    say(`Results: ${nearby(folder.results)}`);
-    if (state.changeSets.size)
-      say(`Files were changed. See 'crewdeck diff ${state.id}', or take them back with 'crewdeck undo ${state.id}'.`);
-    return EXIT.done;
-  }
-  if (state.status === 'paused') {
-    say(`Paused. ${state.pause?.message}`, 'yellow');
-    for (const { id } of waitingGates(state))
-      say(
-        `  crewdeck runs show ${state.id}\n  crewdeck approve ${state.id} ${id}, or: crewdeck reject ${state.id} ${id} -m NOTE`,
-      );
-    say(
-      `Then go on with: ${again}${state.pause?.reason === 'budget' ? ` --budget ${/The (\w+) budget/.exec(state.pause.message)?.[1]}=MORE` : ''}`,
-    );
-    return EXIT.paused;
-  }
-  if (state.status === 'cancelled') {
-    say(`Cancelled after ${describeProgress(state)}. Run it again to resume.`, 'yellow');
-    return EXIT.cancelled;
-  }
-  say(state.error ?? 'The run failed.', 'red');
-  for (const { id, cause } of state.stages.values())
-    if (cause === 'review') say(`  ${again} --one-more-round ${id}, or: --accept ${id}`);
-  say(`Logs and partial output: ${nearby(folder.stages)}`);
-  return EXIT.failed;
 }
 
 /** Also used by the shell, which brings its own signal and way of asking. */
@@ -227,19 +193,9 @@ export async function run(
       continue;
     }
     if (options.json) answerJson({ ...runAsJson(state, folder), reused_whole: outcome.kind === 'identical' });
-    if (outcome.kind === 'ran')
-      return report(
-        state,
-        folder,
-        [
-          'crewdeck run',
-          nearby(request.file),
-          ...(request.mock ? ['--mock'] : []),
-          ...(request.planOnly ? ['--plan'] : []),
-        ].join(' '),
-      );
+    if (outcome.kind === 'ran') return reportEnding(state, folder);
     say(
-      `Identical context detected: nothing has changed since run ${folder.id}. Use --force to run it again.\nResults: ${nearby(folder.results)}`,
+      `Identical context detected: nothing has changed since run ${folder.id} (${describeProgress(state)}). Use --force to run it again.\nResults: ${nearby(folder.results)}`,
     );
     return EXIT.done;
   }

@@ -11,7 +11,7 @@ import {
 } from '../core/records/describe';
 import { findRun, runKeys, runRecords } from '../core/records/history';
 import { localTime } from '../core/records/layout';
-import { type RunHeader, spentBy } from '../core/records/state';
+import { type CallState, type RunHeader, spentBy } from '../core/records/state';
 import { stageOf } from '../core/run/changes';
 import { wait } from '../core/wait';
 import { currentProject } from './locate';
@@ -59,6 +59,8 @@ export async function showRun(name: string, { json, report }: { json?: boolean; 
       `${state.name} (${state.identity || 'no file'})`,
       `Run ID: ${state.id}, started ${localTime(new Date(state.startedAt)).slice(0, 19).replace('T', ' ')}`,
       facts.filter(Boolean).join(' · '),
+      ...(state.pause ? [state.pause.message] : []),
+      ...(state.error && ![...state.stages.values()].some(({ error }) => error) ? [state.error] : []),
       '',
     ];
     for (const stage of state.stages.values()) {
@@ -104,13 +106,15 @@ export async function showLogs(
   const record = findRun(currentProject(), name);
   if (stage !== undefined) stageOf(record.state, stage);
   const readers = new Map<string, { offset: number; decoder: StringDecoder }>();
+  const finished = new Set<CallState>();
   let current: string | undefined;
   for (;;) {
     const { state } = record.refresh();
     for (const { id, calls } of state.stages.values()) {
       for (const call of stage === undefined || stage === id ? calls : []) {
-        const file = call.files.log && record.folder.within('stages', call.files.log);
-        if (!file) continue;
+        if (!call.files.log || finished.has(call)) continue;
+        if (call.status !== 'running') finished.add(call);
+        const file = record.folder.within('stages', call.files.log);
         const reader = readers.get(file) ?? { offset: 0, decoder: new StringDecoder('utf8') };
         readers.set(file, reader);
         for (

@@ -25,6 +25,9 @@ const artifactSchema = z.object({
 });
 export type Artifact = z.infer<typeof artifactSchema>;
 
+const commits = z.object({ before: text, after: text });
+export type Commits = z.infer<typeof commits>;
+
 const resultSchema = z.object({
   key: text,
   artifacts: z.array(artifactSchema),
@@ -33,9 +36,11 @@ const resultSchema = z.object({
   not_approved: z.boolean().optional(),
   /** It was kept on the user's word, so it proves nothing about the code of its run. */
   unverified: z.boolean().optional(),
+  /** The key that the stage had when the user chose to keep this result although `key` differs. */
+  kept_for: text.optional(),
   edited_by_user: z.boolean().optional(),
   /** The commits before and after, for a stage in a worktree. */
-  commits: z.object({ before: text, after: text }).optional(),
+  commits: commits.optional(),
 });
 export type StageResult = z.infer<typeof resultSchema>;
 
@@ -72,6 +77,7 @@ const callStart = {
   requested_reasoning: maybeText,
   output_file: text,
   log_file: maybeText,
+  log_presentation_format: maybeText,
   log_presentation_profile: maybeText,
   prompt_file: text.optional(),
   activity_file: text.optional(),
@@ -81,6 +87,7 @@ const callEnd = {
   ...callStart,
   duration_ms: maybeCount,
   attempt_count: maybeCount,
+  output_extraction_status: maybeText,
   provider_tokens: usage.nullish(),
   provider_usage_status: maybeText,
   visible_estimate_tokens: maybeCount,
@@ -140,9 +147,10 @@ export const eventSchema = z.discriminatedUnion('event_type', [
   event('changes_recorded', { ...node, changes: changeSetSchema }),
   event('gate_opened', { ...node, text_file: text }),
   event('feedback_given', { ...node, text }),
+  event('work_kept', { ...node, commits }),
   event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),
 
-  event('gate_answered', { ...node, approved: z.boolean(), note: text }),
+  event('gate_answered', { ...node, approved: z.boolean(), note: text, attempt: z.number().optional() }),
   event('stop_requested', {}),
   event('files_saved', { paths: z.array(text) }),
   event('changes_undone', { set: text, paths: z.array(text), redo: z.boolean(), backup: text }),

@@ -3,8 +3,8 @@ import * as path from 'node:path';
 import { append, fileSize, readRange } from '../files';
 import { type EventBody, eventSchema, OUTSIDE_EVENTS, type RunEvent } from './events';
 import type { RunFolder } from './layout';
-import { reduce } from './reducer';
-import type { RunState } from './state';
+import { apply, copyOf } from './reducer';
+import type { RunState, StageState } from './state';
 
 /** A line that is torn, corrupt or from a newer release is skipped. */
 function parseLine(line: string): RunEvent[] {
@@ -12,7 +12,9 @@ function parseLine(line: string): RunEvent[] {
     const raw: unknown = JSON.parse(line);
     const body = eventSchema.safeParse(raw).data;
     const { timestamp } = Object(raw);
-    return body && typeof timestamp === 'string' ? [{ ...body, timestamp }] : [];
+    return body && typeof timestamp === 'string' && !Number.isNaN(Date.parse(timestamp))
+      ? [{ ...body, timestamp }]
+      : [];
   } catch {
     return [];
   }
@@ -64,24 +66,26 @@ export class Journal {
   private readonly descriptor: number;
   private readonly reader: JournalReader;
   private ownBytes = 0;
-  private unreduced: RunEvent[] = [];
+  private readonly current: RunState;
+  private copy: RunState | undefined;
   private readonly listeners: ((event: RunEvent) => void)[] = [];
 
-  /** `offset` is how much of the file `reduced` already covers. */
-  constructor(
-    folder: RunFolder,
-    private reduced: RunState,
-    offset = 0,
-  ) {
+  /** `offset` is how much of the file `state` already covers. */
+  constructor(folder: RunFolder, state: RunState, offset = 0) {
+    this.current = copyOf(state);
     this.descriptor = openForAppending(folder.journal);
     this.reader = new JournalReader(folder.journal, offset);
   }
 
   /** Costs a copy of the stage table when there is news, so it is not for every stage's path. */
   get state(): RunState {
-    this.reduced = reduce(this.reduced, this.unreduced);
-    this.unreduced = [];
-    return this.reduced;
+    this.copy ??= copyOf(this.current);
+    return this.copy;
+  }
+
+  /** One stage as it is now, at no cost. */
+  stage(id: string): StageState | undefined {
+    return this.current.stages.get(id);
   }
 
   listen(listener: (event: RunEvent) => void): void {
@@ -90,7 +94,7 @@ export class Journal {
 
   add(body: EventBody): void {
     const event = { ...body, timestamp: new Date().toISOString() };
-    const line = lineOf(event, this.reduced);
+    const line = lineOf(event, this.current);
     append(this.descriptor, line);
     this.ownBytes += Buffer.byteLength(line);
     this.announce(event);
@@ -114,7 +118,8 @@ export class Journal {
   }
 
   private announce(event: RunEvent): void {
-    this.unreduced.push(event);
+    apply(this.current, event);
+    this.copy = undefined;
     for (const listener of this.listeners) listener(event);
   }
 }

@@ -8,14 +8,16 @@ import type { RunHeader } from './state';
 /** Raised whenever a stored run changes in a way that an older reader would get wrong. */
 export const CREWDECK_FORMAT = 1;
 
+const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
+
 const manifestSchema = z.looseObject({
   crewdeck_format: z.number().optional(),
   workflow_identity: z.string(),
   workflow_name: z.string(),
   workflow_signature: z.string(),
   status: z.enum(['running', 'succeeded', 'failed', 'cancelled', 'paused']),
-  started_at: z.string(),
-  completed_at: z.string().nullish(),
+  started_at: time,
+  completed_at: time.nullish(),
   failure_message: z.string().nullish(),
   cancel_reason: z.string().nullish(),
   composed_workflow: z.looseObject({ nodes: z.array(z.unknown()) }).optional(),
@@ -25,6 +27,12 @@ const manifestSchema = z.looseObject({
   bound_inputs: z.record(z.string(), z.string()).default({}),
   /** Set where the run was started with a config other than the project's. */
   config_file: z.string().optional(),
+  /** The rest is what the user asked for, which still holds when the run goes on. */
+  replaced_agents: z.record(z.string(), z.string()).optional(),
+  only: z.string().optional(),
+  pass: z.number().optional(),
+  /** As in the workflow, which tells a later edit there from an amount given with --budget. */
+  declared_budget: z.record(z.string(), z.number().optional()).optional(),
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 

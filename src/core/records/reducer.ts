@@ -24,14 +24,19 @@ export function initialState(header: RunHeader, outlines: readonly Outline[]): R
 export function reduce(state: RunState, events: readonly RunEvent[]): RunState {
   if (!events.length) return state;
   // Copied once for the whole batch: a copy per event would be quadratic in the size of the graph.
-  const run = {
+  const run = copyOf(state);
+  for (const event of events) apply(run, event);
+  return run;
+}
+
+/** A copy that `apply` may change. */
+export function copyOf(state: RunState): RunState {
+  return {
     ...state,
     stages: new Map(state.stages),
     checkpoints: [...state.checkpoints],
     changeSets: new Map(state.changeSets),
   };
-  for (const event of events) apply(run, event, Date.parse(event.timestamp));
-  return run;
 }
 
 /** The state of a run that ended without saying so in its journal. */
@@ -59,6 +64,10 @@ function newStage({ id, mode, dependencies, providers, mock = false, worktree }:
     feedback: [],
     timesSentBack: 0,
   };
+}
+
+function redeclared(stage: StageState, { mode, needs, agents, mock, worktree, group }: StageState): StageState {
+  return { ...stage, mode, needs, agents, mock, worktree, group };
 }
 
 const RESET = {
@@ -98,8 +107,9 @@ function withinRun(run: RunState, file: string): string {
 
 function end(run: RunState, status: RunStatus, time: number | undefined): void {
   Object.assign(run, { status, endedAt: time });
+  const gatesStayOpen = status === 'paused' || status === 'interrupted';
   for (const stage of run.stages.values()) {
-    const cutOff = stage.status === 'running' || (stage.status === 'waiting' && status !== 'paused');
+    const cutOff = stage.status === 'running' || (stage.status === 'waiting' && !gatesStayOpen);
     if (!cutOff) continue;
     const calls = stage.calls.map(
       (call): CallState => (call.status === 'running' ? { ...call, status: 'cancelled', retry: undefined } : call),
@@ -124,8 +134,8 @@ function start(run: RunState, event: EventOf<'workflow_started'>, time: number):
   run.stages = new Map();
   for (const outline of event.stages) {
     const [stage, fresh] = [earlier.get(outline.id), newStage(outline)];
-    const history = stage && { ...stage, needs: fresh.needs, agents: fresh.agents, mode: fresh.mode };
-    run.stages.set(outline.id, history && kept.has(outline.id) ? history : { ...fresh, ...history, ...RESET });
+    const history = stage && redeclared(stage, fresh);
+    run.stages.set(outline.id, history && kept.has(outline.id) ? history : { ...(history ?? fresh), ...RESET });
   }
   // The instances of a foreach keep their past until the expansion is announced again.
   for (const stage of earlier.values())
@@ -133,19 +143,26 @@ function start(run: RunState, event: EventOf<'workflow_started'>, time: number):
       run.stages.set(stage.id, kept.has(stage.id) ? stage : { ...stage, ...RESET });
 }
 
-function expand(run: RunState, { group_id: group, additions }: EventOf<'topology_expanded'>): void {
+function expand(run: RunState, event: EventOf<'topology_expanded'>): void {
+  const { group_id: group, additions } = event;
   const added = new Set(additions.map(({ id }) => id));
   const needed = new Set(additions.flatMap(({ dependencies }) => dependencies));
   const stages = [...run.stages.values()];
   const earlier = run.stages;
   run.stages = new Map();
   for (const stage of stages) {
-    if (stage.group === group) continue;
+    if (stage.group === group || added.has(stage.id)) continue;
     if (stage.id !== group) run.stages.set(stage.id, stage);
     else {
-      for (const outline of additions) run.stages.set(outline.id, earlier.get(outline.id) ?? newStage(outline, group));
+      const groupNeeds = event.group_dependencies ?? stage.needs;
+      for (const outline of additions) {
+        // An instance's item comes from what the group needs.
+        const dependencies = outline.dependencies.length ? outline.dependencies : groupNeeds;
+        const fresh = newStage({ ...outline, dependencies }, group);
+        run.stages.set(outline.id, redeclared(earlier.get(outline.id) ?? fresh, fresh));
+      }
       const ends = [...added].filter((id) => !needed.has(id));
-      run.stages.set(group, { ...stage, needs: ends.length ? ends : stage.needs });
+      run.stages.set(group, { ...stage, needs: ends.length ? ends : groupNeeds });
     }
   }
 }
@@ -218,7 +235,9 @@ function log(run: RunState, { level, message, operation, node_id, task_id, retry
   else update(run, node_id, ({ notices }) => ({ notices: [...notices, { level, message }].slice(-MOST_NOTICES) }));
 }
 
-function apply(run: RunState, event: RunEvent, time: number): void {
+/** One step of `reduce`, in place. Stages are replaced and never changed, so earlier copies stay as they were. */
+export function apply(run: RunState, event: RunEvent): void {
+  const time = Date.parse(event.timestamp);
   const saves = run.checkpoints.at(-1)?.saves ?? 0;
   switch (event.event_type) {
     case 'workflow_started':
@@ -244,6 +263,7 @@ function apply(run: RunState, event: RunEvent, time: number): void {
         attempt: attempt + 1,
         startedAt: time,
         savesAtStart: saves,
+        checkpointAtStart: run.checkpoints.length - 1,
         notices: [],
       }));
       break;
@@ -254,6 +274,7 @@ function apply(run: RunState, event: RunEvent, time: number): void {
         result: event.result,
         reusedFrom: event.reused_from ?? stage.reusedFrom,
         checkpointAtEnd: run.checkpoints.length - 1,
+        keptWork: undefined,
       }));
       break;
     case 'node_failed':
@@ -309,9 +330,9 @@ function apply(run: RunState, event: RunEvent, time: number): void {
       update(run, event.node_id, () => ({ status: 'waiting', gate: { textFile: withinRun(run, event.text_file) } }));
       break;
     case 'gate_answered':
-      // Two people may answer at once. The first counts.
-      update(run, event.node_id, ({ status, gate }) =>
-        status === 'waiting' && gate && !gate.answer
+      // Two people may answer at once. The first counts, and only for the question that it was given on.
+      update(run, event.node_id, ({ status, gate, attempt }) =>
+        status === 'waiting' && gate && !gate.answer && (event.attempt ?? attempt) === attempt
           ? { gate: { ...gate, answer: { approved: event.approved, note: event.note } } }
           : {},
       );
@@ -319,10 +340,12 @@ function apply(run: RunState, event: RunEvent, time: number): void {
     case 'feedback_given':
       update(run, event.node_id, ({ feedback }) => ({ feedback: [...feedback, event.text] }));
       break;
+    case 'work_kept':
+      update(run, event.node_id, () => ({ keptWork: event.commits }));
+      break;
     case 'node_sent_back':
       update(run, event.node_id, ({ timesSentBack }) => ({ timesSentBack: timesSentBack + 1 }));
-      for (const id of event.reset) update(run, id, () => ({ ...RESET, key: undefined }));
-      for (const id of event.removed) update(run, id, () => ({ ...RESET, key: undefined }));
+      for (const id of [...event.reset, ...event.removed]) update(run, id, () => ({ ...RESET, key: undefined }));
       break;
     case 'output_edited':
       update(run, event.node_id, () => ({ result: event.result }));

@@ -3,7 +3,6 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../errors';
 import { append, fileSize, posixRelative, unlessMissing } from '../files';
-import { sha256 } from '../hash';
 import type { Artifact } from './events';
 import { localTime, type RunFolder } from './layout';
 
@@ -32,6 +31,24 @@ export function resultPieces(stage: string, answers: readonly Answer[]): string[
   return [`# ${stage} Results\n\nGenerated: ${localTime()}\n\n`, ...titled(answers)];
 }
 
+/** Turning a long text into bytes all at once would hold it in memory twice. */
+function slicesOf(text: string): string[] {
+  const slices: string[] = [];
+  for (let start = 0; start < text.length; ) {
+    const splitsPair = /[\uD800-\uDBFF]/.test(text.charAt(start + SLICE_CHARS - 1));
+    const end = start + SLICE_CHARS + (splitsPair ? 1 : 0);
+    slices.push(text.slice(start, end));
+    start = end;
+  }
+  return slices;
+}
+
+export function sha256OfAnswer(text: string): string {
+  return slicesOf(text)
+    .reduce((hash, slice) => hash.update(slice), createHash('sha256'))
+    .digest('hex');
+}
+
 export function writeArtifact(
   folder: RunFolder,
   stage: string,
@@ -44,15 +61,10 @@ export function writeArtifact(
   const descriptor = fs.openSync(file, 'w');
   try {
     const small = pieces.reduce((length, piece) => length + piece.length, 0) < SLICE_CHARS;
-    for (const piece of small ? [pieces.join('')] : pieces) {
-      for (let start = 0; start < piece.length; ) {
-        const splitsPair = /[\uD800-\uDBFF]/.test(piece.charAt(start + SLICE_CHARS - 1));
-        const end = start + SLICE_CHARS + (splitsPair ? 1 : 0);
-        const bytes = Buffer.from(piece.slice(start, end));
-        append(descriptor, bytes);
-        hash.update(bytes);
-        [size, start] = [size + bytes.length, end];
-      }
+    for (const slice of small ? [pieces.join('')] : pieces.flatMap(slicesOf)) {
+      append(descriptor, slice);
+      hash.update(slice);
+      size += Buffer.byteLength(slice);
     }
   } finally {
     fs.closeSync(descriptor);
@@ -60,33 +72,63 @@ export function writeArtifact(
   return { kind, relative_path: path.basename(file), sha256: hash.digest('hex'), size_bytes: size };
 }
 
-export function describeArtifact(folder: RunFolder, kind: Artifact['kind'], file: string): Artifact {
-  const bytes = fs.readFileSync(file);
-  return { kind, relative_path: posixRelative(folder.results, file), sha256: sha256(bytes), size_bytes: bytes.length };
-}
-
-function verifiedBytes(folder: RunFolder, artifact: Artifact): Buffer | undefined {
-  const file = folder.within('results', artifact.relative_path);
-  const bytes = fileSize(file) === artifact.size_bytes ? unlessMissing(() => fs.readFileSync(file)) : undefined;
-  return bytes && sha256(bytes) === artifact.sha256 ? bytes : undefined;
-}
-
-export function verifies(folder: RunFolder, artifact: Artifact): boolean {
+function sha256OfFile(file: string, size: number): string {
+  const hash = createHash('sha256');
+  const descriptor = fs.openSync(file, 'r');
   try {
-    return verifiedBytes(folder, artifact) !== undefined;
+    const buffer = Buffer.allocUnsafe(Math.min(size + 1, SLICE_CHARS));
+    for (let read = 1; read; hash.update(buffer.subarray(0, read))) read = fs.readSync(descriptor, buffer);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+  return hash.digest('hex');
+}
+
+export function describeArtifact(folder: RunFolder, kind: Artifact['kind'], file: string): Artifact {
+  const { size } = fs.statSync(file);
+  return {
+    kind,
+    relative_path: posixRelative(folder.results, file),
+    sha256: sha256OfFile(file, size),
+    size_bytes: size,
+  };
+}
+
+export function verifies(
+  folder: RunFolder,
+  { relative_path: name, size_bytes: size, sha256: hash }: Artifact,
+): boolean {
+  try {
+    const file = folder.within('results', name);
+    return fileSize(file) === size && sha256OfFile(file, size) === hash;
   } catch {
     return false;
   }
 }
 
 /** An agent can reach the records, so a result is checked whenever it is handed on. */
+export function verifiedPath(folder: RunFolder, artifact: Artifact): string {
+  if (verifies(folder, artifact)) return path.join(folder.results, artifact.relative_path);
+  throw new UserError(
+    `${artifact.relative_path} was changed or removed after its stage wrote it. Run again, and that stage will run too.`,
+  );
+}
+
 export function readArtifact(folder: RunFolder, artifact: Artifact): string {
-  const bytes = verifiedBytes(folder, artifact);
-  if (!bytes)
-    throw new UserError(
-      `${artifact.relative_path} was changed or removed after its stage wrote it. Run again, and that stage will run too.`,
-    );
-  return bytes.toString('utf8');
+  return fs.readFileSync(verifiedPath(folder, artifact), 'utf8');
+}
+
+/** Takes files that no longer count out of the results, and keeps them in the stage's folder. */
+export function retireArtifacts(folder: RunFolder, stage: string, artifacts: readonly Artifact[]): void {
+  const version = path.join(folder.stage(stage), 'versions', String(Date.now()));
+  for (const { relative_path: name } of artifacts) {
+    const file = folder.within('results', name);
+    const target = path.join(version, path.relative(folder.results, file));
+    fs.mkdirSync(path.dirname(target), { recursive: true });
+    unlessMissing(() => fs.renameSync(file, target));
+  }
+  // It names the hashes of the old files.
+  fs.rmSync(folder.stageManifest(stage), { force: true });
 }
 
 export function copyArtifacts(from: RunFolder, to: RunFolder, artifacts: readonly Artifact[]): void {

@@ -1,7 +1,7 @@
 import type { Session } from '../agents/types';
 import type { Checkpoint } from '../tree/checkpoints';
 import type { Budget } from '../workflow/schema';
-import type { ChangeSet, StageResult } from './events';
+import type { ChangeSet, Commits, StageResult } from './events';
 
 /** `interrupted` is a run whose engine died. */
 export type RunStatus = 'running' | 'paused' | 'succeeded' | 'failed' | 'cancelled' | 'interrupted';
@@ -67,11 +67,14 @@ export interface StageState {
   outdated?: boolean;
   /** Its place in the run's checkpoints: the user's saves before it began, and the checkpoint at its end. */
   savesAtStart: number;
+  checkpointAtStart?: number;
   checkpointAtEnd?: number;
   changeSets: string[];
   gate?: { textFile: string; answer?: { approved: boolean; note: string } };
   /** What its next prompt gains: notes, or the output of a failed command. */
   feedback: string[];
+  /** In a worktree, the edits that its next attempt goes on from. */
+  keptWork?: Commits;
   timesSentBack: number;
 }
 

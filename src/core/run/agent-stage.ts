@@ -1,12 +1,13 @@
 import { writeFileSync } from 'node:fs';
+import { keepsSessions } from '../agents/call';
 import { type Answer, resultPieces, titled, writeArtifact } from '../records/results';
 import { type AgentStage, isReviewLoop } from '../workflow/graph';
 import { type Product, StageFailure, type Work } from './context';
 import { publishGenerated } from './generated-files';
-import { feedbackSection, type Prompt, paragraphs, renderPrompt } from './prompt';
+import { feedbackSection, followUp, type Prompt, paragraphs, renderPrompt } from './prompt';
 import { Replay } from './replay';
 import { ReviewLoop } from './review-loop';
-import { callTask, describeTaskFailure, type TaskAnswer } from './task';
+import { accessOf, callTask, describeTaskFailure, type TaskAnswer } from './task';
 import { callAll } from './together';
 
 /** The bodies of all findings blocks, found in one pass however many are left open. */
@@ -54,9 +55,8 @@ async function ownPrompt(work: Work<AgentStage>): Promise<Prompt> {
   return paragraphs(await renderPrompt(work, work.stage.prompt, 'executor'), feedbackSection(work));
 }
 
-async function runParallel(work: Work<AgentStage>): Promise<TaskAnswer[]> {
+async function runParallel(work: Work<AgentStage>, replay: Replay): Promise<TaskAnswer[]> {
   const { stage } = work;
-  const replay = new Replay(work);
   let prompt: Promise<Prompt> | undefined;
   const once = (): Promise<Prompt> => {
     prompt ??= ownPrompt(work);
@@ -82,8 +82,25 @@ async function runParallel(work: Work<AgentStage>): Promise<TaskAnswer[]> {
   return answers;
 }
 
-async function runRepeated(work: Work<AgentStage>): Promise<TaskAnswer[]> {
-  const replay = new Replay(work);
+/** Undefined where there is no session to go on in, so that the agent must be told everything again. */
+async function followUpInSession(work: Work<AgentStage>, replay: Replay): Promise<TaskAnswer | undefined> {
+  const { run, stage, key } = work;
+  const { steering, steeredSession: earlier } = run;
+  const [task, ...others] = stage.tasks;
+  // A session belongs to the folder that it ran in, and a checkout is made anew for each call.
+  if (!task || others.length || stage.depth > 1 || stage.worktree) return undefined;
+  if (steering?.stage !== stage.id || !steering.note || earlier?.key !== key) return undefined;
+  if (!keepsSessions(run.agents.get(task.agent), accessOf(work, task))) return undefined;
+  run.steeredSession = undefined;
+  const prompt = followUp(run.agents.masker.mask(steering.note));
+  const answer = await callTask(work, { task, round: 1, replay, session: earlier.session, prompt: async () => prompt });
+  if (!answer.failure) return answer;
+  const message = `The session could not be continued, so the whole prompt is sent again. ${describeTaskFailure(answer)}`;
+  run.journal.note('warning', 'session_lost', message, stage.id);
+  return undefined;
+}
+
+async function runRepeated(work: Work<AgentStage>, replay: Replay): Promise<TaskAnswer[]> {
   let last: TaskAnswer[] = [];
   for (const task of work.stage.tasks) {
     for (let round = 1; round <= work.stage.depth; round++) {
@@ -95,11 +112,18 @@ async function runRepeated(work: Work<AgentStage>): Promise<TaskAnswer[]> {
   return last;
 }
 
+async function runUnreviewed(work: Work<AgentStage>): Promise<TaskAnswer[]> {
+  const replay = new Replay(work);
+  const answer = await followUpInSession(work, replay);
+  if (answer) return [answer];
+  return work.stage.mode === 'parallel' ? runParallel(work, replay) : runRepeated(work, replay);
+}
+
 export async function runAgentStage(work: Work<AgentStage>): Promise<Product> {
   const { run, stage } = work;
   const { answers, approved } = isReviewLoop(stage)
     ? await new ReviewLoop(work).run()
-    : { answers: await (stage.mode === 'parallel' ? runParallel(work) : runRepeated(work)), approved: true };
+    : { answers: await runUnreviewed(work), approved: true };
   const as = (answer: TaskAnswer, text: string): Answer => ({ agent: answer.task.agent, role: answer.task.role, text });
   const executors = answers.filter(({ task }) => task.role === 'executor');
   const findings = stage.findings ? executors.map((answer) => as(answer, findingsOf(answer))) : undefined;

@@ -1,11 +1,11 @@
-import { stripVTControlCharacters } from 'node:util';
+import { copyFileSync } from 'node:fs';
 import { CallLog } from '../agents/call-log';
 import { summarise } from '../agents/failure';
-import { LIMITS, megabytes } from '../limits';
-import { writeArtifact } from '../records/results';
+import { describeArtifact } from '../records/results';
 import { redactArguments } from '../secrets';
 import type { CommandStage } from '../workflow/graph';
 import { CallFiles } from './call-files';
+import { Printed, withoutColour } from './command-output';
 import { type Product, StageFailure, type Work } from './context';
 import { enterWorkplace } from './place';
 import { renderParts, sentText } from './prompt';
@@ -54,21 +54,15 @@ export async function runCommandStage(work: Work<CommandStage>): Promise<Product
   run.journal.add({ event_type: 'invocation_started', ...fields });
 
   const log = new CallLog(files.log, masker, { cli_executable: shown.replace(/\s+/g, ' ') });
+  const printed = new Printed(files);
+  const streams = { stdout: withoutColour(), stderr: withoutColour() };
   const masks = { stdout: masker.stream(), stderr: masker.stream() };
-  let [printed, written, cut] = ['', 0, false];
-  const keep = (text: string): void => {
-    printed += text;
-    written += text.length;
-    // The end of a long output says how it went. All of it is in the log.
-    if (printed.length > LIMITS.answerBytes) [printed, cut] = [printed.slice(-LIMITS.answerBytes / 8), true];
-    if (text && written <= LIMITS.answerBytes) files.write({ type: 'text', text });
+  // Colours go first: one that splits a secret would hide it from the mask.
+  const listen = (stream: 'stdout' | 'stderr', chunk?: string): void => {
+    const text = streams[stream](chunk);
+    log.write(stream, text);
+    printed.add(masks[stream].push(text) + (chunk === undefined ? masks[stream].flush() : ''));
   };
-  const listen =
-    (stream: 'stdout' | 'stderr') =>
-    (text: string): void => {
-      log.write(stream, text);
-      keep(masks[stream].push(text));
-    };
   work.editing?.report(undefined);
   const ending = await runProgram({
     command: stage.run,
@@ -76,18 +70,16 @@ export async function runCommandStage(work: Work<CommandStage>): Promise<Product
     environment,
     signal,
     timeoutSeconds: stage.timeoutSeconds,
-    onStdout: listen('stdout'),
-    onStderr: listen('stderr'),
+    onStdout: (text) => listen('stdout', text),
+    onStderr: (text) => listen('stderr', text),
   }).finally(() => {
-    keep(masks.stdout.flush() + masks.stderr.flush());
+    listen('stdout');
+    listen('stderr');
     log.close();
     files.close();
   });
 
-  const output =
-    (cut ? `[Above ${megabytes(LIMITS.answerBytes)}: this is only the end.]\n` : '') +
-    stripVTControlCharacters(printed);
-  files.finish(output, false);
+  const output = printed.finish();
   const passed = ending.kind === 'exit' && ending.code === 0;
   const said = summarise(output);
   const error = `${describeEnding(ending)}${said && `: ${said}`}`;
@@ -104,7 +96,11 @@ export async function runCommandStage(work: Work<CommandStage>): Promise<Product
   const commit = await place.leave(signal.aborted ? 'cancelled' : passed ? 'successful' : 'failed');
   if (commit && work.commits) work.commits.after = commit;
   signal.throwIfAborted();
-  if (passed) return { artifacts: [writeArtifact(run.folder, stage.id, 'output', [output])] };
+  if (passed) {
+    const result = run.folder.result(stage.id, 'output');
+    copyFileSync(files.output, result);
+    return { artifacts: [describeArtifact(run.folder, 'output', result)] };
+  }
   // No agent can mend a program that is not installed.
   const feedback =
     ending.kind === 'not-started'

@@ -8,10 +8,12 @@ import type { Manifest } from '../records/manifest';
 import type { Worktrees } from '../tree/worktrees';
 import type { Graph, Stage } from '../workflow/graph';
 import type { Spending } from './budget';
+import type { Gates } from './gates';
 import type { Keys } from './keys';
 import type { Steering } from './request';
 import type { Decision } from './reuse';
 import type { Editing, Tracker } from './tracker';
+import type { WorktreeLines } from './worktree-lines';
 
 /** What the stages of one run share. */
 export interface Run {
@@ -26,15 +28,12 @@ export interface Run {
   worktrees: Worktrees | undefined;
   decisions: Map<string, Decision>;
   results: Map<string, StageResult>;
-  /** By stage id, as in the journal; kept here because every stage asks. */
-  attempts: Map<string, number>;
-  feedback: Map<string, string[]>;
-  /** The stages of each worktree, in order. */
-  lines: Map<string, string[]>;
-  /** In a worktree, where a stage that was sent back goes on from, so that its edits stay. */
-  sentBackCommits: Map<string, string>;
+  gates: Gates;
+  lines: WorktreeLines;
   planOnly: boolean;
   steering: Steering | undefined;
+  /** The agent's own session of the steered stage, and the key that the stage had in it. */
+  steeredSession?: { session: Session; key: string };
   /** For a run that is one turn of a conversation. */
   turn?: { session?: Session; maxTurns?: number; onEvent(event: AgentEvent): void };
 }
@@ -43,6 +42,7 @@ export interface Run {
 export interface Work<S extends Stage = Stage> {
   run: Run;
   stage: S;
+  key: string;
   folder: string;
   signal: AbortSignal;
   /** Set where it may change the project's own folder. */

@@ -3,12 +3,13 @@ import { writeNew } from '../files';
 import type { Journal } from '../records/journal';
 import { localTime, RunFolder } from '../records/layout';
 import { acquireLock, type Lock } from '../records/lock';
-import { writeManifest } from '../records/manifest';
+import { readManifest, writeManifest } from '../records/manifest';
 import type { RunState } from '../records/state';
 import { failureMessage, summaryLines } from '../records/summary';
 import { listSome } from '../text';
 import { exportBranches } from './branches';
 import type { Run } from './context';
+import { checkResultsUntouched } from './drift';
 import { Keys } from './keys';
 import { openRun } from './open-run';
 import { identicalRun, type Loaded, loadForRun, type Prepared, prepare, reusedStages } from './prepare';
@@ -33,11 +34,13 @@ export type RunOutcome = { kind: 'ran' | 'identical'; folder: RunFolder; state: 
 /** Runs a workflow to its end or its next pause, as many times over as it asks for. */
 export async function runWorkflow(loaded: Loaded, hooks: RunHooks): Promise<RunOutcome> {
   const passes = loaded.graph.repeat ?? 1;
-  for (let pass = 1, current = loaded; ; pass++, current = loadForRun({ ...loaded.request, force: true })) {
-    if (passes > 1) hooks.onNote?.(`Pass ${pass} of ${passes}`);
+  for (let current = loaded; ; ) {
     const outcome = await runOnce(current, hooks);
-    if (pass >= passes || outcome.kind !== 'ran' || outcome.state.status !== 'succeeded' || hooks.signal.aborted)
-      return outcome;
+    if (outcome.kind !== 'ran' || outcome.state.status !== 'succeeded' || passes === 1) return outcome;
+    // A pass that paused may have been any of them.
+    const pass = (readManifest(outcome.folder)?.pass ?? 1) + 1;
+    if (pass > passes) return outcome;
+    current = { ...loadForRun({ ...loaded.request, force: true }), pass };
   }
 }
 
@@ -92,6 +95,7 @@ async function execute(
   const folder = paused?.folder ?? RunFolder.create(request.root, graph.name);
   lock.claim(folder);
   const reused = reusedStages(prepared.decisions).length;
+  if ((graph.repeat ?? 1) > 1) hooks.onNote?.(`Pass ${paused?.manifest.pass ?? loaded.pass ?? 1} of ${graph.repeat}`);
   if (paused) hooks.onNote?.(`Continuing run ${folder.id} of '${graph.name}'.`);
   else if (reused) hooks.onNote?.(`Resuming workflow '${graph.name}' from ${reused} validated node boundary(s)`);
   const run = {
@@ -114,10 +118,14 @@ async function execute(
     let ending: Ending;
     let error: string | undefined;
     try {
+      // What changed while the user thought about resuming is theirs, not the first stage's.
+      if (prepared.ifResumed) await run.tracker.take(true);
       ending = await new Scheduler(run, stopper.signal).runToEnd();
-      if (ending.status === 'succeeded')
+      if (ending.status === 'succeeded') {
+        checkResultsUntouched(run);
         for (const line of await exportBranches(graph, run.worktrees, folder, run.results))
           run.journal.note('info', 'branch_export', line);
+      }
     } catch (thrown) {
       [ending, error] = [{ status: 'failed' }, `Workflow '${graph.name}' failed: ${describeError(thrown)}`];
     }

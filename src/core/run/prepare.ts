@@ -3,17 +3,22 @@ import { UserError } from '../errors';
 import { posixRelative, readIfPresent } from '../files';
 import { RunRecord, runRecords } from '../records/history';
 import { liveRunKeys } from '../records/lock';
+import { CREWDECK_FORMAT } from '../records/manifest';
+import { verifies } from '../records/results';
+import { isFinished } from '../records/state';
 import { Checkpoints } from '../tree/checkpoints';
 import { Store } from '../tree/store';
 import { Worktrees } from '../tree/worktrees';
 import { noCostMessage, reportsCost } from '../workflow/check-agents';
-import { tasksOf } from '../workflow/compile';
 import { type Graph, isAgentStage, type Stage, withTemplates, worktreeOf } from '../workflow/graph';
 import { type LoadOptions, loadWorkflow } from '../workflow/load';
 import { InvalidFile, type Problem } from '../workflow/problems';
+import type { Budget } from '../workflow/schema';
+import { CodeComparer } from './code-comparer';
 import type { Keys } from './keys';
 import type { RunRequest } from './request';
-import { CodeComparer, type Decision, decideReuse, type ReuseInput } from './reuse';
+import { type Decision, decideReuse, type ReuseInput } from './reuse';
+import { checkReviewGoesOn, checkSteering, withAgents } from './steering';
 
 /** How many earlier runs are searched for a result to reuse. */
 const RUNS_SEARCHED = 8;
@@ -23,6 +28,12 @@ export interface Loaded {
   graph: Graph;
   agents: Agents;
   warnings: Problem[];
+  /** Before the request's amounts were laid over it. */
+  declaredBudget?: Budget;
+  /** By stage, the agent that the user put in place of its executors. */
+  replacedAgents?: Record<string, string>;
+  /** Which pass of a repeated workflow this is, from the second on. */
+  pass?: number;
 }
 
 function asPlan(stage: Stage): Stage {
@@ -32,22 +43,20 @@ function asPlan(stage: Stage): Stage {
     : stage;
 }
 
-function withAgent(stage: Stage, agent: string): Stage {
-  if (!isAgentStage(stage)) throw new UserError(`Stage '${stage.id}' has no agent to replace.`);
-  const reviewers = stage.tasks.filter(({ role }) => role === 'reviewer');
-  return { ...stage, tasks: [...tasksOf([{ provider: agent, role: 'executor' }]), ...reviewers], failureThreshold: 0 };
-}
-
 /** The earlier runs that a request may draw on: the same workflow, run in the same way, newest first. */
 export function earlierRuns({ request, graph, agents }: Loaded): RunRecord[] {
   const live = liveRunKeys(request.root);
+  const isMock = isMockRun(graph, agents);
+  const isAlike = ({ manifest, folder }: RunRecord): boolean =>
+    (manifest.crewdeck_format ?? Infinity) <= CREWDECK_FORMAT &&
+    manifest.mock === isMock &&
+    manifest.plan_only === Boolean(request.planOnly) &&
+    !live.has(folder.key);
   const named = request.source === undefined ? undefined : RunRecord.open(request.root, request.source);
-  const records = named ? [named] : [];
+  const records = named && isAlike(named) ? [named] : [];
   let looked = 0;
   for (const record of runRecords(request.root, graph)) {
-    const { mock, plan_only: planOnly, crewdeck_format: format } = record.manifest;
-    const alike = format !== undefined && mock === isMockRun(graph, agents) && planOnly === Boolean(request.planOnly);
-    if (alike && !live.has(record.folder.key) && record.folder.key !== request.source) records.push(record);
+    if (isAlike(record) && record.folder.key !== request.source) records.push(record);
     if (records.length >= RUNS_SEARCHED || ++looked > 10 * RUNS_SEARCHED) break;
   }
   return records;
@@ -77,24 +86,55 @@ function boundInputsOf(record: RunRecord): Record<string, string> {
   );
 }
 
+function hasInputsOf(record: RunRecord, { request, agents }: Loaded): boolean {
+  if (!request.inputs) return true;
+  const [given, bound] = [Object.entries(request.inputs), boundInputsOf(record)];
+  return (
+    given.length === Object.keys(bound).length &&
+    given.every(([name, text]) => agents.masker.mask(text) === bound[name])
+  );
+}
+
+function load(request: RunRequest, options: Partial<LoadOptions>): Loaded {
+  const { graph, agents, problems } = loadWorkflow({ ...request, ...options });
+  if (!graph) throw new InvalidFile(problems);
+  return {
+    request,
+    graph: {
+      ...graph,
+      stages: request.planOnly ? graph.stages.map(asPlan) : graph.stages,
+      budget: { ...graph.budget, ...request.budget },
+    },
+    agents,
+    warnings: problems.filter(({ severity }) => severity === 'warning'),
+    declaredBudget: graph.budget,
+  };
+}
+
+/** Going on with a run means going on with its inputs and agents, which the user should not have to give again. */
 export function loadForRun(
   request: RunRequest,
   options: Pick<LoadOptions, 'missingPrograms' | 'buffers'> = {},
 ): Loaded {
   const named =
     request.source !== undefined && !request.inputs ? RunRecord.open(request.root, request.source) : undefined;
-  const inputs = named ? boundInputsOf(named) : request.inputs;
-  const { graph: declared, agents, problems } = loadWorkflow({ ...request, ...options, inputs });
-  if (!declared) throw new InvalidFile(problems);
+  let loaded = load(named ? { ...request, inputs: boundInputsOf(named) } : request, options);
   const { steering } = request;
-  const steered = declared.stages.map((stage) =>
-    steering?.agent && stage.id === steering.stage ? withAgent(stage, agents.get(steering.agent).name) : stage,
-  );
-  const graph = {
-    ...declared,
-    stages: request.planOnly ? steered.map(asPlan) : steered,
-    budget: { ...declared.budget, ...request.budget },
+  const [last] = request.force ? [] : earlierRuns(loaded);
+  const asksToGoOn = Boolean(request.resume || request.from || request.only || steering);
+  const takesInputs = last && (asksToGoOn || last.manifest.status === 'paused') && !loaded.request.inputs;
+  if (takesInputs && Object.keys(last.manifest.bound_inputs).length)
+    loaded = load({ ...request, inputs: boundInputsOf(last) }, options);
+
+  const { agents } = loaded;
+  if (steering) checkSteering(loaded.graph, steering);
+  const replacedAgents = {
+    ...(last && (asksToGoOn || last.manifest.status !== 'succeeded') && last.manifest.replaced_agents),
+    ...(steering?.agent && { [steering.stage]: agents.get(steering.agent).name }),
   };
+  // Asking for a stage with no note and no agent asks for it as the workflow has it.
+  if (!steering) delete replacedAgents[request.from ?? request.only ?? ''];
+  const graph = withAgents(loaded.graph, replacedAgents);
   const costless =
     graph.budget.usd === undefined
       ? undefined
@@ -102,20 +142,7 @@ export function loadForRun(
           .map((name) => agents.get(name))
           .find((agent) => !reportsCost(agent));
   if (costless) throw new UserError(noCostMessage(costless));
-  const loaded = {
-    request: { ...request, inputs },
-    graph,
-    agents,
-    warnings: problems.filter(({ severity }) => severity === 'warning'),
-  };
-
-  // Going on with a run means going on with its inputs, which the user should not have to give again.
-  if (inputs || request.force || !Object.keys(graph.inputs).length) return loaded;
-  const [last] = earlierRuns(loaded);
-  const goesOn = last && (last.manifest.status === 'paused' || request.resume || request.from || request.only);
-  return goesOn && Object.keys(last.manifest.bound_inputs).length
-    ? loadForRun({ ...request, inputs: boundInputsOf(last) }, options)
-    : loaded;
+  return { ...loaded, graph, replacedAgents };
 }
 
 /** What a run would do, worked out before anything is started. */
@@ -124,6 +151,7 @@ export interface Prepared {
   code: CodeComparer;
   worktrees: Worktrees | undefined;
   decisions: Map<string, Decision>;
+  history: RunRecord[];
   last: RunRecord | undefined;
   trust: ReuseInput['trust'];
   /** What changed since the last run ended, where that run is unfinished. */
@@ -132,12 +160,19 @@ export interface Prepared {
   ifResumed?: Map<string, Decision>;
 }
 
-function trustIn(last: RunRecord | undefined, { request }: Loaded, code: CodeComparer): ReuseInput['trust'] {
-  if (!last || request.force) return undefined;
+/** The stage that must run again, with all after it. A stage that a paused run has yet to do needs no new run. */
+function startOf({ from, steering }: RunRequest, last: RunRecord | undefined): string | undefined {
+  if (from || !steering || steering.review) return from;
+  const stage = last?.state.status === 'paused' ? last.state.stages.get(steering.stage) : undefined;
+  return stage && !isFinished(stage) ? undefined : steering.stage;
+}
+
+function trustIn(last: RunRecord | undefined, loaded: Loaded, code: CodeComparer): ReuseInput['trust'] {
+  if (!last) return undefined;
+  const { request, graph } = loaded;
   const { status, checkpoints, stages } = last.state;
-  const sameInputs = (): boolean =>
-    !request.inputs || JSON.stringify(boundInputsOf(last)) === JSON.stringify(request.inputs);
-  if (status === 'paused' && !request.from && !request.only && sameInputs()) return 'continuing';
+  if (status === 'paused' && !startOf(request, last) && !request.only && hasInputsOf(last, loaded)) return 'continuing';
+  if (graph.repeat) return undefined;
   if (request.resume || request.steering) return 'asked';
   const headUnmoved = typeof code.now !== 'string' && checkpoints.at(-1)?.checkpoint.head === code.now.head;
   return status === 'interrupted' && headUnmoved && [...stages.values()].some((stage) => stage.status === 'cancelled')
@@ -178,28 +213,34 @@ export async function prepare(loaded: Loaded, keys: Keys, preview: boolean): Pro
   const checkpoints = typeof opened === 'string' ? undefined : opened;
   try {
     const now = checkpoints?.take() ?? String(opened);
-    const history = request.force || graph.repeat ? [] : earlierRuns(loaded);
+    const earlier = request.force ? [] : earlierRuns(loaded);
     const sources = new Set(graph.sources.map(({ file }) => posixRelative(root, file)));
     const code = new CodeComparer(checkpoints?.store ?? new Store(root), await now, sources);
+    const trust = trustIn(earlier[0], loaded, code);
+    const continuing = trust === 'continuing';
+    // A paused run chose what to reuse when it started.
+    const history = continuing ? earlier.slice(0, 1) : graph.repeat ? [] : earlier;
     const [last] = history;
-    const trust = trustIn(last, loaded, code);
     const { steering } = request;
-    const from = request.from ?? (steering && !steering.review && trust !== 'continuing' ? steering.stage : undefined);
+    const from = request.only ? undefined : startOf(request, last);
     const input = {
       graph,
       keys,
       history,
       code,
       worktrees,
-      force: Boolean(request.force || graph.repeat),
+      force: !continuing && Boolean(request.force || graph.repeat),
       trust,
       from,
       only: request.only,
+      within: continuing && last?.manifest.only ? last.state.stages : undefined,
+      reopened: steering?.review && steering.stage,
     };
     const decisions = await decideReuse(input);
+    if (steering?.review) checkReviewGoesOn(steering, last, decisions);
     const unfinished = last !== undefined && last.state.status !== 'succeeded';
     const changed = unfinished && checkpoints ? await code.changedSince(last.state.checkpoints.at(-1)?.checkpoint) : [];
-    const prepared = { checkpoints, code, worktrees, decisions, last, trust, changed };
+    const prepared = { checkpoints, code, worktrees, decisions, history, last, trust, changed };
     if (trust || !changed.length || from || request.only) return prepared;
     const ifResumed = await decideReuse({ ...input, trust: 'asked' });
     return reusedStages(ifResumed).length > reusedStages(decisions).length ? { ...prepared, ifResumed } : prepared;
@@ -215,11 +256,16 @@ export function reusedStages(decisions: ReadonlyMap<string, Decision>): string[]
 
 /** The finished run that already holds every result, if there is one. */
 export function identicalRun({ decisions, last }: Prepared): RunRecord | undefined {
-  const sources = new Set(
-    [...decisions.values()].map((decision) => (decision.action === 'reuse' ? decision.source : undefined)),
-  );
-  const [source] = sources;
-  return sources.size === 1 && source?.state.status === 'succeeded' && last?.state.status !== 'paused'
-    ? source
-    : undefined;
+  const reused = [...decisions.values()].filter((decision) => decision.action === 'reuse');
+  if (reused.length < decisions.size || last?.state.status === 'paused') return undefined;
+  const holdsAll = (record: RunRecord): boolean =>
+    record.state.status === 'succeeded' &&
+    record.state.stages.size === reused.length &&
+    reused.every(({ source, stage, result }) => {
+      if (result.unverified) return false;
+      if (source === record) return true;
+      const own = record.state.stages.get(stage.id)?.result;
+      return own?.key === result.key && result.artifacts.every((artifact) => verifies(record.folder, artifact));
+    });
+  return [...new Set(reused.map(({ source }) => source))].find(holdsAll);
 }

@@ -17,6 +17,10 @@ export interface Preview {
   /** Resuming would keep more, although the code changed. */
   couldResume: boolean;
   repeat?: number;
+  /** The id of the paused run that would go on. */
+  continues?: string;
+  /** The files that changed since the last run, where that is unfinished. */
+  changed: string[];
 }
 
 /** What a run would do, and why. Nothing is written. */
@@ -37,5 +41,13 @@ export async function previewRun(loaded: Loaded): Promise<Preview> {
   const reused = reusedStages(prepared.decisions);
   const resumes = `would_resume ${reused.length} node(s) from ${prepared.last?.folder.id} (nodes: ${reused.join(', ')})`;
   const advisory = identicalRun(prepared) ? 'would_skip' : reused.length ? resumes : 'would_execute_full_run';
-  return { stages, advisory, couldResume: prepared.ifResumed !== undefined, repeat: loaded.graph.repeat };
+  const continues = prepared.trust === 'continuing' ? prepared.last?.folder.id : undefined;
+  return {
+    stages,
+    advisory,
+    continues,
+    changed: prepared.changed,
+    couldResume: prepared.ifResumed !== undefined,
+    repeat: loaded.graph.repeat,
+  };
 }

@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { readIfPresent } from '../files';
-import { readArtifact } from '../records/results';
+import { readArtifact, verifiedPath } from '../records/results';
 import { countCodePoints, fenced } from '../text';
 import { type Audience, isAgentStage, type Part, type Segment } from '../workflow/graph';
 import { artifactOf, type Run, StageFailure, type Work } from './context';
@@ -64,7 +64,7 @@ async function renderPart(work: Work, part: Part): Promise<Prompt[number]> {
       const [name, aspect] = part.name.split('_');
       const kind = name === 'findings' ? 'findings' : 'output';
       const artifact = artifactOf(run, part.stage, kind);
-      if (aspect === 'path') return path.join(run.folder.results, artifact.relative_path);
+      if (aspect === 'path') return verifiedPath(run.folder, artifact);
       if (aspect) return aspect === 'size' ? String(artifact.size_bytes) : artifact.sha256;
       return withinBudget(work, `{{${part.stage}.${part.name}}}`, readArtifact(run.folder, artifact));
     }
@@ -86,17 +86,24 @@ export function previousAnswerFile({ folder }: Pick<Run, 'folder'>, stage: strin
   return path.join(folder.stage(stage), 'previous-answer.md');
 }
 
+const ANSWER_AGAIN = 'Address the feedback, and give your complete answer again.';
+
 /** What a stage that was sent back is told, after its own prompt. */
 export function feedbackSection({ run, stage }: Work): string {
-  const notes = run.feedback.get(stage.id) ?? [];
+  const notes = run.journal.stage(stage.id)?.feedback ?? [];
   if (!notes.length) return '';
   const previous = readIfPresent(previousAnswerFile(run, stage.id));
   return [
     'You have worked on this before, and any files that you changed then are still changed.',
     previous && fenced('Your previous answer', previous),
     ...notes.map((note, index) => fenced(notes.length > 1 ? `Feedback ${index + 1}` : 'Feedback', note)),
-    'Address the feedback, and give your complete answer again.',
+    ANSWER_AGAIN,
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+/** All that an agent needs to hear in the session in which it gave its answer. */
+export function followUp(note: string): Prompt {
+  return paragraphs(fenced('Feedback', note), ANSWER_AGAIN);
 }

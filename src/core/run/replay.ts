@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { readIfPresent } from '../files';
-import { sha256 } from '../hash';
+import type { RunFolder } from '../records/layout';
+import { sha256OfAnswer } from '../records/results';
 import { type CallState, latestCalls } from '../records/state';
 import { type AgentStage, isReviewLoop, type Task } from '../workflow/graph';
 import type { Place } from './call-files';
@@ -20,11 +21,11 @@ export interface Replayed {
  */
 export class Replay {
   private calls: CallState[] = [];
-  /** The highest round that was reached in the last audit. */
-  readonly lastRound: number = 0;
+  private readonly folder: RunFolder | undefined;
+  /** The last call that was begun. */
+  private readonly reached: Place | undefined;
 
-  constructor(private readonly work: Work<AgentStage>) {
-    const { run, stage } = work;
+  constructor({ run, stage }: Work<AgentStage>) {
     const decision = run.decisions.get(stage.id);
     const earlier = decision?.action === 'run' ? decision.earlier : undefined;
     if (!earlier) return;
@@ -35,18 +36,29 @@ export class Replay {
       ? steering.review !== undefined
       : wasCutShort && (isReviewLoop(stage) || earlier.source.state.status === 'paused');
     if (!goesOn) return;
-    this.calls = latestCalls(earlier.stage).filter((call) => call.status === 'succeeded');
-    this.lastRound = this.calls.at(-1)?.round ?? 0;
+    const calls = latestCalls(earlier.stage);
+    this.calls = calls.filter((call) => call.status === 'succeeded');
+    this.reached = calls.at(-1);
+    this.folder = earlier.source.folder;
+  }
+
+  /** Above 0 for a place after the last one that the earlier attempt reached, and below 0 for one before it. */
+  compare({ audit = 0, round }: Place): number {
+    return this.reached ? audit - (this.reached.audit ?? 0) || round - this.reached.round : 1;
+  }
+
+  /** The last round that the earlier attempt reached, if it ended in this audit. */
+  lastRoundOf(audit: number | undefined): number {
+    return this.reached && this.reached.audit === audit ? this.reached.round : 0;
   }
 
   find(task: Task, { round, audit }: Place): Replayed | undefined {
     const call = this.calls.find((each) => each.task === task.id && each.round === round && each.audit === audit);
-    const decision = this.work.run.decisions.get(this.work.stage.id);
-    const folder = decision?.action === 'run' ? decision.earlier?.source.folder : undefined;
+    const { folder } = this;
     if (!call || !folder) return undefined;
     const output = folder.within('stages', call.files.output);
     const answer = readIfPresent(output.replace(/\.md$/, '.raw.txt')) ?? readIfPresent(output);
-    if (answer === undefined || sha256(answer) !== call.answerSha256) return undefined;
+    if (answer === undefined || sha256OfAnswer(answer) !== call.answerSha256) return undefined;
     const copyGeneratedTo = (file: string): void => {
       if (fs.existsSync(generatedFolder(output)))
         fs.cpSync(generatedFolder(output), generatedFolder(file), { recursive: true });

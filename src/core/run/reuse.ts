@@ -4,11 +4,10 @@ import type { RunRecord } from '../records/history';
 import { readArtifact, verifies } from '../records/results';
 import { isFinished, type StageState } from '../records/state';
 import { listSome, nearest } from '../text';
-import { type Checkpoint, differences } from '../tree/checkpoints';
-import type { Store } from '../tree/store';
 import type { Worktrees } from '../tree/worktrees';
 import type { Graph, Stage } from '../workflow/graph';
 import { Topology, withDescendants } from '../workflow/order';
+import type { CodeComparer } from './code-comparer';
 import { afterExpansion, expand } from './foreach';
 import type { Keys } from './keys';
 
@@ -30,46 +29,14 @@ export interface ReuseInput {
   trust: 'continuing' | 'killed' | 'asked' | undefined;
   from?: string;
   only?: string;
+  /** The stages that a run with `only` took in, for when it goes on after a pause. */
+  within?: { has(id: string): boolean };
+  /** A stage whose review goes on, also where it had succeeded without approval. */
+  reopened?: string;
 }
 
-/** Compares the project as it is now with the checkpoints of earlier runs. */
-export class CodeComparer {
-  private readonly known = new Map<string, Promise<string[]>>();
-
-  /** `now` is a reason where there is no checkpoint. `sources` are the workflow's own files, which are not code. */
-  constructor(
-    private readonly store: Store,
-    readonly now: Checkpoint | string,
-    readonly sources: ReadonlySet<string>,
-  ) {}
-
-  changedSince(checkpoint: Checkpoint | undefined): Promise<string[]> {
-    if (typeof this.now === 'string' || !checkpoint) return Promise.resolve(['files that no checkpoint covers']);
-    const id = `${checkpoint.tree} ${checkpoint.head} ${checkpoint.staged}`;
-    const changed =
-      this.known.get(id) ??
-      differences(this.store, checkpoint, this.now, this.sources).catch(() => ['files whose checkpoint is gone']);
-    this.known.set(id, changed);
-    return changed;
-  }
-
-  /** Empty where the code is as that run left it after this stage or a later one, with no save by the user in between. */
-  async changedSinceStage(source: RunRecord, stage: StageState): Promise<string[]> {
-    const { checkpoints } = source.state;
-    let nearestChange: string[] | undefined;
-    for (let index = checkpoints.length - 1; index >= Math.max(0, stage.checkpointAtEnd ?? 0); index--) {
-      if (checkpoints[index]?.saves !== stage.savesAtStart) continue;
-      const changed = await this.changedSince(checkpoints[index]?.checkpoint);
-      if (!changed.length) return changed;
-      nearestChange ??= changed;
-    }
-    return (
-      nearestChange ?? (checkpoints.length ? ['files that you saved during that run'] : this.changedSince(undefined))
-    );
-  }
-}
-
-function requireStage({ stages }: Graph, id: string): string {
+/** The declared stage that `id` names. */
+export function requireStage({ stages }: Graph, id: string): string {
   // An instance of a foreach exists only in a run, so its group stands for it.
   const found =
     stages.find((stage) => stage.id === id) ??
@@ -89,6 +56,14 @@ function requireStage({ stages }: Graph, id: string): string {
           )}.`
     }`,
   );
+}
+
+function whyUnfinished({ status, gate, feedback, attempt }: StageState): string {
+  if (status === 'waiting') return gate?.answer ? 'it has been answered' : 'it is waiting for you';
+  if (status === 'succeeded') return 'its review goes on';
+  if (status === 'failed') return 'it failed last time';
+  if (feedback.length) return 'it has feedback to address';
+  return attempt ? 'it did not finish last time' : 'it did not start last time';
 }
 
 /** Says for each stage whether it would run and why, for a run, a dry run and the lenses alike. */
@@ -116,6 +91,8 @@ export async function decideReuse(input: ReuseInput): Promise<Map<string, Decisi
       const verdict = earlier && (await judge(stage, key, source, earlier));
       if (verdict?.action === 'reuse') return verdict;
       first ??= verdict;
+      // An older result would not answer the notes that this stage was given since.
+      if (earlier && !isFinished(earlier) && earlier.feedback.length) break;
     }
     return first ?? { action: 'run', reason: 'it has not run before' };
   }
@@ -130,21 +107,29 @@ export async function decideReuse(input: ReuseInput): Promise<Map<string, Decisi
     const onWord = chosen !== undefined || (isLatest && input.trust === 'asked');
     const trusted = onWord || (isLatest && input.trust !== undefined);
     const { result } = earlier;
-    if (!result || !isFinished(earlier)) {
+    if (!result || !isFinished(earlier) || stage.id === input.reopened) {
       const goesOn =
         isLatest &&
         earlier.key === key &&
         (trusted || !(await input.code.changedSince(source.state.checkpoints.at(-1)?.checkpoint)).length);
-      const reason = earlier.status === 'failed' ? 'it failed last time' : 'it did not finish last time';
-      return { action: 'run', reason, earlier: goesOn ? { source, stage: earlier } : undefined };
+      return {
+        action: 'run',
+        reason: whyUnfinished(earlier),
+        earlier: goesOn ? { source, stage: earlier } : undefined,
+      };
     }
     const run = (reason: string): Decision & { action: 'run' } => ({ action: 'run', reason });
     // An approval holds only for the answers that it was given on, whatever the user says of the rest.
-    const mayDiffer = chosen !== undefined && stage.mode !== 'gate' && stage.mode !== 'input';
+    const mayDiffer =
+      chosen === undefined
+        ? trusted && result.kept_for === key
+        : stage.mode !== 'gate' &&
+          stage.mode !== 'input' &&
+          source === history.find(({ state }) => state.stages.has(stage.id));
     if (result.key !== key && !mayDiffer)
       return run(stage.mode === 'input' ? 'its text changed' : 'its prompt, agents or inputs changed');
-    if (stage.mode === 'command' && !result.skipped && !onWord && !(isLatest && source.state.status !== 'succeeded'))
-      return run('commands run every time');
+    const continues = chosen !== undefined || (isLatest && source.state.status !== 'succeeded');
+    if (stage.mode === 'command' && !result.skipped && !continues) return run('commands run every time');
     if (!result.artifacts.every((artifact) => verifies(source.folder, artifact)))
       return run('its saved result was changed or removed');
     if (result.commits && !(await worktrees?.hasCommit(result.commits.after))) return run('its commit is gone');
@@ -165,7 +150,8 @@ export async function decideReuse(input: ReuseInput): Promise<Map<string, Decisi
       result.key !== key ||
       result.unverified ||
       (!needsCheck && earlier.savesAtStart !== source.state.checkpoints.at(-1)?.saves);
-    return { action: 'reuse', source, stage: earlier, result: { ...result, unverified: unverified || undefined } };
+    const marks = { unverified: unverified || undefined, kept_for: result.key === key ? undefined : key };
+    return { action: 'reuse', source, stage: earlier, result: { ...result, ...marks } };
   }
 
   function instancesOf(stage: Stage): { instances: Stage[]; whole: Stage } {
@@ -202,8 +188,15 @@ export async function decideReuse(input: ReuseInput): Promise<Map<string, Decisi
         `'${chosen}' cannot run alone: it needs '${stage.id}', and ${blocker ? `'${blocker}' has changed` : decision.reason}. Run from '${stage.id}' instead.`,
       );
     }
-    const leftOut = !isNeeded && (affected.has(stage.id) || decision.action === 'run');
+    const leftOut = input.within
+      ? !input.within.has(stage.id)
+      : !isNeeded && (affected.has(stage.id) || decision.action === 'run');
     decisions.set(stage.id, leftOut ? { action: 'leave out' } : decision);
+    if (leftOut) for (const { id } of instances) decisions.delete(id);
   }
+  if (asked !== undefined && !decisions.has(asked))
+    throw new UserError(
+      `'${chosen}' has no stage '${asked}' that could run again by itself. Run from '${chosen}' instead.`,
+    );
   return decisions;
 }

@@ -4,8 +4,10 @@ import { plural } from '../text';
 import type { AgentStage } from '../workflow/graph';
 import { CallFiles, type Place } from './call-files';
 import { StageFailure, type Work } from './context';
+import { DriftGuard } from './drift';
 import { feedbackSection, paragraphs, renderPrompt, withinBudget } from './prompt';
 import { Replay } from './replay';
+import type { Steering } from './request';
 import { type ExecutorBrief, executorPrompt } from './review-prompts';
 import { type ReviewRound, reviewRound } from './review-round';
 import { callTask, describeTaskFailure, type TaskAnswer } from './task';
@@ -34,13 +36,18 @@ function fingerprint(candidate: readonly TaskAnswer[]): string | undefined {
 /** Executors propose, reviewers judge, until they approve or the rounds run out. */
 export class ReviewLoop {
   private readonly replay: Replay;
+  private readonly drift: DriftGuard;
+  private readonly steering: Steering['review'];
   private candidate: TaskAnswer[] = [];
   private reviews: TaskAnswer[] = [];
   private unchanged: { feedback: string } | undefined;
   private readonly counts = { audits: 0, round: 0, reviews: 0, invalid: 0, unchanged: 0 };
 
   constructor(private readonly work: Work<AgentStage>) {
+    const { steering } = work.run;
     this.replay = new Replay(work);
+    this.drift = new DriftGuard(work);
+    this.steering = steering?.stage === work.stage.id ? steering.review : undefined;
   }
 
   async run(): Promise<{ answers: TaskAnswer[]; approved: boolean }> {
@@ -49,10 +56,9 @@ export class ReviewLoop {
     for (let audit = 1; audit <= stage.auditRounds && ending === 'exhausted'; audit++) ending = await this.audit(audit);
 
     const approved = ending === 'approved';
-    const steering = run.steering?.stage === stage.id ? run.steering.review : undefined;
     const tolerated =
       stage.continueOnFailure ||
-      steering === 'accept' ||
+      this.steering === 'accept' ||
       (ending === 'exhausted' && run.agents.config.settings.sequential_consensus_on_exhaustion === 'continue');
     this.saveStatus(ending, !approved && tolerated);
     if (!this.candidate.length) throw new StageFailure('No executor gave an answer that could be reviewed.');
@@ -63,29 +69,28 @@ export class ReviewLoop {
           : `Not approved: the reviewers failed to reach consensus in ${plural(this.counts.reviews, 'round')}.`;
       if (!tolerated)
         throw new StageFailure(`${message} Give it one more round, accept it anyway, or raise 'depth'.`, 'review');
-      run.journal.note('warning', 'review_loop_consensus_exhausted', message, stage.id);
+      const operation = ending === 'no_progress' ? 'review_loop_no_progress' : 'review_loop_consensus_exhausted';
+      run.journal.note('warning', operation, message, stage.id);
     }
     return { answers: [...this.candidate, ...this.reviews], approved };
   }
 
   private async audit(number: number): Promise<Ending> {
-    const { run, stage } = this.work;
+    const { work, replay } = this;
+    const { stage } = work;
     const isLast = number === stage.auditRounds;
     const audit = stage.auditRounds > 1 ? number : undefined;
-    const steering = isLast && run.steering?.stage === stage.id ? run.steering.review : undefined;
-    const lastRound = Math.max(
-      stage.depth + 1,
-      steering ? this.replay.lastRound + (steering === 'one-more-round' ? 1 : 0) : 0,
-    );
+    const extra = this.steering === 'one-more-round' && isLast ? 1 : 0;
+    const lastRound = Math.max(stage.depth + 1, replay.lastRoundOf(audit) + extra);
     this.counts.audits = number;
     const opening =
-      number === 1 && stage.reviewersFirst
-        ? (await reviewRound(this.work, this.replay, { round: 0, audit }, [], '')).feedback
-        : undefined;
+      number === 1 && stage.reviewersFirst ? (await this.review({ round: 0, audit }, '')).feedback : undefined;
 
     let feedback = '';
     for (let round = 1; round <= lastRound; round++) {
       const place = { round, audit };
+      // Accepting takes the work as it stands, so no agent is called.
+      if (this.steering === 'accept' && replay.compare(place) > 0) return 'exhausted';
       this.counts.round = round;
       if (round === 1 && this.candidate.length) this.carryOver(place);
       else {
@@ -97,20 +102,27 @@ export class ReviewLoop {
         );
         if (outcome === 'out of context' || (outcome === 'invalid' && round === 1)) return 'exhausted';
         if (outcome === 'unchanged') {
-          if (this.unchanged?.feedback === feedback && !(steering === 'one-more-round' && round < lastRound))
-            return 'no_progress';
+          const wasOverruled = replay.compare(place) < (this.steering === 'one-more-round' ? 1 : 0);
+          if (this.unchanged?.feedback === feedback && !wasOverruled) return 'no_progress';
           this.unchanged = { feedback };
         }
         if (outcome !== 'new') continue;
         this.unchanged = undefined;
       }
-      const review: ReviewRound = await reviewRound(this.work, this.replay, place, this.candidate, feedback);
+      const review = await this.review(place, feedback);
       this.counts.reviews++;
       [this.reviews, feedback] = [review.answers, review.feedback];
       // Work that needed fixing gets a fresh look, by reviewers who have not seen the earlier rounds.
       if (review.approved) return round === 1 || isLast ? 'approved' : 'exhausted';
     }
     return 'exhausted';
+  }
+
+  private review(place: Place, feedback: string): Promise<ReviewRound> {
+    const reviewers = this.work.stage.tasks.filter(({ role }) => role === 'reviewer');
+    return this.drift.around(place, reviewers, () =>
+      reviewRound(this.work, this.replay, place, this.candidate, feedback),
+    );
   }
 
   private async propose(
@@ -133,7 +145,10 @@ export class ReviewLoop {
           own: paragraphs(await renderPrompt(work, stage.prompt, 'executor'), feedbackSection(work)),
         });
       };
-      const answer = await callTask(work, { ...place, task, prompt, replay: this.replay, inLoop: true });
+      if (this.steering === 'accept' && !this.replay.find(task, place)) return 'out of context';
+      const answer = await this.drift.around(place, [task], () =>
+        callTask(work, { ...place, task, prompt, replay: this.replay, inLoop: true }),
+      );
       if (answer.failure?.kind === 'provider_session_context_exhausted' && brief.fix) {
         discard(
           'review_loop_context_exhausted',
@@ -202,7 +217,7 @@ export class ReviewLoop {
       final_local_round_num: this.counts.round,
       invalid_candidate_round_count: this.counts.invalid,
       no_progress_round_count: this.counts.unchanged,
-      artifact_drift_warning_count: 0,
+      artifact_drift_warning_count: this.drift.warnings,
       canonical_executor_outputs: outputs(this.candidate),
       reviewer_outputs: outputs(this.reviews),
     };

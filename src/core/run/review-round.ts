@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { writeNew } from '../files';
 import { listSome, slug } from '../text';
-import type { AgentStage } from '../workflow/graph';
+import type { AgentStage, Task } from '../workflow/graph';
 import { auditFolder, type Place } from './call-files';
 import { StageFailure, type Work } from './context';
 import { renderPrompt } from './prompt';
@@ -33,7 +33,15 @@ async function stageDiff({ run, editing, commits }: Work): Promise<string> {
   return `The diff is too long to show. Read these files instead:\n${Array.from(masked.matchAll(/^diff --git a\/.* b\/(.*)$/gm), (match) => match[1]).join('\n')}`;
 }
 
-function saveReview({ folder }: Work, { task, file, text }: TaskAnswer, review: Review, { round, audit }: Place): void {
+function saveState({ folder }: Work, task: Task, { round, audit }: Place, fields: object): void {
+  const state = { reviewer: task.agent, task_id: task.id, audit_round_num: audit ?? null, round_num: round, ...fields };
+  writeNew(
+    path.join(auditFolder(folder, audit), 'review-state', `${slug(task.id)}-round-${round}.state.json`),
+    JSON.stringify(state, null, 2),
+  );
+}
+
+function saveReview(work: Work, { task, file, text }: TaskAnswer, review: Review, place: Place): void {
   const common = {
     approved: review.approved,
     original_verdict: review.statedVerdict ?? null,
@@ -55,19 +63,7 @@ function saveReview({ folder }: Work, { task, file, text }: TaskAnswer, review: 
     file.replace(/\.md$/, '.review.json'),
     JSON.stringify({ ...common, normalized_verdict: review.verdict ?? null }, null, 2),
   );
-  const state = {
-    reviewer: task.agent,
-    task_id: task.id,
-    audit_round_num: audit ?? null,
-    round_num: round,
-    verdict: review.verdict ?? null,
-    ...common,
-    ...sections,
-  };
-  writeNew(
-    path.join(auditFolder(folder, audit), 'review-state', `${slug(task.id)}-round-${round}.state.json`),
-    JSON.stringify(state, null, 2),
-  );
+  saveState(work, task, place, { verdict: review.verdict ?? null, ...common, ...sections });
 }
 
 async function reportEdits({ run: { tracker, journal }, stage }: Work, before: string | undefined): Promise<void> {
@@ -117,6 +113,7 @@ export async function reviewRound(
   for (const answer of answers) {
     if (answer.failure) {
       round.approved = false;
+      saveState(work, answer.task, place, { approved: false, verdict: null, evaluation_kind: 'reviewer_failure' });
       run.journal.note(
         'warning',
         'reviewer_invocation_failure',

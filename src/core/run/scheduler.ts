@@ -1,47 +1,30 @@
 import { setMaxListeners } from 'node:events';
 import { describeError } from '../errors';
-import { writeNew } from '../files';
 import { LIMITS, megabytes } from '../limits';
-import { plural } from '../text';
-import { type Stage, worktreeOf } from '../workflow/graph';
-import { withDescendants } from '../workflow/order';
+import { listSome, plural } from '../text';
+import { type ForeachStage, isAgentStage, type Stage } from '../workflow/graph';
+import { Agenda, type Entry } from './agenda';
 import { BudgetReached } from './budget';
-import { type Product, type Run, StageFailure } from './context';
-import { afterExpansion, collect, type Expansion, expand } from './foreach';
+import { type Product, type Run, StageFailure, type Work } from './context';
+import { collect, expand } from './foreach';
+import { runGateStage } from './gate-stage';
 import { outlineOf } from './outline';
-import { previousAnswerFile, readResult } from './prompt';
-import { begin, finish, isSkipped, keyOf, openGate, perform, plainProduct, reuse, skippedProduct } from './stage';
-
-type Answer = { approved: boolean; note: string };
-
-interface Entry {
-  /** As declared; `stage` differs once a foreach is expanded. */
-  readonly declared: Stage;
-  stage: Stage;
-  rank: number;
-  status: 'pending' | 'ready' | 'active' | 'done' | 'failed' | 'stopped';
-  unmet: number;
-  dependents: Set<Entry>;
-  expansion?: Expansion;
-  abort?: AbortController;
-  settled?: Promise<void>;
-  /** Set while a gate waits for a person. */
-  answer?(answer: Answer): void;
-}
+import { readResult } from './prompt';
+import { type SendBackRequest, sendBack, sendBackFor } from './send-back';
+import { begin, finish, isSkipped, keyOf, perform, plainProduct, reuse, skippedProduct } from './stage';
 
 export type Ending =
   { status: 'succeeded' | 'failed' | 'cancelled' } | { status: 'paused'; reason: 'gate' | 'budget'; message: string };
 
-class GateLeftOpen extends Error {}
+const GATE_LEFT_OPEN = new Error('The gate was left open.');
+const SENT_BACK = new Error('The work was sent back.');
 
 /** Starts each stage as soon as all that it needs has succeeded, and ends when nothing more can happen. */
 export class Scheduler {
-  private readonly entries = new Map<string, Entry>();
-  /** Sorted so that the next to start is last. */
-  private ready: Entry[] = [];
-  private working = 0;
+  private readonly agenda = new Agenda((stage) => this.takesSlot(stage));
+  private readonly active = new Map<Entry, { abort: AbortController; settled: Promise<void> }>();
   private slotsInUse = 0;
-  private ranks = 0;
+  private requests: SendBackRequest[] = [];
   private budgetMessage: string | undefined;
   private fatal: { error: unknown } | undefined;
   private wake: () => void = () => undefined;
@@ -50,261 +33,175 @@ export class Scheduler {
     private readonly run: Run,
     private readonly signal: AbortSignal,
   ) {
-    this.add(run.graph.stages.filter(({ id }) => run.decisions.get(id)?.action !== 'leave out'));
-    run.journal.listen((event) => {
-      if (event.event_type === 'gate_answered') this.entries.get(event.node_id)?.answer?.(event);
-    });
-    signal.addEventListener('abort', () => this.abortAll());
+    const stages = run.graph.stages.filter(({ id }) => run.decisions.get(id)?.action !== 'leave out');
+    for (const stage of stages) run.lines.add(stage);
+    this.agenda.add(stages);
+    run.gates.onWait = () => this.wake();
+    signal.addEventListener('abort', () => this.stop(this.active.keys()));
   }
 
   async runToEnd(): Promise<Ending> {
-    for (this.startReady(); ; this.startReady()) {
-      if (!this.working) this.run.journal.poll();
-      if (!this.working) break;
+    try {
+      await this.runWhileThereIsWork();
+    } catch (error) {
+      this.fatal ??= { error };
+    }
+    const gates = [...this.active.keys()];
+    await this.stop(gates, this.fatal ? undefined : GATE_LEFT_OPEN);
+    if (this.fatal) throw this.fatal.error;
+    if ([...this.agenda.entries.values()].every(({ status }) => status === 'done')) return { status: 'succeeded' };
+    if (this.signal.aborted) return { status: 'cancelled' };
+    if (this.budgetMessage) return { status: 'paused', reason: 'budget', message: this.budgetMessage };
+    const names = gates.map(({ stage }) => `'${stage.id}'`);
+    if (gates.length)
+      return { status: 'paused', reason: 'gate', message: `Waiting for you at ${listSome(names, 10)}.` };
+    this.recordBlocked();
+    return { status: 'failed' };
+  }
+
+  /** A gate that waits is not work: when only gates are left, the run pauses. */
+  private async runWhileThereIsWork(): Promise<void> {
+    const isIdle = (): boolean => this.active.size === this.run.gates.waiting;
+    for (;;) {
+      if (this.requests.length) await this.sendWorkBack();
+      this.startReady();
+      if (isIdle()) this.run.journal.poll();
+      if (isIdle() && !this.requests.length) return;
       await new Promise<void>((resolve) => {
         this.wake = resolve;
       });
     }
-    const entries = [...this.entries.values()];
-    const gates = entries.filter((entry) => entry.answer);
-    for (const gate of gates) gate.abort?.abort(new GateLeftOpen());
-    await Promise.all(gates.map((gate) => gate.settled));
-    if (this.fatal) throw this.fatal.error;
-    if (entries.every(({ status }) => status === 'done')) return { status: 'succeeded' };
-    if (this.signal.aborted) return { status: 'cancelled' };
-    if (this.budgetMessage) return { status: 'paused', reason: 'budget', message: this.budgetMessage };
-    if (gates.length)
-      return {
-        status: 'paused',
-        reason: 'gate',
-        message: `Waiting for you at ${gates.map(({ stage }) => `'${stage.id}'`).join(', ')}.`,
-      };
-    for (const { stage, status } of entries) {
-      const unmet = stage.needs.filter((id) => this.entries.get(id)?.status !== 'done').slice(0, 20);
-      if (status === 'pending')
-        this.run.journal.add({
-          event_type: 'node_blocked',
-          node_id: stage.id,
-          error: `unsatisfied dependencies: ${unmet.join(', ')}`,
-        });
+  }
+
+  /** Nothing starts meanwhile, so stages that fail together send their work back together. */
+  private async sendWorkBack(): Promise<void> {
+    for (;;) {
+      const reach = this.agenda.withDependents(this.requests.map(({ to }) => to));
+      const running = reach.affected.filter((entry) => this.active.has(entry));
+      if (!running.length) return sendBack(this.run, this.agenda, this.requests.splice(0), reach);
+      await this.stop(running, SENT_BACK);
     }
-    return { status: 'failed' };
   }
 
-  private add(stages: readonly Stage[]): void {
-    const added = stages.map(
-      (stage): Entry => ({
-        declared: stage,
-        stage,
-        rank: this.ranks++,
-        status: 'pending',
-        unmet: 0,
-        dependents: new Set(),
-      }),
-    );
-    for (const entry of added) {
-      const { id } = entry.stage;
-      const worktree = worktreeOf(entry.stage)?.name;
-      this.entries.set(id, entry);
-      if (worktree) this.run.lines.set(worktree, [...new Set([...(this.run.lines.get(worktree) ?? []), id])]);
-    }
-    for (const entry of added.toReversed()) this.link(entry);
+  private async stop(entries: Iterable<Entry>, reason?: Error): Promise<void> {
+    const attempts = [...entries].flatMap((entry) => this.active.get(entry) ?? []);
+    for (const { abort } of attempts) abort.abort(reason);
+    await Promise.all(attempts.map(({ settled }) => settled));
   }
 
-  /** Makes the entry wait for its needs, or ready if it has them all. */
-  private link(entry: Entry): void {
-    const needs = entry.stage.needs.flatMap((id) => this.entries.get(id) ?? []);
-    for (const need of needs) need.dependents.add(entry);
-    Object.assign(entry, { status: 'pending', unmet: needs.filter(({ status }) => status !== 'done').length });
-    if (!entry.unmet) this.enqueue(entry);
-  }
-
-  private enqueue(entry: Entry): void {
-    entry.status = 'ready';
-    this.ready.splice(this.ready.findLastIndex(({ rank }) => rank > entry.rank) + 1, 0, entry);
+  /** Reused stages wait for no slot, so a run holds them all before it can be cut short. */
+  private takesSlot({ id, mode }: Stage): boolean {
+    return mode !== 'gate' && mode !== 'foreach' && this.run.decisions.get(id)?.action !== 'reuse';
   }
 
   private startReady(): void {
     const limit = this.run.agents.config.settings.max_concurrent_nodes ?? Infinity;
-    while (this.ready.length && this.slotsInUse < limit && !this.signal.aborted && !this.fatal) {
-      const entry = this.ready.pop();
+    while (!this.signal.aborted && !this.fatal) {
+      const entry = this.agenda.next(this.slotsInUse < limit);
       if (!entry) return;
-      const slots = entry.stage.mode === 'gate' || entry.stage.mode === 'foreach' ? 0 : 1;
-      entry.status = 'active';
-      entry.abort = new AbortController();
-      setMaxListeners(0, entry.abort.signal);
-      this.working++;
+      const slots = this.takesSlot(entry.stage) ? 1 : 0;
+      const abort = new AbortController();
+      setMaxListeners(0, abort.signal);
       this.slotsInUse += slots;
-      entry.settled = this.attempt(entry, entry.abort.signal)
+      // It starts once it is listed as active, and is off the list before it can be ready again.
+      const settled = Promise.resolve()
+        .then(() => this.attempt(entry, abort.signal))
         .catch((error: unknown) => {
           // Not even the journal can be written, so there is no point in letting agents go on.
           this.fatal ??= { error };
-          this.abortAll();
+          void this.stop(this.active.keys());
         })
-        .finally(() => {
-          this.working--;
+        .then((afterwards) => {
+          this.active.delete(entry);
           this.slotsInUse -= slots;
+          afterwards?.();
           this.wake();
         });
+      this.active.set(entry, { abort, settled });
     }
   }
 
-  private abortAll(): void {
-    for (const { abort } of this.entries.values()) abort?.abort();
-  }
-
-  private async attempt(entry: Entry, signal: AbortSignal): Promise<void> {
-    const { run } = this;
-    const { id } = entry.stage;
+  /** Gives what the agenda must learn of it. */
+  private async attempt(entry: Entry, signal: AbortSignal): Promise<() => void> {
+    const { run, agenda } = this;
+    const { stage } = entry;
     try {
-      const decision = run.decisions.get(id);
-      const skipped = (): boolean =>
-        !entry.expansion && isSkipped(run, entry.stage, (need) => this.entries.get(need)?.stage);
-      if (entry.stage.mode === 'foreach' && !entry.expansion && !skipped()) return this.expand(entry);
-      if (decision?.action === 'reuse') reuse(run, id, decision);
+      const decision = run.decisions.get(stage.id);
+      const skipped = (): boolean => !entry.expansion && isSkipped(run, stage, (id) => agenda.entries.get(id)?.stage);
+      if (stage.mode === 'foreach' && !entry.expansion && !skipped()) return this.expand(entry, stage);
+      if (decision?.action === 'reuse') reuse(run, stage.id, decision);
       else {
-        const key = keyOf(run, entry.stage);
-        const work = begin(run, entry.stage, key, signal);
-        const product = skipped() ? skippedProduct(run, entry.stage) : await this.produce(entry, work, key);
-        if (signal.reason instanceof StageFailure) throw signal.reason;
-        finish(run, id, { ...product, key });
+        const skips = skipped();
+        // A stage that cannot make its first call is not begun, unless it has earlier calls to take up.
+        if (!skips && isAgentStage(stage) && !(decision?.action === 'run' && decision.earlier)) run.spending.check();
+        const work = begin(run, stage, keyOf(run, stage), signal);
+        const product = skips ? skippedProduct(run, stage) : await this.produce(entry, work);
+        finish(run, stage.id, { ...product, key: work.key });
       }
-      entry.status = 'done';
-      for (const dependent of entry.dependents)
-        if (dependent.status === 'pending' && --dependent.unmet === 0) this.enqueue(dependent);
+      return () => agenda.succeed(entry);
     } catch (error) {
-      await this.recordFailure(entry, signal.aborted ? signal.reason : error, signal.aborted);
-    }
-  }
-
-  private async produce(entry: Entry, work: ReturnType<typeof begin>, key: string): Promise<Product> {
-    const { run, stage } = work;
-    if (stage.mode === 'foreach' && entry.expansion) {
-      const json = collect(stage, entry.expansion, (id) => run.results.get(id));
-      if (Buffer.byteLength(json) > LIMITS.collectionBytes)
-        throw new StageFailure(`The list of results is above the limit of ${megabytes(LIMITS.collectionBytes)}.`);
-      return plainProduct(run, stage, json);
-    }
-    if (stage.mode !== 'gate') return perform(work);
-
-    await openGate(work, stage);
-    const decision = run.decisions.get(stage.id);
-    const earlier = decision?.action === 'run' ? decision.earlier?.stage : undefined;
-    const given = earlier?.key === key && earlier.status === 'waiting' ? earlier.gate?.answer : undefined;
-    if (given) run.journal.add({ event_type: 'gate_answered', node_id: stage.id, ...given });
-    const { approved, note } = given ?? (await this.waitForAnswer(entry, work.signal));
-    await run.tracker.take(true);
-    if (approved) return plainProduct(run, stage, note);
-    throw new StageFailure(
-      note ? `Rejected: ${note}` : 'Rejected.',
-      'other',
-      note || 'The person rejected this without a note.',
-    );
-  }
-
-  /** A gate that waits is not work: when only gates are left, the run pauses. */
-  private waitForAnswer(entry: Entry, signal: AbortSignal): Promise<Answer> {
-    signal.throwIfAborted();
-    this.working--;
-    this.wake();
-    return new Promise((resolve, reject) => {
-      const resume = (): boolean => {
-        if (!entry.answer) return false;
-        entry.answer = undefined;
-        this.working++;
-        return true;
+      const request = signal.aborted ? undefined : sendBackFor(run, stage, error);
+      const sendsBack = request && request.time <= request.max;
+      if (signal.aborted || error instanceof BudgetReached)
+        this.recordStop(stage, signal.aborted ? signal.reason : error);
+      else if (!sendsBack) this.recordFailure(stage, error, request);
+      return () => {
+        entry.status = 'stopped';
+        if (sendsBack) this.requests.push(request);
       };
-      entry.answer = (answer) => resume() && resolve(answer);
-      signal.addEventListener('abort', () => resume() && reject(signal.reason));
-    });
+    }
   }
 
-  private expand(entry: Entry): void {
+  private async produce({ expansion }: Entry, work: Work): Promise<Product> {
+    const { run, stage } = work;
+    if (stage.mode === 'gate') return runGateStage({ ...work, stage });
+    if (stage.mode !== 'foreach' || !expansion) return perform(work);
+    const json = collect(stage, expansion, (id) => run.results.get(id));
+    if (Buffer.byteLength(json) > LIMITS.collectionBytes)
+      throw new StageFailure(`The list of results is above the limit of ${megabytes(LIMITS.collectionBytes)}.`);
+    return plainProduct(run, stage, json);
+  }
+
+  private expand(entry: Entry, group: ForeachStage): () => void {
     const { run } = this;
-    const group = entry.stage;
-    if (group.mode !== 'foreach') return;
-    entry.expansion = expand(group, (id, kind) => readResult(run, id, kind));
-    const { items, stages } = entry.expansion;
+    const expansion = expand(group, (id, kind) => readResult(run, id, kind));
     run.journal.add({
       event_type: 'topology_expanded',
       group_id: group.id,
-      item_count: items.length,
+      item_count: expansion.items.length,
       group_dependencies: group.needs,
-      additions: stages.map((stage) => outlineOf(stage, run.agents)),
+      additions: expansion.stages.map((stage) => outlineOf(stage, run.agents)),
     });
-    this.add(stages);
-    entry.stage = afterExpansion(group, entry.expansion);
-    this.link(entry);
+    for (const stage of expansion.stages) run.lines.add(stage);
+    return () => this.agenda.expand(entry, expansion);
   }
 
-  private async recordFailure(entry: Entry, error: unknown, aborted: boolean): Promise<void> {
-    const { run } = this;
-    const { stage } = entry;
-    entry.status = 'stopped';
-    if (error instanceof GateLeftOpen) return;
-    if (error instanceof BudgetReached) this.budgetMessage ??= error.message;
-    if (aborted || error instanceof BudgetReached)
-      return run.journal.add({
-        event_type: 'node_stopped',
-        node_id: stage.id,
-        status: aborted ? 'cancelled' : 'pending',
-      });
+  private recordStop({ id }: Stage, reason: unknown): void {
+    if (reason === GATE_LEFT_OPEN) return;
+    if (reason instanceof BudgetReached) this.budgetMessage ??= reason.message;
+    const status = reason instanceof BudgetReached ? 'pending' : 'cancelled';
+    this.run.journal.add({ event_type: 'node_stopped', node_id: id, status });
+  }
 
-    const failure = error instanceof StageFailure ? error : undefined;
-    const sendBack = 'sendBack' in stage && failure?.sendBack !== undefined ? stage.sendBack : undefined;
-    const times = sendBack ? (run.journal.state.stages.get(stage.id)?.timesSentBack ?? 0) : 0;
-    if (sendBack && times < sendBack.max)
-      return this.sendBack(entry, sendBack.to, failure?.sendBack ?? '', `${times + 1} of ${sendBack.max}`);
-    entry.status = 'failed';
-    const message = describeError(error) + (sendBack ? ` (It was already sent back ${plural(times, 'time')}.)` : '');
-    run.journal.add({
+  private recordFailure({ id }: Stage, error: unknown, refused: SendBackRequest | undefined): void {
+    const { journal, agents } = this.run;
+    const limit = refused ? ` (It was already sent back ${plural(refused.time - 1, 'time')}.)` : '';
+    const cause = error instanceof StageFailure ? error.kind : 'other';
+    journal.add({
       event_type: 'node_failed',
-      node_id: stage.id,
-      error: run.agents.masker.mask(message),
-      cause: failure?.kind ?? 'other',
+      node_id: id,
+      error: agents.masker.mask(describeError(error)) + limit,
+      cause,
     });
   }
 
-  /** Everything that used the old result is stopped and will run again. */
-  private async sendBack(from: Entry, to: string, feedback: string, count: string): Promise<void> {
-    const { run } = this;
-    const ids = withDescendants(
-      [...this.entries.values()].map(({ stage }) => stage),
-      to,
-    );
-    const affected = [...ids].flatMap((id) => this.entries.get(id) ?? []).sort((a, b) => a.rank - b.rank);
-    const previous = readResult(run, to, 'output');
-    const line = run.lines.get(worktreeOf(this.entries.get(to)?.stage ?? from.stage)?.name ?? '') ?? [];
-    const tip = line.flatMap((id) => run.results.get(id)?.commits?.after ?? []).at(-1);
-    const others = affected.filter((entry) => entry !== from && entry.status === 'active');
-    this.ready = this.ready.filter(({ stage }) => !ids.has(stage.id));
-    for (const entry of affected) if (entry.status !== 'active') entry.status = 'stopped';
-    for (const { abort } of others) abort?.abort(new StageFailure('Sent back'));
-    await Promise.all(others.map(({ settled }) => settled));
-
-    const removed = affected.flatMap(({ expansion }) => expansion?.stages.map(({ id }) => id) ?? []);
-    for (const entry of affected) {
-      run.results.delete(entry.stage.id);
-      run.decisions.delete(entry.stage.id);
-      Object.assign(entry, { status: 'stopped', stage: entry.declared, expansion: undefined });
+  private recordBlocked(): void {
+    const { entries } = this.agenda;
+    for (const { stage, status } of entries.values()) {
+      if (status !== 'pending') continue;
+      const unmet = stage.needs.filter((id) => entries.get(id)?.status !== 'done');
+      const error = `unsatisfied dependencies: ${listSome(unmet, 20)}`;
+      this.run.journal.add({ event_type: 'node_blocked', node_id: stage.id, error });
     }
-    for (const id of removed) {
-      this.entries.delete(id);
-      run.decisions.delete(id);
-    }
-    if (tip) run.sentBackCommits.set(to, tip);
-    const text = run.agents.masker.mask(feedback);
-    writeNew(previousAnswerFile(run, to), previous);
-    run.feedback.set(to, [...(run.feedback.get(to) ?? []), text]);
-    run.journal.add({ event_type: 'feedback_given', node_id: to, text });
-    run.journal.add({
-      event_type: 'node_sent_back',
-      node_id: from.stage.id,
-      to,
-      reset: [...ids].filter((id) => this.entries.has(id)),
-      removed,
-    });
-    run.journal.note('info', 'sent_back', `'${from.stage.id}' sent the work back to '${to}' (${count}).`);
-    for (const entry of affected) if (this.entries.has(entry.stage.id)) this.link(entry);
   }
 }

@@ -5,11 +5,11 @@ import type { StageResult } from '../records/events';
 import { localTime } from '../records/layout';
 import { identityFields } from '../records/manifest';
 import { copyArtifacts, writeArtifact } from '../records/results';
-import { type GateStage, isAgentStage, type Stage, worktreeOf } from '../workflow/graph';
+import { isAgentStage, type Stage, worktreeOf } from '../workflow/graph';
 import { runAgentStage } from './agent-stage';
 import { runCommandStage } from './command-stage';
 import { type Product, type Run, StageFailure, type Work } from './context';
-import { readResult, renderPrompt, savedText } from './prompt';
+import { readResult } from './prompt';
 import type { Decision } from './reuse';
 import { accessOf } from './task';
 
@@ -18,13 +18,12 @@ export function keyOf(run: Run, stage: Stage): string {
 }
 
 export function begin(run: Run, stage: Stage, key: string, signal: AbortSignal): Work {
-  const attempt = (run.attempts.get(stage.id) ?? 0) + 1;
-  run.attempts.set(stage.id, attempt);
   run.journal.add({ event_type: 'node_started', node_id: stage.id, key });
-  return { run, stage, signal, folder: run.folder.stage(stage.id, attempt), editing: undefined, commits: undefined };
+  const folder = run.folder.stage(stage.id, run.journal.stage(stage.id)?.attempt);
+  return { run, stage, key, signal, folder, editing: undefined, commits: undefined };
 }
 
-export function finish(run: Run, id: string, result: StageResult, reusedFrom?: string): void {
+export function finish(run: Run, id: string, result: StageResult, origin?: { runKey: string; fields: object }): void {
   const ofKind = (generated: boolean): StageResult['artifacts'] =>
     result.artifacts.filter(({ kind }) => (kind === 'generated_file') === generated);
   const manifest = {
@@ -34,22 +33,28 @@ export function finish(run: Run, id: string, result: StageResult, reusedFrom?: s
     completed_at: localTime(),
     artifacts: ofKind(false),
     generated_files: ofKind(true),
+    resume_origin: origin?.fields,
   };
   writeJson(run.folder.stageManifest(id), manifest, false);
   run.results.set(id, result);
-  run.journal.add({ event_type: 'node_finished', node_id: id, result, reused_from: reusedFrom });
+  run.journal.add({ event_type: 'node_finished', node_id: id, result, reused_from: origin?.runKey });
 }
 
 export function reuse(run: Run, id: string, { source, stage, result }: Decision & { action: 'reuse' }): void {
   // A paused run that goes on already has the result, and its journal says so.
   if (source.folder.key === run.folder.key) return void run.results.set(id, result);
-  run.attempts.set(id, (run.attempts.get(id) ?? 0) + 1);
   run.journal.add({ event_type: 'node_started', node_id: id, key: result.key });
   copyArtifacts(source.folder, run.folder, result.artifacts);
   for (const changes of stage.changeSets.flatMap((set) => source.state.changeSets.get(set) ?? []))
     run.journal.add({ event_type: 'changes_recorded', node_id: id, changes });
   run.journal.note('info', 'node_resumed', `Reused from run ${source.folder.id}.`, id);
-  finish(run, id, result, stage.reusedFrom || source.folder.key);
+  const fields = {
+    source_run_id: source.folder.id,
+    source_run_key_name: source.folder.key,
+    source_node_id: id,
+    hydrated_at: localTime(),
+  };
+  finish(run, id, result, { runKey: stage.reusedFrom || source.folder.key, fields });
 }
 
 export function isSkipped(run: Run, stage: Stage, byId: (id: string) => Stage | undefined): boolean {
@@ -73,13 +78,6 @@ export function skippedProduct(run: Run, stage: Stage): Product {
   return { artifacts: [...plainProduct(run, stage, '').artifacts, ...findings], skipped: true };
 }
 
-/** Saves what the person is shown. The scheduler waits for their answer. */
-export async function openGate(work: Work, stage: GateStage): Promise<void> {
-  const file = path.join(work.folder, 'gate.md');
-  writeNew(file, work.run.agents.masker.mask(savedText(await renderPrompt(work, stage.prompt, 'executor'))).trim());
-  work.run.journal.add({ event_type: 'gate_opened', node_id: stage.id, text_file: file });
-}
-
 function editsProject(run: Run, stage: Stage): boolean {
   if (worktreeOf(stage)) return false;
   return (
@@ -89,12 +87,11 @@ function editsProject(run: Run, stage: Stage): boolean {
   );
 }
 
-/** The latest result on the stage's worktree, or else the run's base. Work that was sent back goes on from its own. */
-function startingCommit(run: Run, stage: Stage): string | undefined {
-  const worktree = worktreeOf(stage);
-  const line = worktree?.kind === 'worktree' ? (run.lines.get(worktree.name) ?? []) : [];
-  const earlier = line.slice(0, line.indexOf(stage.id)).flatMap((id) => run.results.get(id)?.commits?.after ?? []);
-  return worktree && (earlier.at(-1) ?? run.worktrees?.base);
+/** From the latest result on the stage's worktree, or else the run's base. Work that was sent back goes on from its own. */
+function startingCommits(run: Run, stage: Stage): Work['commits'] {
+  const before = worktreeOf(stage) && (run.lines.commitBefore(stage.id) ?? run.worktrees?.base);
+  const kept = run.journal.stage(stage.id)?.keptWork;
+  return before === undefined ? undefined : { before, after: kept?.before === before ? kept.after : before };
 }
 
 /** Does the work of an input, agent or command stage, with a checkpoint after it however it ends. */
@@ -107,8 +104,7 @@ export async function perform(work: Work): Promise<Product> {
     writeNew(path.join(work.folder, 'input_round1.md'), run.agents.masker.mask(stage.text));
     return product;
   }
-  const before = startingCommit(run, stage);
-  work.commits = before === undefined ? undefined : { before, after: run.sentBackCommits.get(stage.id) ?? before };
+  work.commits = startingCommits(run, stage);
   work.editing = editsProject(run, stage) ? run.tracker.beginEditing(stage.id) : undefined;
   try {
     const product =

@@ -1,27 +1,40 @@
-import * as fs from 'node:fs';
-import * as path from 'node:path';
 import { UserError } from '../errors';
 import type { RunRecord } from '../records/history';
-import { appendEvent } from '../records/journal';
-import { writeArtifact } from '../records/results';
+import { appendEvent, JournalReader } from '../records/journal';
+import { retireArtifacts, writeArtifact } from '../records/results';
 import { waitingGates } from '../records/state';
+import { Masker, secretsInEnvironment } from '../secrets';
+import { listSome } from '../text';
 import { withDescendants } from '../workflow/order';
 import { findingsIn } from './agent-stage';
 import { stageOf } from './changes';
 
-/** The run's engine, if it has one, finds the answer in the journal. Otherwise the next start does. */
-export function answerGate(record: RunRecord, id: string, approved: boolean, note: string): void {
+/**
+ * The run's engine, if it has one, finds the answer in the journal. Otherwise the next start does.
+ * `attempt` is that of the gate which the person was shown, where it may have opened again since.
+ */
+export function answerGate(record: RunRecord, id: string, approved: boolean, note: string, attempt?: number): void {
   const { state } = record.refresh();
   const stage = stageOf(state, id);
-  if (stage.gate?.answer)
-    throw new UserError(`'${id}' was already ${stage.gate.answer.approved ? 'approved' : 'rejected'}.`);
+  const already = (answer: { approved: boolean }): UserError =>
+    new UserError(`'${id}' was already ${answer.approved ? 'approved' : 'rejected'}.`);
+  if (stage.gate?.answer) throw already(stage.gate.answer);
   if (stage.status !== 'waiting') {
     const open = waitingGates(state).map((gate) => `'${gate.id}'`);
     throw new UserError(
-      `'${id}' is not a gate that is waiting. ${open.length ? `Waiting: ${open.join(', ')}.` : 'No gate of this run is.'}`,
+      `'${id}' is not a gate that is waiting. ${open.length ? `Waiting: ${listSome(open, 10)}.` : 'No gate of this run is.'}`,
     );
   }
-  appendEvent(record.folder, state.name, { event_type: 'gate_answered', node_id: id, approved, note });
+  if (attempt !== undefined && attempt !== stage.attempt)
+    throw new UserError(`'${id}' has opened again since you read it. Read it once more.`);
+  const answer = { approved, note: new Masker(secretsInEnvironment(process.env)).mask(note), attempt: stage.attempt };
+  appendEvent(record.folder, state.name, { event_type: 'gate_answered', node_id: id, ...answer });
+  // Of two answers at once the first counts, and the other must not be told that it did.
+  const first = new JournalReader(record.folder.journal, record.offset)
+    .read()
+    .find((event) => event.event_type === 'gate_answered' && event.node_id === id);
+  if (first?.event_type === 'gate_answered' && (first.approved !== approved || first.note !== answer.note))
+    throw already(first);
 }
 
 export function requestStop({ folder, manifest }: RunRecord): void {
@@ -36,12 +49,10 @@ export function editOutput(record: RunRecord, id: string, text: string): string[
   const { folder } = record;
   if (!result) throw new UserError(`Stage '${id}' has no output of this run to edit.`);
   if (state.status === 'running') throw new UserError(`Run ${state.id} is still running. Stop it, or wait for it.`);
-  const history = path.join(folder.stage(id), 'versions', String(Date.now()));
-  fs.mkdirSync(history, { recursive: true });
   const [findings, ...more] = findingsIn(text);
   const artifacts = result.artifacts.map((artifact) => {
     if (artifact.kind === 'generated_file' || (artifact.kind === 'findings' && findings === undefined)) return artifact;
-    fs.copyFileSync(folder.result(id, artifact.kind), path.join(history, artifact.relative_path));
+    retireArtifacts(folder, id, [artifact]);
     return writeArtifact(folder, id, artifact.kind, [
       artifact.kind === 'output' ? text : `${[findings, ...more].join('\n\n')}\n`,
     ]);

@@ -1,11 +1,11 @@
 import { type CallResult, callAgent } from '../agents/call';
 import { describeFailure } from '../agents/failure';
 import { isCli } from '../agents/registry';
-import type { Access, AgentEvent, Failure } from '../agents/types';
+import type { Access, AgentEvent, Failure, Session } from '../agents/types';
 import { sum } from '../agents/usage';
-import { sha256 } from '../hash';
 import { isCompletePlan, planPrefix } from '../plan/prompt';
 import type { EventBody } from '../records/events';
+import { sha256OfAnswer } from '../records/results';
 import { listSome } from '../text';
 import type { AgentStage, Task } from '../workflow/graph';
 import { CallFiles, type Place } from './call-files';
@@ -32,6 +32,8 @@ export interface TaskCall extends Place {
   replay: Replay;
   /** A review loop compares and restores states, so it needs one after each executor. */
   inLoop?: boolean;
+  /** The agent's own session to go on in. */
+  session?: Session;
 }
 
 type CallStart = Omit<Extract<EventBody, { event_type: 'invocation_started' }>, 'event_type'>;
@@ -64,6 +66,7 @@ export async function callTask(work: Work<AgentStage>, call: TaskCall): Promise<
     audit_round_num: audit,
     output_file: files.output,
     log_file: run.agents.config.keepLogs ? files.log : undefined,
+    log_presentation_format: isCli(agent.adapter) && agent.adapter.decode ? 'json_lines' : 'plain',
     log_presentation_profile: agent.mock && 'mock',
     prompt_file: files.prompt,
     activity_file: files.activity,
@@ -138,7 +141,8 @@ export async function callTask(work: Work<AgentStage>, call: TaskCall): Promise<
     run.journal.add({
       event_type: 'invocation_finished',
       ...end,
-      answer_sha256: sha256(answer),
+      output_extraction_status: 'success',
+      answer_sha256: sha256OfAnswer(answer),
       state_after: stateAfter,
     });
   signal.throwIfAborted();
@@ -147,7 +151,7 @@ export async function callTask(work: Work<AgentStage>, call: TaskCall): Promise<
 
 async function perform(
   work: Work<AgentStage>,
-  { task, round, audit, inLoop }: TaskCall,
+  { task, round, audit, inLoop, session }: TaskCall,
   files: CallFiles,
   start: CallStart,
   prompt: string,
@@ -188,7 +192,7 @@ async function perform(
     model: task.model,
     effort: task.effort,
     maxTurns: run.turn?.maxTurns,
-    session: run.turn?.session,
+    session: session ?? run.turn?.session,
     seat: run.turn
       ? undefined
       : {

@@ -147,8 +147,11 @@ function structured(
       return undefined;
     sections.push(saysNothing(content, heading) ? '' : content);
   }
-  if (lines.slice(verdictLine + 1).some((line) => line.trim()))
-    warnings.push('The review goes on after its verdict. That text is ignored.');
+  const after = lines.slice(verdictLine + 1);
+  // A second verdict that is too dressed up to be read still takes the first one back.
+  if (after.some((line) => fold(line).includes('verdict changes requested')) && stated !== 'CHANGES_REQUESTED')
+    return undefined;
+  if (after.some((line) => line.trim())) warnings.push('The review goes on after its verdict. That text is ignored.');
   const [major = '', minor = '', nitpicks = ''] = sections;
   const verdict =
     major || minor || stated === 'CHANGES_REQUESTED' ? 'CHANGES_REQUESTED' : nitpicks ? 'NITS_ONLY' : 'NO_FINDINGS';
