@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { openAgents } from '../core/agents/open';
 import type { Agents } from '../core/agents/registry';
 import { writeAtomic } from '../core/atomic';
-import { UserError } from '../core/errors';
+import { describeError, UserError } from '../core/errors';
 import { resolveFrom, unlessMissing } from '../core/files';
 import { asPlanPrompt, PLAN_MARK, withContext } from '../core/plan/prompt';
 import { timerDelay } from '../core/wait';
@@ -38,6 +38,14 @@ function displayOf(options: AskOptions, quietByDefault: boolean): Display {
     showThinking: Boolean(options.showThinking),
     stream: options.stream !== false && !options.wait,
   };
+}
+
+function save(file: string, reply: string): void {
+  try {
+    writeAtomic(file, `${reply.trimEnd()}\n`);
+  } catch (error) {
+    throw new UserError(`The reply could not be saved to ${file}: ${describeError(error)}`);
+  }
 }
 
 /** `crewdeck plan` and `crewdeck ask`. */
@@ -84,6 +92,6 @@ export async function ask(words: readonly string[], options: AskOptions): Promis
   for (const command of new Set(result.deniedCommands)) say(howToAllow(command), 'dim');
   // One agent's failure does not cost the others' replies.
   const isWorthSaving = result.exitCode === EXIT.done || (names && result.exitCode === EXIT.failed && result.answer);
-  if (saveTo && isWorthSaving) writeAtomic(saveTo, `${result.answer.trimEnd()}\n`);
+  if (saveTo && isWorthSaving) save(saveTo, result.answer);
   return result.exitCode;
 }

@@ -7,6 +7,8 @@ export const EXIT = { done: 0, failed: 1, usage: 2, paused: 3, cancelled: 130 } 
 /** The command line was wrong, as opposed to the work. */
 export class UsageError extends Error {}
 
+const REPEAT_MILLISECONDS = 200;
+
 type Style = Parameters<typeof styleText>[0];
 
 export function usesColour(stream: NodeJS.WriteStream): boolean {
@@ -69,7 +71,14 @@ export const question: Question = async (prompt, signal) => {
 
 /** `atomically` hooks these signals as it loads, and raises each again, which would make one Ctrl-C count as two. */
 export function onStopSignal(handle: (name: NodeJS.Signals) => void): void {
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.removeAllListeners(name).on(name, handle);
+  let last = -Infinity;
+  const once = (name: NodeJS.Signals): void => {
+    // npm and npx pass on a Ctrl-C that the terminal has already sent us.
+    if (name === 'SIGINT' && performance.now() - last < REPEAT_MILLISECONDS) return;
+    last = performance.now();
+    handle(name);
+  };
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.removeAllListeners(name).on(name, once);
 }
 
 /** The first Ctrl-C cancels the work. A second one leaves at once; the watchdog then ends the agents. */

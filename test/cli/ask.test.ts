@@ -26,6 +26,7 @@ describe('crewdeck ask', () => {
       const project = new PlanningProject({}, { 'x,y.ts': 'comma' });
       project.write({ 'staged.ts': 'is staged\n', 'new.ts': 'is untracked\n' });
       project.git('add', 'staged.ts');
+      project.git('init', '-q', 'nested');
       project.install('pbpaste', '#!/bin/sh\nexit 1');
       project.install('xclip', '#!/bin/sh\necho "copied with $*"');
       const status = project.git('status', '--short');

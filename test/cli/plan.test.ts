@@ -140,6 +140,20 @@ echo x >>a.ts; echo x >b.ts; echo x >outward; echo x >absolute; ${SAY_PLAN}`,
       assert.doesNotMatch(stderr, /hush/);
     });
 
+    it('does not blame the agent where an editing turn overlapped', async () => {
+      const project = new PlanningProject({
+        planner: `cat >/dev/null; echo began; until [ -e "$OUTSIDE/edited" ]; do sleep 0.05; done; ${SAY_PLAN}`,
+        editor: 'cat >a.ts; echo ok',
+      });
+      const { output, done } = project.start(['plan', '--agent', 'planner', 'Fix it']);
+      await until(() => output.stdout);
+      await project.cli(['ask', '--agent', 'editor', 'x']);
+      project.write({ '../edited': '' });
+      const { code, stderr } = await done;
+      assert.equal(code, 0);
+      assert.match(stderr, /Changed meanwhile: a\.ts/);
+    });
+
     it('does not blame the agent for output that is redirected into the project', () => {
       const project = new PlanningProject({ planner: `cat >/dev/null; ${SAY_PLAN}` });
       const stdio = ['ignore', fs.openSync(project.path('plan.md'), 'w'), 'pipe'];

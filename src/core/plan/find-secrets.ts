@@ -2,14 +2,14 @@ export type Range = [start: number, end: number];
 
 /** A name that ends in a word for a secret, and the value that it is given. */
 const ASSIGNMENT =
-  /(token|secret|passw(?:or)?d|credentials?|(?:api|access|private|secret|encryption|signing)[_-]?key(?:_id)?)(["']?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}["']?)([^\s"'`]{8,4000})/dgi;
+  /(token|secret|passw(?:or)?d|credentials?|(?:api|access|private|secret|encryption|signing)[_-]?key(?:_id)?|_key(?==))(["']?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}["']?)([^\s"'`]{8,4000})/dgi;
 /** A call, a template, a path, an address, a member such as `env.KEY`, or a stand-in. */
 const NOT_A_VALUE =
-  /^(?:[$<{[(=>]|%\w|~?\.{0,2}\/\w+[/.]|[\d.,;]+$|[a-z_$][\w$]{0,24}(?:[?!]?\.[a-z_$][\w$]{0,40})+!?[,;)]*$)|[({[]|:\/\/|example|placeholder|your[-_]|x{5}|\*{3}/i;
+  /^(?:[$<{[(=>]|%\w|~?\.{0,2}\/\w+[/.]|[\d.,;]+$|[a-z_$][\w$]{0,24}(?:[?!]?\.[a-z_$][\w$]{0,40})+!?[,;)]*$)|[()[\]{}][,;]?$|[$#{]\{|:\/\/|example|placeholder|your[-_]|x{5}|\*{3}/i;
 const ENV_NAME = /^[-+ \t]*(?:export )?[A-Z0-9_]*$/;
 /** The lines of a key may carry a diff's signs, and a hunk may end before the key does. */
 const PRIVATE_KEY =
-  /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\[nr]|[-+\s]){1,100}((?:[\w-]{1,20}: .{1,100}\r?\n[-+\s]{0,40}){0,3}[A-Za-z0-9/][A-Za-z0-9+/=]{39,8000}(?:(?:\\r)?(?:\\n|\r?\n[- \t]{0,40})[A-Za-z0-9+/=]{1,100}(?=[\r\n\\-]|$)){0,200})/dg;
+  /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\[nr]|[-+\s]){1,100}((?:[\w-]{1,20}: .{1,100}\r?\n[-+\s]{0,40}){0,3}[A-Za-z0-9/][A-Za-z0-9+/=]{39,8000}(?:(?:\\r)?(?:\\n|\r?\n[-+ \t]{0,40})[A-Za-z0-9+/=]{1,100}(?=[\r\n\\-]|$)){0,200})/dg;
 
 /** Code says `ACCESS_TOKEN: "access_token"` far more often than it holds a secret, so in code the value must look like one. */
 function isSecret(text: string, match: RegExpExecArray): boolean {
@@ -19,14 +19,17 @@ function isSecret(text: string, match: RegExpExecArray): boolean {
   const before = text.slice(Math.max(0, match.index - 100), match.index);
   const endsLine = /^["']?[ \t]*(?:$|[\r\n#])/.test(text.slice(match.index + whole.length).slice(0, 40));
   const isEnvLine = /^=["']?$/.test(sign) && ENV_NAME.test(before.slice(before.lastIndexOf('\n') + 1) + name);
+  // A name has at most one number in it, and no punctuation.
+  const isName = /^[a-z_.:-]*(?:\d{1,4}[a-z_.:-]*)?[,;)]*$/i.test(value);
+  const looksRandom = !isName && /\d/.test(value) && value.length >= (isPassword ? 8 : 16);
+  // Most things called a key are no secret.
+  if (/^_key$/i.test(name)) return isEnvLine && endsLine && looksRandom;
   if (isEnvLine && endsLine) return !/^[A-Z_]+$|[,;]$|^[a-z_]*(?:token|secret|key)[a-z_]*$/.test(value);
   const isLiteral = /["']$/.test(sign)
     ? /["']/.test(text.charAt(match.index + whole.length))
     : endsLine && !/[,;)>]$/.test(value);
-  // A name has at most one number in it, and no punctuation.
-  const isName = /^[a-z_.:-]*\d{0,4}[a-z_.:-]*[,;)]*$/i.test(value);
   const isQuotedPassword = isPassword && /["']$/.test(sign) && /\d/.test(value) && !/passw/i.test(value);
-  return isLiteral && (isQuotedPassword || (!isName && /\d/.test(value) && value.length >= (isPassword ? 8 : 16)));
+  return isLiteral && (isQuotedPassword || looksRandom);
 }
 
 function inAssignments(text: string): Range[] {

@@ -76,7 +76,7 @@ export function plannedFiles(text: string, root?: string): PlannedFile[] {
     // Bullets under a file say what changes in it.
     if (marker === undefined || indent.length > indentOfFile) continue;
     indentOfFile = Infinity;
-    for (const name of namesIn(line.slice(marker.length, 2000))) {
+    for (const name of namesIn(line.slice(marker.length, 600))) {
       const given = name.replace(/(?::\d+(?:-\d+)?|#L\d+(?:-L?\d+)?)$/, '').replace(/^\.\//, '');
       const file = root && path.isAbsolute(given) && isInside(root, given) ? posixRelative(root, given) : given;
       if (!FILE_NAME.test(file) || /^[/~]|:|\w\(.*\)$|(^|[\\/])\.\.([\\/]|$)/.test(file)) continue;

@@ -14,6 +14,8 @@ describe('masking context', () => {
       ['aws_secret_access_key = @', 'wJa1r/XUtn7FEMI'.padEnd(40, 'q3')],
       ['+AWS_SECRET_ACCESS_KEY="@"', 'wJa1r/XUtn7FEMI'.padEnd(40, 'q3')],
       ['DB_PASSWORD=@\r\n', 'correcthorsebattery'],
+      ['DB_PASSWORD=@', 'a(b{c9xyz'],
+      ['+PAYMENTS_KEY=@', 'live_9f8e7d6c5b4a3928'],
       ['export API_KEY=@ # ours', 'a8f3k2m9x7'],
       ['  password: @', 's3cr3t-pa55'],
       ['{"password": "@", "user": "me"}', 'hunter2222'],
@@ -31,6 +33,7 @@ describe('masking context', () => {
     const forms = [
       key,
       key.replace(/^/gm, '+'),
+      key.replace(/^/gm, '+    '),
       key.replace(/^/gm, '-'),
       key.replaceAll('\n', '\r\n'),
       JSON.stringify(key),
@@ -62,6 +65,8 @@ GITHUB_TOKEN=\${{ secrets.GITHUB_TOKEN }}
 API_KEY=your-api-key-here
 TOKEN=$(cat token.txt)
 PRIVATE_KEY=/etc/keys/server.pem
+CACHE_KEY=user-profile-v2
+PASSWORD=os.environ[NAME2]
 MAX_TOKEN=100000000
       integrity: sha512-9f8e7d6c5b4a392817069f8e7d6c5b4a39281706`;
     assert.equal(await masked(code), code);
