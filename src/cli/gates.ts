@@ -1,6 +1,6 @@
 import { UserError } from '../core/errors';
 import { readIfPresent } from '../core/files';
-import { findRun, RunRecord } from '../core/records/history';
+import { findRun, RunRecord, runRecords } from '../core/records/history';
 import type { RunFolder } from '../core/records/layout';
 import { changesOf } from '../core/run/changes';
 import { answerGate } from '../core/run/steer';
@@ -11,11 +11,21 @@ import { EXIT, type Question, say } from './terminal';
 
 const POLL_MILLISECONDS = 200;
 
+function whatNext(record: RunRecord): string {
+  const { state } = record.refresh();
+  if (state.status === 'running') return '';
+  for (const { header } of runRecords(record.folder.root, state)) {
+    if (header.key === state.key) break;
+    if (header.mock === state.mock && header.planOnly === state.planOnly)
+      return ` But run ${header.id} of this workflow is newer, and 'crewdeck run' goes on from that one.`;
+  }
+  return ` Go on with: ${commandToRun(record)}`;
+}
+
 export function answerFromCommandLine(run: string, stage: string, approved: boolean, note = ''): number {
   const record = findRun(currentProject(), run);
   answerGate(record, stage, approved, note);
-  const goOn = record.refresh().state.status === 'running' ? '' : ` Go on with: ${commandToRun(record)}`;
-  say(`${approved ? 'Approved' : 'Rejected'} '${stage}'.${goOn}`);
+  say(`${approved ? 'Approved' : 'Rejected'} '${stage}'.${whatNext(record)}`);
   return EXIT.done;
 }
 

@@ -91,6 +91,7 @@ describe('gates', () => {
     const crew = new Crew(signoff(BACK), { scripts: { 'a@plan': turns(ANSWER, 'exit 1', 'exit 1', ANSWER) } });
     await crew.run(3, ['a@plan']);
     await crew.run(3, [], '--from', 'ok');
+    assert.match(await crew.expect(0, 'approve', crew.runKeys()[0], 'ok'), /is newer/);
     await crew.expect(0, 'reject', 'latest', 'ok', '-m', 'Use a queue');
     await crew.run(1, ['a@plan']);
     assert.equal(crew.has(crew.record('plan-result.md', 'results')), false);

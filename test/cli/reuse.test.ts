@@ -116,6 +116,7 @@ describe('resume', () => {
     assert.match(await crew.run(1, ['a@two']), /Resuming workflow 'Test' from 1 validated node boundary\(s\)/);
     await crew.run(0, ['a@two', 'a@three']);
     assert.match(crew.prompt('a@two', 3), /Answer of a@one\.1/);
+    assert.equal(JSON.parse(crew.read(crew.record('one/resume-source.json'))).source_run_key_name, crew.runKeys()[1]);
   });
 
   it('mentions --resume where the code changed, and what it keeps proves nothing later', async () => {

@@ -27,6 +27,15 @@ describe('steering', () => {
     await crew.run(1, ['a@one', 'a@two']);
   });
 
+  it('goes on with a mock workflow in which one stage was given to a real agent', async () => {
+    const crew = new Crew([step('one', [], { providers: ['mock'] }), gate('ok', ['one'])]);
+    await crew.run(3, []);
+    await crew.run(3, ['a@one'], '--from', 'one', '--agent', 'a');
+    assert.doesNotMatch(await crew.expect(0, 'approve', 'latest', 'ok'), /--mock/);
+    await crew.run(0, []);
+    assert.match(crew.result('one'), /Answer of a@one/);
+  });
+
   it('stays within --only through a pause', async () => {
     const crew = new Crew([step('one'), gate('ok', ['one']), step('two', ['ok'])]);
     await crew.run(3, ['a@one']);

@@ -29,6 +29,8 @@ const manifestSchema = z.looseObject({
   config_file: z.string().optional(),
   /** The rest is what the user asked for, which still holds when the run goes on. */
   replaced_agents: z.record(z.string(), z.string()).optional(),
+  /** `mock` as it was before any agent was replaced. */
+  declared_mock: z.boolean().optional(),
   only: z.string().optional(),
   pass: z.number().optional(),
   /** As in the workflow, which tells a later edit there from an amount given with --budget. */

@@ -75,6 +75,8 @@ export function openRun(
     status: 'running',
     completed_at: undefined,
     replaced_agents: loaded.replacedAgents,
+    declared_mock: loaded.declaredMock,
+    mock: isMockRun(graph, agents),
     declared_budget: loaded.declaredBudget,
   };
   writeManifest(folder, manifest);

@@ -48,12 +48,16 @@ export function reuse(run: Run, id: string, { source, stage, result }: Decision 
   for (const changes of stage.changeSets.flatMap((set) => source.state.changeSets.get(set) ?? []))
     run.journal.add({ event_type: 'changes_recorded', node_id: id, changes });
   run.journal.note('info', 'node_resumed', `Reused from run ${source.folder.id}.`, id);
-  const fields = {
-    source_run_id: source.folder.id,
-    source_run_key_name: source.folder.key,
-    source_node_id: id,
-    hydrated_at: localTime(),
+  const from = { source_run_id: source.folder.id, source_run_key_name: source.folder.key, source_node_id: id };
+  const hashOf = (kind: string): string | undefined => result.artifacts.find((each) => each.kind === kind)?.sha256;
+  const restored = {
+    ...from,
+    restored_at: localTime(),
+    result_sha256: hashOf('output'),
+    findings_sha256: hashOf('findings'),
   };
+  writeNew(path.join(run.folder.stage(id), 'resume-source.json'), JSON.stringify(restored, null, 2));
+  const fields = { ...from, hydrated_at: restored.restored_at };
   finish(run, id, result, { runKey: stage.reusedFrom || source.folder.key, fields });
 }
 

@@ -1,4 +1,5 @@
 import { UserError } from '../errors';
+import { readIfPresent } from '../files';
 import type { RunRecord } from '../records/history';
 import { appendEvent, JournalReader } from '../records/journal';
 import { retireArtifacts, writeArtifact } from '../records/results';
@@ -49,6 +50,7 @@ export function editOutput(record: RunRecord, id: string, text: string): string[
   const { folder } = record;
   if (!result) throw new UserError(`Stage '${id}' has no output of this run to edit.`);
   if (state.status === 'running') throw new UserError(`Run ${state.id} is still running. Stop it, or wait for it.`);
+  if (text === readIfPresent(folder.result(id, 'output'))) return [];
   const [findings, ...more] = findingsIn(text);
   const artifacts = result.artifacts.map((artifact) => {
     if (artifact.kind === 'generated_file' || (artifact.kind === 'findings' && findings === undefined)) return artifact;

@@ -48,6 +48,8 @@ function claimChanges(run: Run, last: RunRecord, cutOff: readonly StageState[], 
   );
   const before = checkpoints[explained]?.checkpoint.tree;
   if (!before || typeof code.now === 'string' || before === code.now.tree) return;
+  // After a commit or a checkout, the differences are no longer the stage's.
+  if (checkpoints.at(-1)?.checkpoint.head !== code.now.head) return;
   const startedAt = cutOff.reduce((first, stage) => Math.min(first, stage.startedAt ?? 0), Infinity);
   const saved = new JournalReader(last.folder.journal)
     .read()

@@ -1,0 +1,88 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { RunRecord } from '../../../src/core/records/history';
+import { type RunState, waitingGates } from '../../../src/core/records/state';
+import { runWorkflow } from '../../../src/core/run/engine';
+import { loadForRun } from '../../../src/core/run/prepare';
+import { answerGate } from '../../../src/core/run/steer';
+import { config, MAIN, Project, stage, workflow } from '../../support/project';
+
+const MAX = 2;
+
+/** `s0` is an agent stage, and all others come after it. A gate sends work back to one of its agent ancestors. */
+const graphs = fc
+  .array(
+    fc.record({ needs: fc.array(fc.nat(8), { minLength: 1, maxLength: 2 }), isGate: fc.boolean(), to: fc.nat(8) }),
+    {
+      minLength: 2,
+      maxLength: 7,
+      size: 'max',
+    },
+  )
+  .map((drafts) => {
+    const nodes = [stage('s0', ['mock'], { needs: [] })];
+    const agentsUpTo = [['s0']];
+    for (const { needs: drawn, isGate, to } of drafts) {
+      const id = `s${nodes.length}`;
+      const indexes = [...new Set(drawn.map((need) => need % nodes.length))];
+      const needs = indexes.map((index) => `s${index}`);
+      const above = indexes.flatMap((index) => agentsUpTo[index]);
+      agentsUpTo.push(isGate ? above : [...above, id]);
+      nodes.push(
+        isGate
+          ? { id, mode: 'gate', needs, send_back: { to: above[to % above.length], max: MAX } }
+          : stage(id, ['mock'], { needs }),
+      );
+    }
+    return nodes;
+  });
+
+describe('random graphs with random answers at their gates', () => {
+  it('always end, within max, with every result made after those that it needs', async () => {
+    const answers = fc.array(fc.record({ approves: fc.boolean(), atOnce: fc.boolean() }), {
+      maxLength: 12,
+      size: 'max',
+    });
+    const property = fc.asyncProperty(graphs, answers, fc.integer({ min: 1, max: 3 }), async (nodes, drawn, limit) => {
+      const files = { [MAIN]: workflow(nodes), '.crewplane/config.yml': config({}, { max_concurrent_nodes: limit }) };
+      const project = new Project(files, { git: false });
+      const left = [...drawn];
+      const answer = (key: string, id: string) =>
+        answerGate(RunRecord.open(project.root, key), id, left.shift()?.approves ?? true, id);
+      const events = [];
+      let state: RunState | undefined;
+      do {
+        for (const { id } of state ? waitingGates(state) : []) answer(state.key, id);
+        ({ state } = await runWorkflow(loadForRun({ root: project.root, file: project.path(MAIN) }), {
+          signal: new AbortController().signal,
+          onStart: (folder, journal) =>
+            journal.listen((event) => {
+              events.push(event);
+              if (
+                event.event_type === 'gate_opened' &&
+                left[0]?.atOnce &&
+                event.text_file.endsWith(`${event.node_id}/gate.md`)
+              )
+                answer(folder.key, event.node_id);
+            }),
+        }));
+      } while (state.status === 'paused');
+
+      assert.equal(project.list('.crewplane/execution-stages').length, 1);
+      const plain = ({ stages }: RunState) => JSON.parse(JSON.stringify([...stages]));
+      assert.deepEqual(plain(RunRecord.open(project.root, state.key).state), plain(state));
+      const last = (type: string, id: string) =>
+        events.findLastIndex((event) => event.event_type === type && event.node_id === id);
+      for (const { id, needs, status, timesSentBack, gate, feedback } of state.stages.values()) {
+        assert.ok(timesSentBack <= MAX);
+        assert.ok(['succeeded', 'failed', 'blocked'].includes(status), `${id} is ${status}`);
+        assert.equal(feedback.length, events.filter(({ to }) => to === id).length);
+        if (status === 'failed') assert.deepEqual([timesSentBack, gate.answer.approved], [MAX, false]);
+        if (status !== 'succeeded') continue;
+        assert.notEqual(gate?.answer.approved, false);
+        for (const need of needs) assert.ok(last('node_started', id) > last('node_finished', need));
+      }
+    });
+    await fc.assert(property, { seed: 7, numRuns: Number(process.env.RUNS ?? 12) });
+  });
+});
