@@ -7,6 +7,15 @@ import { megabytes } from './limits';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
+export class FileNotFound extends UserError {
+  constructor(
+    readonly file: string,
+    label: string,
+  ) {
+    super(`File not found: ${label}`);
+  }
+}
+
 /** Reads a file that a user named. `label` is how they know it. */
 export function readUserText(file: string, maxBytes: number, label = file): string {
   let text: string;
@@ -19,8 +28,9 @@ export function readUserText(file: string, maxBytes: number, label = file): stri
     text = utf8.decode(fs.readFileSync(file));
   } catch (error) {
     if (error instanceof UserError) throw error;
-    if (isMissing(error)) throw new UserError(`File not found: ${label}`);
-    if (error instanceof TypeError) throw new UserError(`${label} is not UTF-8 text. Save it as UTF-8.`);
+    if (isMissing(error)) throw new FileNotFound(file, label);
+    if (errorCode(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA')
+      throw new UserError(`${label} is not UTF-8 text. Save it as UTF-8.`);
     throw new UserError(`Cannot read ${label}: ${describeError(error)}`);
   }
   if (text.includes('\0')) throw new UserError(`${label} contains NUL bytes, so it is not UTF-8 text.`);

@@ -1,5 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 
+const LONGEST_NAME = 200;
+
 export function slug(text: string): string {
   return (text.toLowerCase().match(/[a-z0-9]+/g) ?? ['task']).join('-');
 }
@@ -23,6 +25,7 @@ export function countCodePoints(text: string): number {
 
 /** The candidate that `word` is most likely a misspelling of. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  if (word.length > LONGEST_NAME) return undefined;
   let best: string | undefined;
   let bestDistance = Math.min(4, Math.max(2, Math.floor(word.length / 3))) + 1;
   for (const candidate of candidates) {

@@ -86,3 +86,35 @@ export class Marked {
     }
   }
 }
+
+/** The errors and warnings are exactly the marked places, with these codes. `code:words` also checks the message. */
+export function checkProblems(files, ...expected: string[]) {
+  const marked = new Marked(files);
+  const loaded = marked.load();
+  const problems = loaded.problems.filter(({ severity }) => severity !== 'hint');
+  const said = problems.map(({ code, message }) => `${code}: ${message}`).join('\n');
+  assert.deepEqual(problems.map(({ code }) => code).sort(), expected.map((each) => each.split(':')[0]).sort(), said);
+  for (const each of expected) assert.ok(said.includes(each.replace(/^[^:]*:?/, '')), said);
+  marked.assertMarks(
+    problems.map(({ location }) => location),
+    said,
+  );
+  assert.equal(
+    loaded.graph === undefined,
+    problems.some(({ severity }) => severity === 'error'),
+  );
+  return loaded;
+}
+
+/** The graph's stages by id, of files that have no problem at all. */
+export function stagesOf(files) {
+  return Object.fromEntries(checkProblems(files).graph.stages.map((stage) => [stage.id, stage]));
+}
+
+/** A compiled prompt as text, with what is only known at run time in angle brackets. */
+export function promptOf(stage, role = 'executor') {
+  return stage.prompt
+    .flatMap((segment) => ([role, 'shared'].includes(segment.role) ? segment.parts : []))
+    .map((part) => part.text ?? part.value ?? `<${part.path ?? `${part.stage}.${part.name}`}>`)
+    .join('');
+}

@@ -1,7 +1,7 @@
 import type { Composition, Scope } from '../workflow/compose';
 import type { DeclaredStage, WorkflowDocument } from '../workflow/document';
 import { valueAt } from '../workflow/fields';
-import { findIn, type Span } from '../workflow/source';
+import { findIn, type Span, textOf } from '../workflow/source';
 import { type Piece, splitTemplate, type Token } from '../workflow/templates';
 import type { Path } from '../workflow/yaml';
 
@@ -71,7 +71,8 @@ export function mentionsIn({ scopes, root }: Composition): Mention[] {
     const places = [['id'], ['needs'], ['inputs'], ['when', 'output_of'], ['send_back', 'to']];
     const paths = [['inputs'], ...entryPaths(document).flatMap((path) => places.map((place) => [...path, ...place]))];
     for (const path of paths) for (const { text, span } of textsAt(document, path)) add(scope, text.trim(), span);
-    for (const { section } of document.stages) if (section) add(scope, section.id, section.heading);
+    for (const { section } of document.stages)
+      if (section && textOf(section.heading) === section.id) add(scope, section.id, section.heading);
     addTokens(scope, stageTokens(document));
     // A parameter's value names stages by their final ids.
     addTokens(root, parameterTokens(document));

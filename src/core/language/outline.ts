@@ -4,6 +4,7 @@ import { resolveFrom } from '../files';
 import { listSome } from '../text';
 import type { StageFields } from '../workflow/schema';
 import { findIn, locate, type Span } from '../workflow/source';
+import { fileNameIn } from '../workflow/templates';
 import { documentOf } from './analysis';
 import { declarationOf, parameterTokens, stageTokens } from './names';
 import type { FileLink, Query, StageSymbol } from './types';
@@ -37,10 +38,9 @@ export function linksIn(query: Query): { span: Span; target: string }[] {
   return [
     ...document.imports.flatMap((entry) => link(here, entry.fields.path, entry.at('path'))),
     ...document.stages.flatMap((stage) => link(here, stage.fields.workflow, stage.at('workflow'))),
-    ...[...stageTokens(document), ...parameterTokens(document)].flatMap((token) => {
-      const { source, start, end } = token.span;
-      return token.kind === 'file' ? link(query.root, token.value, source.span(start + '{{file:'.length, end)) : [];
-    }),
+    ...[...stageTokens(document), ...parameterTokens(document)].flatMap((token) =>
+      token.kind === 'file' ? link(query.root, token.value, fileNameIn(token)) : [],
+    ),
   ];
 }
 

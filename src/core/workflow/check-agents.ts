@@ -3,7 +3,8 @@ import { Json } from '../agents/json';
 import { type Agents, unwrapEnv } from '../agents/registry';
 import type { Agent } from '../agents/types';
 import { hasPrices } from '../agents/usage';
-import { readIfPresent, resolveFrom } from '../files';
+import { readUserText, resolveFrom } from '../files';
+import { LIMITS } from '../limits';
 import type { CompileContext } from './compile-context';
 import type { AgentFields } from './config-schema';
 import type { DeclaredStage } from './document';
@@ -41,14 +42,14 @@ function kindViolation(agent: Agent, model: string | undefined, agents: Agents):
   const args = argumentsOf(fields);
   const flags = args.filter((arg) => arg.startsWith('-')).map((arg) => arg.replace(/=.*/s, ''));
   const plainStdin = fields.prompt_transport === 'stdin' && !fields.prompt_transport_arg;
-  const refuse = (word: string | undefined): string | undefined => word && `cannot take '${word}'`;
+  const refuse = (word: string | undefined): string | undefined => word && `cannot take '${word.replace(/=.*/s, '')}'`;
   switch (fields.provider_kind) {
     case 'pi':
       if (!plainStdin) return "reads stdin, with no 'prompt_transport_arg'";
       return refuse(
         args.find((arg) => PI_REFUSED.test(arg)) ??
           PI_SUBCOMMANDS.find((word) => word === args[0]) ??
-          valuesOf(args, '--mode').find((mode) => mode !== 'text'),
+          (valuesOf(args, '--mode').some((mode) => mode !== 'text') ? '--mode' : undefined),
       );
     case 'opencode':
       if (!plainStdin) return "reads stdin, with no 'prompt_transport_arg'";
@@ -68,9 +69,19 @@ function kindViolation(agent: Agent, model: string | undefined, agents: Agents):
       if (!agents.environmentOf(agent).DSH_PERMISSION_MODE) return 'needs DSH_PERMISSION_MODE in its environment';
       return refuse(flags.find((flag) => !DEEPSEEK_ALLOWED.includes(flag)));
     case 'ollama':
-      return model ? refuse(args[0]) : 'needs a model';
+      if (args.length) return 'takes no arguments';
+      return model ? undefined : 'needs a model';
     default:
       return undefined;
+  }
+}
+
+function readSettingsFile(file: string): string | undefined {
+  try {
+    return readUserText(file, LIMITS.sourceBytes);
+  } catch {
+    // The CLI itself says what is wrong with a settings file that cannot be read.
+    return undefined;
   }
 }
 
@@ -87,7 +98,7 @@ function effortConflict(agent: Agent, agents: Agents): string | undefined {
       : undefined;
   }
   const settings = valuesOf(args, '--settings').map((value) =>
-    Json.parse(value.trimStart().startsWith('{') ? value : readIfPresent(resolveFrom(agents.root, value))),
+    Json.parse(value.trimStart().startsWith('{') ? value : readSettingsFile(resolveFrom(agents.root, value))),
   );
   const inSettings = settings.some(
     (json) => json.at('effortLevel').value !== undefined || json.text('env.CLAUDE_CODE_EFFORT_LEVEL').trim(),
@@ -125,7 +136,7 @@ export function checkAgents(
     if (!entry) return;
     const at = (key = 'provider'): ReturnType<DeclaredStage['at']> => stage.at('providers', index, key);
     const agent = agents.find(entry.provider);
-    if (config.brokenAgents.has(entry.provider)) return;
+    if (config.brokenAgents.has(entry.provider) || config.unread.has('agents')) return;
     if (!agent) {
       problems.unknownName(
         'unknown-provider',
@@ -137,7 +148,8 @@ export function checkAgents(
       );
       return;
     }
-    if (agent.mock) return;
+    // Settings that have an error may be those of the mock invoker.
+    if (agent.mock || config.unread.has('settings')) return;
     const conflict = entry.reasoning && effortConflict(agent, agents);
     if (conflict) problems.error('reasoning', at('reasoning'), `Agent '${agent.name}' ${conflict}.`);
     const violation =
@@ -162,7 +174,7 @@ export function checkAgents(
     if (missing)
       problems[missingPrograms === 'error' ? 'error' : 'warn']('not-installed', at(), describeFailure(missing));
   };
-  for (const { declared } of composition.stages)
+  for (const declared of new Set(composition.stages.map((stage) => stage.declared)))
     for (const index of declared.fields.providers.keys()) check(declared, index);
 }
 

@@ -1,13 +1,16 @@
-import { isScalar, isSeq } from 'yaml';
 import { LIMITS } from '../limits';
-import type { ComposedStage, Composition, Scope } from './compose';
-import { Topology } from './order';
-import type { Fix, Problems } from './problems';
+import { RESERVED_IDS } from './check-stage';
+import { type ComposedStage, type Composition, isUnread, prefixesOf, resolveId, type Scope } from './compose';
+import { addNeed } from './fixes';
+import { Topology, withDescendants } from './order';
+import type { Problems } from './problems';
 import { locate, type Span } from './source';
 
 /** Checks the names and edges of a composed workflow, and answers for the references that come later. */
 export class StageIndex {
   readonly topology: Topology<ComposedStage>;
+  /** Stages at or behind a need that has an error. What comes before them is unknown. */
+  private readonly unsure: Set<string>;
 
   constructor(
     private readonly composition: Composition,
@@ -28,39 +31,76 @@ export class StageIndex {
       }
     }
     this.topology = new Topology([...unique.values()]);
+    const damaged = composition.stages.filter(
+      ({ needs, declared }) => declared.lost.has('needs') || needs.some((id) => !unique.has(id)),
+    );
+    this.unsure = damaged.length
+      ? withDescendants(
+          composition.stages,
+          damaged.map(({ id }) => id),
+        )
+      : new Set();
   }
 
   check(): void {
-    const { stages, root, bindings, complete } = this.composition;
-    if (!stages.length && complete && !root.document.fields.nodes.length) {
+    const { stages, root, bindings, standIns, unread } = this.composition;
+    if (!stages.length && !unread.size) {
       this.problems.error(
         'no-stages',
         root.document.yaml.keyAt(['nodes']),
         "This workflow has no stages. Add one under 'nodes'.",
       );
     }
-    const groups = stages.filter((stage) => stage.declared.fields.mode === 'foreach');
     for (const stage of stages) {
-      const owner = groups.find((group) => stage.scope.group !== group && stage.id.startsWith(`${group.id}.`));
-      if (owner)
-        this.problems.error(
-          'invalid-id',
-          stage.declared.at('id'),
-          `Ids that start with '${owner.id}.' are reserved for the instances of that foreach stage.`,
-        );
-      if (`${stage.id}-findings.md`.length > LIMITS.fileNameLength) {
-        this.problems.error(
-          'invalid-id',
-          stage.declared.at('id'),
-          `This id makes a file name of over ${LIMITS.fileNameLength} characters. Shorten it.`,
-        );
-      }
+      this.checkId(stage);
       for (const need of stage.written) this.find(need.id, need.name, need.scope, need.at);
     }
-    for (const binding of bindings.values()) {
+    for (const [id, binding] of bindings) {
       if (!bindings.has(binding.id)) this.find(binding.id, binding.name, binding.scope, binding.at);
+      else if (standIns.get(id) === id)
+        this.problems.error(
+          'cycle',
+          binding.at(),
+          'This input is bound to itself. Bind it to a stage that runs before it.',
+        );
     }
+    this.checkInputs();
     for (const cycle of this.topology.cycles()) this.reportCycle(cycle);
+  }
+
+  /** These rules are about the final id: an import may have a stage `logs`. */
+  private checkId({ id, declared, scope }: ComposedStage): void {
+    const complain = (message: string): void => this.problems.error('invalid-id', declared.at('id'), message);
+    const owner = prefixesOf(id)
+      .map((prefix) => this.topology.byId.get(prefix.slice(0, -1)))
+      .find((other) => other?.declared.fields.mode === 'foreach');
+    if (RESERVED_IDS.includes(id)) complain(`The id '${id}' is reserved for run records. Choose another.`);
+    else if (owner && !scope.group)
+      complain(`Ids that start with '${owner.id}.' are reserved for the instances of that foreach stage.`);
+    else if (`${id}-findings.md`.length > LIMITS.fileNameLength)
+      this.problems.warn(
+        'long-id',
+        declared.at('id'),
+        'This id is too long for a file name, so its files get a shortened one.',
+      );
+  }
+
+  /** Each file's public inputs must be input stages, its own or imported ones. */
+  private checkInputs(): void {
+    const { composition } = this;
+    const inputsOf = ({ document }: Scope): string[] =>
+      document.stages.filter(({ broken, fields }) => broken || fields.mode === 'input').map(({ fields }) => fields.id);
+    const declared = new Set(composition.scopes.flatMap((scope) => inputsOf(scope).map((id) => scope.prefix + id)));
+    for (const scope of composition.scopes) {
+      const { fields, yaml } = scope.document;
+      for (const [input, name] of Object.entries(fields.inputs)) {
+        // `--input` replaces the stage that the root's name leads to.
+        const id = scope.parent ? scope.prefix + name : resolveId(composition, scope, name);
+        if (declared.has(id) || isUnread(composition, id)) continue;
+        const message = `Input '${input}' must name a stage with 'mode: input'; '${name}' is none.`;
+        this.problems.unknownName('unknown-stage', yaml.at(['inputs', input]), message, name, inputsOf(scope));
+      }
+    }
   }
 
   /** The stage `id`, which was written as `name`; reported if there is none. */
@@ -68,7 +108,7 @@ export class StageIndex {
     const stage = this.topology.byId.get(id);
     if (stage && (!stage.scope.group || stage.scope.group === scope.group)) return stage;
     // A name that a binding redirected is reported at the binding.
-    if (this.composition.complete && id === scope.prefix + name) {
+    if (!isUnread(this.composition, id) && !this.composition.bindings.has(scope.prefix + name)) {
       this.problems.unknownName('unknown-stage', at(), `Unknown stage '${name}'.`, name, this.namesIn(scope));
     }
     return undefined;
@@ -78,10 +118,15 @@ export class StageIndex {
   upstream(from: ComposedStage, id: string, name: string, scope: Scope, span: Span): ComposedStage | undefined {
     const target = this.find(id, name, scope, () => span);
     if (target === from) this.problems.error('not-upstream', span, `Stage '${name}' cannot refer to itself.`);
-    else if (target && this.topology.depth.has(from.id) && !this.topology.isAncestor(id, from.id)) {
+    else if (
+      target &&
+      this.topology.depth.has(from.id) &&
+      !this.unsure.has(from.id) &&
+      !this.topology.isAncestor(id, from.id)
+    ) {
       const comesLater = this.topology.isAncestor(from.id, id);
       const advice = comesLater ? 'It runs later.' : `Add it to that stage's 'needs'.`;
-      const fix = comesLater || scope !== from.scope ? undefined : addNeed(from, name);
+      const fix = comesLater || scope !== from.scope ? undefined : addNeed(scope.document, from.declared, name);
       this.problems.error(
         'not-upstream',
         span,
@@ -100,44 +145,16 @@ export class StageIndex {
   }
 
   private reportCycle(cycle: ComposedStage[]): void {
-    const edges = cycle.map((stage, index) => {
+    const edges = cycle.slice(0, 20).map((stage, index) => {
       const next = cycle[(index + 1) % cycle.length]?.id;
       const span = stage.written.find((need) => need.id === next)?.at() ?? stage.declared.at('id');
       return { span, message: `'${stage.id}' needs '${next}'` };
     });
-    const related = edges.slice(0, 20).map(({ span, message }) => ({ location: locate(span), message }));
+    const related = edges.map(({ span, message }) => ({ location: locate(span), message }));
     const route = [...cycle.slice(0, 10).map(({ id }) => id), cycle.length > 10 ? '…' : cycle[0]?.id].join(' → ');
     if (edges[0])
       this.problems.error('cycle', edges[0].span, `The graph contains a cycle: ${route}. Remove one of these needs.`, {
         related,
       });
   }
-}
-
-function addNeed({ declared, scope }: ComposedStage, name: string): Fix | undefined {
-  const { yaml, source } = scope.document;
-  const edit = (start: number, end: number, text: string): Fix => ({
-    title: `Add '${name}' to the needs of '${declared.fields.id}'`,
-    edits: [{ location: locate(source.span(start, end)), text }],
-  });
-  const onNewLine = (after: Span, like: Span, text: string): Fix => {
-    const { line, character } = source.position(like.start);
-    const lead = source.text.slice(like.start - character, like.start);
-    const lineEnd = after.end + Math.max(0, source.text.slice(after.end, source.lineStart(line + 2)).search(/[\r\n]/));
-    return edit(lineEnd, lineEnd, `\n${text ? ' '.repeat(character) + text : lead + name}`);
-  };
-  const needs = yaml.nodeAt([...declared.path, 'needs']);
-  const whole = yaml.spanOf(needs);
-  if (isScalar(needs)) return edit(whole.start, whole.end, `[${[...declared.fields.needs, name].join(', ')}]`);
-  if (isSeq(needs)) {
-    const last = yaml.spanOf(needs.items.at(-1));
-    if (!needs.items.length) return edit(whole.start, whole.end, `[${name}]`);
-    return needs.flow ? edit(last.end, last.end, `, ${name}`) : onNewLine(last, last, '');
-  }
-  if (needs) return undefined;
-  const mode = declared.at('mode');
-  const isFlow = source.text[yaml.spanOf(yaml.nodeAt(declared.path)).start] === '{';
-  return isFlow
-    ? edit(mode.end, mode.end, `, needs: [${name}]`)
-    : onNewLine(mode, declared.keyAt('mode'), `needs: [${name}]`);
 }

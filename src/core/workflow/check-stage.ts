@@ -1,7 +1,9 @@
-import type { DeclaredStage, WorkflowDocument } from './document';
+import { type DeclaredStage, isMarkdown } from './document';
+import { own } from './fields';
 import type { Role } from './graph';
 import type { Problems } from './problems';
 import { ID_PATTERN, type StageFields } from './schema';
+import { ARTIFACT_NAMES, type Piece, splitTemplate } from './templates';
 
 type Key = keyof StageFields;
 type Kind = Exclude<StageFields['mode'], 'sequential'> | 'single-agent sequential' | 'review loop';
@@ -51,25 +53,9 @@ function hasText({ segments }: DeclaredStage, role: Role): boolean {
   );
 }
 
-/** The rules that a file can break all by itself. */
-export function checkDocument(document: WorkflowDocument, problems: Problems): void {
-  for (const stage of document.stages) checkStage(stage, problems);
-  const inputStages = document.stages.filter((stage) => stage.fields.mode === 'input').map((stage) => stage.fields.id);
-  for (const [input, id] of Object.entries(document.fields.inputs)) {
-    const imported = document.imports.some((entry) => id.startsWith(`${entry.fields.as}.`));
-    if (inputStages.includes(id) || imported) continue;
-    problems.unknownName(
-      'unknown-stage',
-      document.yaml.at(['inputs', input]),
-      `Input '${input}' must name a stage with 'mode: input'; '${id}' is none.`,
-      id,
-      inputStages,
-    );
-  }
-}
-
-function checkStage(stage: DeclaredStage, problems: Problems): void {
-  const { fields } = stage;
+/** The rules that a stage can break all by itself. */
+export function checkStage(stage: DeclaredStage, problems: Problems): void {
+  const { fields, lost } = stage;
   const { id } = fields;
   if (!ID_PATTERN.test(id))
     problems.error(
@@ -77,20 +63,21 @@ function checkStage(stage: DeclaredStage, problems: Problems): void {
       stage.at('id'),
       `Invalid id '${id}'. Use only lower-case letters, digits, dots, dashes and underscores.`,
     );
-  else if (RESERVED_IDS.includes(id))
-    problems.error('invalid-id', stage.at('id'), `The id '${id}' is reserved for run records. Choose another.`);
   if (stage.broken) return;
 
-  const kind = kindOf(fields);
+  // Where the providers are unknown, so is whether this is a review loop; that kind allows the most.
+  const kind = fields.mode === 'sequential' && lost.has('providers') ? 'review loop' : kindOf(fields);
   for (const key of stage.keys) {
-    const value: unknown = Reflect.get(fields, key);
-    if (value === undefined || ['id', 'mode', 'prompt_segments', ...ALLOWED_KEYS[kind]].includes(key)) continue;
+    const value = own<unknown>(fields, key);
+    if (value === undefined || lost.has(key) || ['id', 'mode', 'prompt_segments', ...ALLOWED_KEYS[kind]].includes(key))
+      continue;
     if (!isEmpty(value) || kind === 'foreach' || key === 'worktree') {
       problems.error('misplaced-key', stage.keyAt(key), `'${key}' does not apply to this ${kind} stage. Remove it.`);
     }
   }
   for (const key of REQUIRED_KEYS[kind] ?? []) {
-    if (fields[key] == null) problems.error('missing-key', stage.at('mode'), `This ${kind} stage needs '${key}'.`);
+    if (fields[key] == null && !lost.has(key))
+      problems.error('missing-key', stage.at('mode'), `This ${kind} stage needs '${key}'.`);
   }
   const heading = stage.section?.heading;
   if (kind !== 'review loop' && stage.segments.some((segment) => segment.role === 'reviewer')) {
@@ -114,10 +101,30 @@ function checkStage(stage: DeclaredStage, problems: Problems): void {
         'The section of a foreach stage may hold only HTML comments.',
       );
   }
-  if (fields.mode === 'parallel' || fields.mode === 'sequential') checkAgents(stage, kind, problems);
+  if (kind === 'command') checkCommand(stage, problems);
+  if ((fields.mode === 'parallel' || fields.mode === 'sequential') && !lost.has('providers'))
+    checkProviders(stage, kind, problems);
 }
 
-function checkAgents(stage: DeclaredStage, kind: Kind, problems: Problems): void {
+function checkCommand(stage: DeclaredStage, problems: Problems): void {
+  const words = [stage.fields.run ?? []].flat();
+  const span = stage.at('run');
+  if (words[0]?.trim() === '' || words.some((word) => word.includes('\0')))
+    problems.error('invalid-value', span, "'run' must start with a program, and cannot hold NUL.");
+  const isOurs = (piece: Piece): boolean =>
+    typeof piece !== 'string' &&
+    (piece.kind === 'artifact' ? ARTIFACT_NAMES.some((name) => name === piece.name) : piece.kind !== 'unknown');
+  if (splitTemplate(words.join(' '), span).some(isOurs))
+    problems.warn(
+      'template-in-command',
+      span,
+      "Templates are not expanded in 'run'. Hand the value over through 'env'.",
+    );
+  for (const name of Object.keys(stage.fields.env ?? {}).filter((each) => /[=\0]/.test(each)))
+    problems.error('invalid-value', stage.keyAt('env', name), "A variable's name cannot hold '=' or NUL.");
+}
+
+function checkProviders(stage: DeclaredStage, kind: Kind, problems: Problems): void {
   const { id, providers, failure_threshold: threshold } = stage.fields;
   const roles = providers.map((provider) => provider.role);
   const firstReviewer = roles.indexOf('reviewer');
@@ -139,11 +146,11 @@ function checkAgents(stage: DeclaredStage, kind: Kind, problems: Problems): void
       `'failure_threshold' must be below the number of providers, ${providers.length}.`,
     );
   }
-  const heading =
-    stage.section?.heading ??
-    (stage.keys.includes('prompt_segments') || !/\.md$/i.test(stage.at().source.file) ? stage.at('id') : undefined);
-  for (const role of new Set(kind === 'review loop' ? roles : (['executor'] as const))) {
-    if (heading && !hasText(stage, role))
-      problems.error('blank-prompt', heading, `The ${role} prompt of '${id}' is blank. Say what the agent should do.`);
-  }
+  if (stage.lost.has('prompt_segments')) return;
+  const heading = isMarkdown(stage.at().source.file) ? stage.section?.heading : stage.at('id');
+  const blank = [...new Set(kind === 'review loop' ? roles : (['executor'] as const))].find(
+    (role) => !hasText(stage, role),
+  );
+  if (heading && blank)
+    problems.error('blank-prompt', heading, `The ${blank} prompt of '${id}' is blank. Say what the agent should do.`);
 }

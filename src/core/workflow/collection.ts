@@ -10,6 +10,9 @@ function isItem(value: unknown): value is Item {
 function inspect(value: unknown, depth: number): number {
   if (typeof value === 'number' && !Number.isFinite(value))
     throw new UserError('The items hold a number that is not finite.');
+  // It would reach the instance with other digits. From 1e21 on, a number is written as a float anyway.
+  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21)
+    throw new UserError('The items hold a whole number too large to pass on exactly. Put it in quotes.');
   if (typeof value !== 'object' || value === null) return 0;
   if (depth > LIMITS.collectionDepth)
     throw new UserError(`The items nest deeper than ${LIMITS.collectionDepth} levels.`);

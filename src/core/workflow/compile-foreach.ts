@@ -29,9 +29,11 @@ export function compileItems(stage: ComposedStage, context: CompileContext): Pic
     complain(`'items' must be a list of objects, "{{<stage>.output}}" or "{{<stage>.findings}}".`);
     return { items: [], maxItems: 0 };
   }
-  if (maxItems === undefined) complain("Items that come from another stage need 'max_items'.");
+  if (maxItems === undefined && !declared.lost.has('max_items'))
+    complain("Items that come from another stage need 'max_items'.");
   const id = resolveId(composition, scope, name);
-  const producer = index.upstream(stage, id, name, scope, span)?.declared.fields;
+  const target = index.upstream(stage, id, name, scope, span)?.declared;
+  const producer = target?.lost.size ? undefined : target?.fields;
   if (producer && artifact === 'output' && producer.mode !== 'input' && producer.mode !== 'foreach') {
     complain(
       `Only an input or foreach stage has JSON as its output. Give '${name}' 'findings: true' and use {{${name}.findings}}.`,
@@ -52,9 +54,11 @@ export function finishGroups(stages: readonly Stage[], { config, index, problems
   const { max_concurrent_nodes: concurrency, max_expanded_nodes: mostAdded } = config.settings;
   const wanted = new Map<string, number>();
   let added = 0;
+  const errorsBefore = problems.errorCount;
   for (const group of stages) {
     const span = group.mode === 'foreach' && index.topology.byId.get(group.id)?.declared.at('mode');
-    if (!span) continue;
+    // What is wrong for one foreach stage is wrong for the later ones too.
+    if (!span || config.unread.has('settings') || problems.errorCount > errorsBefore) continue;
     if (concurrency == null)
       problems.error(
         'foreach',

@@ -6,7 +6,7 @@ import { ID_PATTERN } from './schema';
 import type { Span } from './source';
 
 /** The rules of `git check-ref-format --branch`, which the editor cannot run on every keystroke. */
-const BAD_BRANCH = /^$|^(HEAD|@)$|^(refs\/|[-/.])|[\s~^:?*[\\\p{Cc}]|\.\.|@\{|\/[/.]|\.lock(\/|$)|[/.]$/u;
+const BAD_BRANCH = /^$|^(HEAD|@)$|^(refs\/|[-/.])|[ ~^:?*[\\\p{Cc}]|^\s|\s$|\.\.|@\{|\/[/.]|\.lock(\/|$)|[/.]$/u;
 
 function spanOf({ document, localName }: ComposedWorktree, ...path: string[]): Span {
   return document.yaml.at(['worktrees', localName, ...path]);
@@ -28,7 +28,7 @@ export function compileWorktrees(context: CompileContext): Map<string, Worktree>
     const name = select(stage, context);
     const worktree = name === undefined ? undefined : compiled.get(name);
     if (worktree) chosen.set(stage.id, worktree);
-    else if (name !== undefined) {
+    else if (name !== undefined && !stage.scope.document.lost.has('worktrees')) {
       const written = stage.declared.fields.worktree ?? name;
       problems.unknownName(
         'worktree',
@@ -44,7 +44,9 @@ export function compileWorktrees(context: CompileContext): Map<string, Worktree>
 
   const used = new Set([...chosen.values()].map(({ name }) => name));
   const branches = new Set<string>();
-  for (const worktree of declared) {
+  for (const [scope, worktree] of composition.scopes.flatMap((each) =>
+    each.worktrees.map((entry) => [each, entry] as const),
+  )) {
     const { create_branch: creates, branch_name: branch } = worktree.fields;
     if (creates && !used.has(worktree.name) && !problems.errorCount)
       problems.error(
@@ -53,10 +55,8 @@ export function compileWorktrees(context: CompileContext): Map<string, Worktree>
         `No stage uses '${worktree.localName}', so it has no result for a branch.`,
       );
     if (!branch || !used.has(worktree.name)) continue;
-    const repeats = composition.stages.some(({ id, declared: { fields } }) => {
-      const instances = Array.isArray(fields.items) ? fields.items.length : (fields.max_items ?? 0);
-      return instances > 1 && worktree.name.startsWith(instancePrefix(id, 0));
-    });
+    const group = scope.group?.declared.fields;
+    const repeats = (Array.isArray(group?.items) ? group.items.length : (group?.max_items ?? 0)) > 1;
     if (branches.has(branch) || repeats)
       problems.error(
         'worktree',
@@ -73,7 +73,8 @@ function compileWorktree(worktree: ComposedWorktree, { config, problems }: Compi
   const { enabled, setup_profiles: profiles } = config.settings.workspace;
   const complain = (key: string[], message: string): void =>
     problems.error('worktree', spanOf(worktree, ...key), message);
-  if (!enabled) complain([], "Worktrees need 'settings.workspace.enabled: true' in .crewplane/config.yml.");
+  const isKnown = !config.unread.has('settings');
+  if (!enabled && isKnown) complain([], "Worktrees need 'settings.workspace.enabled: true' in .crewplane/config.yml.");
   if (!ID_PATTERN.test(worktree.localName) || ['none', '.', '..'].includes(worktree.localName)) {
     complain(
       [],
@@ -82,11 +83,12 @@ function compileWorktree(worktree: ComposedWorktree, { config, problems }: Compi
   }
   if (kind === 'snapshot' && (profile || createBranch))
     complain([profile ? 'setup_profile' : 'create_branch'], "This applies only to 'kind: worktree'.");
-  if (branchName != null && !createBranch) complain(['branch_name'], "'branch_name' needs 'create_branch: true'.");
+  if (branchName != null && !createBranch && !worktree.document.lost.has('worktrees'))
+    complain(['branch_name'], "'branch_name' needs 'create_branch: true'.");
   if (branchName != null && BAD_BRANCH.test(branchName))
     complain(['branch_name'], `'${branchName}' is not a valid Git branch name.`);
   const setup = profile ? own(profiles, profile)?.run : [];
-  if (profile && !setup) {
+  if (profile && !setup && isKnown) {
     problems.unknownName(
       'worktree',
       spanOf(worktree, 'setup_profile'),
@@ -101,7 +103,13 @@ function compileWorktree(worktree: ComposedWorktree, { config, problems }: Compi
 
 function select({ declared, scope }: ComposedStage, { problems }: CompileContext): string | undefined {
   const { mode, worktree: selector, id } = declared.fields;
-  if (!['parallel', 'sequential', 'command'].includes(mode) || selector === 'none' || declared.broken) return undefined;
+  if (
+    !['parallel', 'sequential', 'command'].includes(mode) ||
+    selector === 'none' ||
+    declared.broken ||
+    declared.lost.has('worktree')
+  )
+    return undefined;
   if (selector) {
     if (scope.worktrees.length === 1 && scope.worktrees[0]?.localName === selector) {
       problems.warn(

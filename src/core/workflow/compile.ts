@@ -1,4 +1,3 @@
-import { describeError } from '../errors';
 import { slug } from '../text';
 import type { CompileContext } from './compile-context';
 import { compileItems, finishGroups } from './compile-foreach';
@@ -6,8 +5,9 @@ import { compileTemplate } from './compile-template';
 import { compileWorktrees } from './compile-worktrees';
 import { type ComposedStage, resolveId } from './compose';
 import type { AgentStage, Segment, SendBack, Stage, Task, Worktree } from './graph';
+import { reportUnreadable } from './read-source';
 import type { StageFields } from './schema';
-import { splitTemplate } from './templates';
+import { fileNameIn, splitTemplate } from './templates';
 
 const DEFAULT_WARN_CHARS = 50_000;
 
@@ -16,10 +16,16 @@ export function compileStages(context: CompileContext): Stage[] {
   const worktrees = compileWorktrees(context);
   // Stages caught in a cycle cannot run, but their other problems are still worth reporting.
   const all = [...topology.order, ...context.composition.stages.filter(({ id }) => !topology.depth.has(id))];
+  const members = new Map<ComposedStage | undefined, ComposedStage[]>();
+  for (const stage of all) {
+    const siblings = members.get(stage.scope.group);
+    if (siblings) siblings.push(stage);
+    else members.set(stage.scope.group, [stage]);
+  }
   const compileAll = (group: ComposedStage | undefined): Stage[] =>
-    all
-      .filter((stage) => stage.scope.group === group)
-      .map((stage) => compileStage(stage, worktrees.get(stage.id), () => compileAll(stage), context));
+    (members.get(group) ?? []).map((stage) =>
+      compileStage(stage, worktrees.get(stage.id), () => compileAll(stage), context),
+    );
   const stages = compileAll(undefined);
   finishGroups(stages, context);
   return stages;
@@ -46,6 +52,8 @@ function compileStage(
     const target = context.index.topology.byId.get(to);
     if (
       target &&
+      target !== stage &&
+      !target.declared.broken &&
       (!['parallel', 'sequential', 'command'].includes(target.declared.fields.mode) ||
         target.scope.group !== scope.group)
     ) {
@@ -113,7 +121,7 @@ function readInput(stage: ComposedStage, { includes, boundInputs, problems }: Co
   try {
     return boundInputs.get(stage.id) ?? includes.read(token.value);
   } catch (error) {
-    problems.error('file-policy', span, describeError(error));
+    reportUnreadable('file-policy', fileNameIn(token), token.value, error, problems);
     return '';
   }
 }
@@ -131,14 +139,21 @@ export function tasksOf(providers: StageFields['providers']): Task[] {
 
 function agentSettings(
   { declared, needs }: ComposedStage,
-  { config: { settings }, problems }: CompileContext,
+  { config: { settings, unread }, problems }: CompileContext,
 ): Omit<AgentStage, 'id' | 'needs' | 'mode' | 'prompt'> {
   const { fields } = declared;
   const { warn_threshold_chars: warnChars = DEFAULT_WARN_CHARS, fail_threshold_chars: failChars = null } = {
     ...settings.token_budget,
     ...fields.token_budget,
   };
-  if (fields.token_budget && warnChars !== null && failChars !== null && failChars < warnChars) {
+  if (
+    fields.token_budget &&
+    !unread.has('settings') &&
+    !declared.lost.has('token_budget') &&
+    warnChars !== null &&
+    failChars !== null &&
+    failChars < warnChars
+  ) {
     problems.error(
       'token-budget',
       declared.at('token_budget'),
@@ -146,7 +161,7 @@ function agentSettings(
     );
   }
   const auditRounds = fields.audit_rounds ?? 1;
-  if (auditRounds > settings.max_audit_rounds) {
+  if (auditRounds > settings.max_audit_rounds && !unread.has('settings')) {
     problems.error(
       'invalid-value',
       declared.at('audit_rounds'),

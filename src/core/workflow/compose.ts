@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import { describeError } from '../errors';
 import { isInside, realPath, resolveFrom } from '../files';
 import { LIMITS } from '../limits';
 import {
@@ -14,7 +15,11 @@ import type { Problems } from './problems';
 import { type Buffers, readSource } from './read-source';
 import type { WorktreeFields } from './schema';
 import type { Span } from './source';
-import type { Piece } from './templates';
+import { type Piece, splitTemplate } from './templates';
+import { TOO_MANY_STAGES } from './yaml-syntax';
+
+/** Files that import one another several times can multiply without adding a stage. */
+const MOST_SCOPES = 2 * LIMITS.stages;
 
 export interface Parameter {
   value: string;
@@ -66,15 +71,37 @@ export interface Composition {
   scopes: Scope[];
   /** Bindings of input stages, which are gone from `stages`, to the stages that stand in for them. */
   bindings: Map<string, Need>;
-  /** False where a file could not be read, so that a name which seems unknown may not be. */
-  complete: boolean;
+  /** For each bound input stage, the stage at the end of its chain of bindings. A chain may lead in a circle. */
+  standIns: Map<string, string>;
+  /** The prefixes of what could not be read. A name with one of them seems unknown, but may not be. */
+  unread: Set<string>;
 }
 
 /** The final id of the stage that `name` means in `scope`. */
-export function resolveId({ bindings }: Composition, scope: Scope, name: string): string {
-  let id = scope.prefix + name;
-  for (let hops = 0; hops <= LIMITS.importDepth; hops++) id = bindings.get(id)?.id ?? id;
-  return id;
+export function resolveId({ standIns }: Composition, scope: Scope, name: string): string {
+  return standIns.get(scope.prefix + name) ?? scope.prefix + name;
+}
+
+/** `a.` and `a.b.` for `a.b.c`. */
+export function prefixesOf(id: string): string[] {
+  return Array.from(id.slice(0, 1000).matchAll(/\./g), ({ index }) => id.slice(0, index + 1));
+}
+
+export function isUnread({ unread }: Composition, id: string): boolean {
+  return unread.size > 0 && ['', ...prefixesOf(id)].some((prefix) => unread.has(prefix));
+}
+
+function followBindings({ bindings, standIns }: Composition): void {
+  for (const start of bindings.keys()) {
+    const trail = new Set<string>();
+    let id = start;
+    for (let next = bindings.get(id); next && !trail.has(id) && !standIns.has(id); next = bindings.get(id)) {
+      trail.add(id);
+      id = next.id;
+    }
+    const end = standIns.get(id) ?? id;
+    for (const link of trail) standIns.set(link, end);
+  }
 }
 
 interface Inclusion {
@@ -90,25 +117,36 @@ export function compose(
   parse: Parse = parseWorkflow,
 ): Composition {
   const root = newScope(document, '', undefined, new Map(), undefined);
-  const composition: Composition = { root, stages: [], scopes: [], bindings: new Map(), complete: true };
+  const composition: Composition = {
+    root,
+    stages: [],
+    scopes: [],
+    bindings: new Map(),
+    standIns: new Map(),
+    unread: new Set(),
+  };
   const documents = new Map<string, WorkflowDocument | undefined>();
   const importNeeds: { stages: ComposedStage[]; needs: Need[]; span: Span }[] = [];
   const need = (scope: Scope, name: string, at: () => Span): Need => ({ id: scope.prefix + name, name, scope, at });
-  const overLimit = (): boolean =>
-    composition.stages.length > LIMITS.stages || composition.scopes.length > LIMITS.stages;
+  const overLimit = (): boolean => composition.stages.length > LIMITS.stages || composition.scopes.length > MOST_SCOPES;
 
   function open(scope: Scope, name: string, span: Span): WorkflowDocument | undefined {
-    const file = realPath(resolveFrom(path.dirname(scope.document.source.file), name));
+    const refuse = (message: string): undefined => void problems.error('import', span, message);
+    let file: string;
+    try {
+      file = realPath(resolveFrom(path.dirname(scope.document.source.file), name));
+    } catch (error) {
+      return refuse(`Cannot read '${name}': ${describeError(error)}`);
+    }
     const chain: string[] = [];
     for (let outer: Scope | undefined = scope; outer; outer = outer.parent) chain.unshift(outer.document.source.file);
-    const refuse = (message: string): undefined => void problems.error('import', span, message);
     if (!isMarkdown(file)) return refuse(`'${name}' is not a Markdown (.md) workflow.`);
     if (!isInside(projectRoot, file)) return refuse(`'${name}' is outside the project. Move it inside.`);
     if (chain.includes(file))
       return refuse(`This makes an import cycle: ${[...chain, file].map((link) => path.basename(link)).join(' → ')}.`);
     if (chain.length > LIMITS.importDepth) return refuse(`Imports may nest at most ${LIMITS.importDepth} deep.`);
     if (!documents.has(file)) {
-      const source = readSource(file, buffers, span, problems);
+      const source = readSource(file, buffers, span, problems, name);
       const child = source && parse(source, problems);
       documents.set(file, child?.yaml.hasSyntaxErrors ? undefined : child);
     }
@@ -122,7 +160,7 @@ export function compose(
     prefix: string,
     group: ComposedStage | undefined,
   ): ComposedStage[] {
-    if (!child) composition.complete = false;
+    if (!child) composition.unread.add(prefix);
     if (!child || overLimit()) return [];
     const given = Object.entries(entry.fields.with ?? {}).map(([key, value]): [string, Parameter] => [
       key,
@@ -151,17 +189,25 @@ export function compose(
           need(scope, target, () => entry.at('inputs', input)),
         );
     }
-    const first = composition.stages.length;
+    const [first, errorsBefore] = [composition.stages.length, problems.errorCount];
     visit(newScope(child, prefix, scope, new Map([...scope.parameters, ...given]), group));
-    for (const [key, parameter] of given) {
-      if (!parameter.used && composition.complete)
-        problems.error(
-          'unused-parameter',
-          entry.keyAt('with', key),
-          `That workflow never uses {{param:${key}}}. Remove the key or check its spelling.`,
-        );
+    const added = composition.stages.slice(first);
+    const unused = given.filter(([, { used }]) => !used);
+    // The use may lie in a part that could not be read.
+    const isWhole =
+      problems.errorCount === errorsBefore && !child.lost.size && !overLimit() && added.every(isWholeStage);
+    for (const [key] of isWhole ? unused : []) {
+      const message = `That workflow never uses {{param:${key}}}.`;
+      problems.unknownName(
+        'unused-parameter',
+        entry.keyAt('with', key),
+        message,
+        key,
+        unboundIn(added),
+        'Remove the key.',
+      );
     }
-    return composition.stages.slice(first);
+    return added;
   }
 
   function includeBody(stage: ComposedStage): void {
@@ -195,6 +241,7 @@ export function compose(
 
   function visit(scope: Scope): void {
     composition.scopes.push(scope);
+    if (scope.document.lost.has('nodes') || scope.document.lost.has('imports')) composition.unread.add(scope.prefix);
     const aliases = new Set<string>();
     for (const entry of scope.document.imports) {
       const { as: alias, path: file, needs } = entry.fields;
@@ -223,9 +270,9 @@ export function compose(
       if (declared.fields.mode === 'input' && composition.bindings.has(id)) continue;
       const written = declared.fields.needs.map((name, index) => need(scope, name, () => declared.at('needs', index)));
       const stage: ComposedStage = { id, needs: [], written, declared, scope };
-      for (const { pieces } of declared.segments) markUsed(pieces, scope);
-      for (const value of Object.values(declared.fields.env ?? {})) {
-        for (const [key, parameter] of scope.parameters) parameter.used ||= value.includes(`param:${key}`);
+      for (const name of scope.parameters.size ? parametersIn(declared) : []) {
+        const parameter = scope.parameters.get(name);
+        if (parameter) parameter.used = true;
       }
       if (declared.fields.mode === 'foreach') includeBody(stage);
       composition.stages.push(stage);
@@ -234,13 +281,10 @@ export function compose(
 
   visit(root);
   if (overLimit()) {
-    problems.error(
-      'limit',
-      document.yaml.keyAt(['nodes']),
-      `A workflow may have at most ${LIMITS.stages.toLocaleString('en')} stages, imports included.`,
-    );
-    return { ...composition, stages: [], complete: false };
+    problems.error('limit', document.yaml.keyAt([document.imports.length ? 'imports' : 'nodes']), TOO_MANY_STAGES);
+    return { ...composition, stages: [], scopes: [root], bindings: new Map(), unread: new Set(['']) };
   }
+  followBindings(composition);
   const resolveNeeds = (stage: ComposedStage): void => {
     stage.written = stage.written.map((entry) => ({ ...entry, id: resolveId(composition, entry.scope, entry.name) }));
     stage.needs = [...new Set(stage.written.map(({ id }) => id))];
@@ -251,10 +295,10 @@ export function compose(
       stages.filter((stage) => stage.declared.fields.mode !== 'input').map((stage) => [stage.id, stage]),
     );
     const entries = [...working.values()].filter((stage) => !stage.needs.some((id) => working.has(id)));
-    if (!entries.length && composition.complete)
+    if (!working.size && !composition.unread.size)
       problems.error('import', span, "That workflow has no stage that could wait for these 'needs'.");
     for (const entry of entries) {
-      entry.written.push(...needs);
+      entry.written = [...entry.written, ...needs];
       resolveNeeds(entry);
     }
   }
@@ -285,10 +329,18 @@ function newScope(
   return { document, prefix, parent, parameters, worktrees, group };
 }
 
-function markUsed(pieces: readonly Piece[], scope: Scope): void {
-  for (const piece of pieces) {
-    const parameter =
-      typeof piece !== 'string' && piece.kind === 'param' ? scope.parameters.get(piece.value) : undefined;
-    if (parameter) parameter.used = true;
-  }
+function isWholeStage({ declared }: ComposedStage): boolean {
+  return !declared.lost.size && (declared.section !== undefined || ['input', 'command'].includes(declared.fields.mode));
+}
+
+function parametersIn(stage: DeclaredStage): string[] {
+  const pieces: Piece[] = [
+    ...stage.segments.flatMap((segment) => segment.pieces),
+    ...Object.entries(stage.fields.env ?? {}).flatMap(([name, value]) => splitTemplate(value, stage.at('env', name))),
+  ];
+  return pieces.flatMap((piece) => (typeof piece !== 'string' && piece.kind === 'param' ? [piece.value] : []));
+}
+
+function* unboundIn(stages: readonly ComposedStage[]): Iterable<string> {
+  for (const { declared, scope } of stages) yield* parametersIn(declared).filter((name) => !scope.parameters.has(name));
 }

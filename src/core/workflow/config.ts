@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type * as z from 'zod';
+import { errorCode } from '../errors';
 import { realPath, resolveFrom } from '../files';
 import { projectPath } from '../project';
 import {
@@ -16,7 +17,7 @@ import {
   settingsSchema,
   tmuxOptionsSchema,
 } from './config-schema';
-import { mapping, readFields, requireUnquoted } from './fields';
+import { mapping, readFields, requireUnquoted, valueAt } from './fields';
 import type { Problems } from './problems';
 import { type Buffers, readSource } from './read-source';
 import { Source, type Span } from './source';
@@ -27,6 +28,8 @@ export interface Config {
   agents: Map<string, AgentFields>;
   /** Entries that have errors, so that their users are not also told that they are unknown. */
   brokenAgents: Set<string>;
+  /** The parts that have errors. A workflow is not blamed for what they seem to lack. */
+  unread: Set<'agents' | 'settings'>;
   settings: Settings;
   /** Set where the mock invoker replaces the agents. */
   mock: MockOptions | undefined;
@@ -55,6 +58,7 @@ export function loadConfig(
     file,
     agents: new Map(),
     brokenAgents: new Set(),
+    unread: new Set(),
     settings: settingsSchema.parse({}),
     mock: undefined,
     keepLogs: true,
@@ -63,19 +67,21 @@ export function loadConfig(
   };
   if (!options.file && !options.buffers?.has(file) && !fs.existsSync(file)) return config;
   const source = readSource(file, options.buffers, nowhere, problems);
-  if (!source) return config;
+  const yaml = source && new YamlBlock(source, 0, source.text.length, problems, true);
+  if (!yaml || yaml.hasSyntaxErrors || yaml.value === undefined)
+    return { ...config, unread: new Set(['agents', 'settings']) };
 
-  const yaml = new YamlBlock(source, 0, source.text.length, problems);
   config.at = (...steps) => yaml.at(steps);
-  if (yaml.hasSyntaxErrors || yaml.value === undefined) return config;
-  const top = readFields(configSchema, yaml, [], problems).value;
-  const given: unknown = yaml.value && Reflect.get(Object(yaml.value), 'agents');
-  for (const key of top?.agents && given ? Object.keys(given) : []) {
-    const { value, intact } = readFields(agentSchema, yaml, ['agents', key], problems);
-    if (value && intact) config.agents.set(key.trim(), value);
+  const { value: top, lost } = readFields(configSchema, yaml, [], problems, { version: '1.0', agents: {} });
+  for (const key of lost.has('agents') ? [] : Object.keys(Object(valueAt(yaml.value, ['agents'])))) {
+    const agent = readFields(agentSchema, yaml, ['agents', key], problems);
+    if (agent.value && !agent.lost.size) config.agents.set(key.trim(), agent.value);
     else config.brokenAgents.add(key.trim());
   }
+  const errorsBefore = problems.errorCount;
   if (top?.settings != null) readSettings(config, root, yaml, problems);
+  if (lost.has('agents') || lost.has('')) config.unread.add('agents');
+  if (lost.has('settings') || lost.has('') || problems.errorCount > errorsBefore) config.unread.add('settings');
   return config;
 }
 
@@ -122,14 +128,22 @@ function readSettings(config: Config, root: string, yaml: YamlBlock, problems: P
   config.allowedPaths = [
     ...settings.file_access.allowed_template_paths,
     ...(artifacts?.allowed_template_paths ?? []),
-  ].map((entry) => realPath(resolveFrom(root, entry)));
+  ].flatMap((entry) => {
+    try {
+      return [realPath(resolveFrom(root, entry))];
+    } catch (error) {
+      const span = config.at('settings', 'file_access', 'allowed_template_paths');
+      problems.error('invalid-value', span, `An allowed template path cannot be resolved (${errorCode(error)}).`);
+      return [];
+    }
+  });
 
   for (const [kind, plugin] of Object.entries(optionsOf('invoker', 'cli', cliOptionsSchema)?.providers ?? {})) {
     if (kind === 'ollama' && plugin.implementation === OFFICIAL_OLLAMA) continue;
     problems.error(
       'python-plugin',
       config.at('settings', 'integrations', 'invoker', 'options', 'providers', kind),
-      `'${kind}' is a Python plug-in, which Crewdeck cannot load. Declare its program as a 'generic' agent instead.`,
+      "This is a Python plug-in, which Crewdeck cannot load. Declare its program as a 'generic' agent instead.",
     );
   }
   for (const slot of ['invoker', 'ui', 'artifacts'] as const) {
@@ -139,19 +153,7 @@ function readSettings(config: Config, root: string, yaml: YamlBlock, problems: P
     const span = config.at('settings', 'integrations', slot, 'implementation');
     const choices = `Use ${known.map((word) => `'${word}'`).join(' or ')}.`;
     if (/[.:]/.test(implementation))
-      problems.error(
-        'python-plugin',
-        span,
-        `'${implementation}' is a Python plug-in, which Crewdeck cannot load. ${choices}`,
-      );
-    else
-      problems.unknownName(
-        'invalid-value',
-        span,
-        `Unknown ${slot} '${implementation}'.`,
-        implementation,
-        known,
-        choices,
-      );
+      problems.error('python-plugin', span, `This ${slot} is a Python plug-in, which Crewdeck cannot load. ${choices}`);
+    else problems.unknownName('invalid-value', span, `Unknown ${slot} implementation.`, implementation, known, choices);
   }
 }

@@ -1,7 +1,6 @@
-import { LIMITS } from '../limits';
-import { nearest } from '../text';
+import { attachSections } from './attach-sections';
 import { readFields, requireUnquoted } from './fields';
-import { type Block, parseBlocks } from './markdown';
+import { parseBlocks } from './markdown';
 import { Problems } from './problems';
 import {
   type ImportFields,
@@ -12,8 +11,8 @@ import {
   type WorkflowFields,
   workflowSchema,
 } from './schema';
-import { headingText, isStageLevel, type PromptSegment, type Section, splitSections } from './sections';
-import { locate, type Source, type Span } from './source';
+import type { PromptSegment, Section } from './sections';
+import type { Source, Span } from './source';
 import { splitTemplate } from './templates';
 import { type Path, YamlBlock } from './yaml';
 
@@ -26,8 +25,10 @@ export interface Declared<Fields> {
 }
 
 export interface DeclaredStage extends Declared<StageFields> {
-  /** Part of it could not be read, so rules that span its keys would only echo that error. */
+  /** Its mode could not be read, and almost every rule depends on that. */
   broken: boolean;
+  /** The keys that have an error. Rules about them would only echo it. */
+  lost: ReadonlySet<string>;
   /** The keys as written, before defaults. */
   keys: string[];
   section: Section | undefined;
@@ -40,7 +41,9 @@ export interface WorkflowDocument {
   yaml: YamlBlock;
   fields: WorkflowFields;
   stages: DeclaredStage[];
-  imports: Declared<ImportFields>[];
+  imports: (Declared<ImportFields> & { lost: ReadonlySet<string> })[];
+  /** The top-level keys that have an error. `nodes` and `imports` are among them if an entry has no name. */
+  lost: ReadonlySet<string>;
 }
 
 export function isMarkdown(file: string): boolean {
@@ -83,26 +86,13 @@ export function parseWorkflow(source: Source, reported: Problems): WorkflowDocum
   const markdown = isMarkdown(source.file);
   const front = markdown ? findFrontMatter(source, problems) : { start: 0, end: source.text.length, bodyLine: 0 };
   if (!front) return undefined;
-  // Parsing megabytes of YAML takes seconds, so a file that is plainly too long is refused before it.
-  if (
-    (source.text.slice(front.start, front.end).match(/\bmode"?: *"?(input|parallel|sequential|gate|command)\b/g)
-      ?.length ?? 0) >
-    2 * LIMITS.stages
-  ) {
-    problems.error(
-      'limit',
-      source.span(front.start),
-      `A workflow may have at most ${LIMITS.stages.toLocaleString('en')} stages.`,
-    );
-    return undefined;
-  }
   const yaml = new YamlBlock(source, front.start, front.end, problems);
   if (yaml.value === undefined) return undefined;
   // The editor still wants the stages of half-typed YAML, but whatever else seems wrong there is an echo.
   if (yaml.hasSyntaxErrors) problems = new Problems();
-  const given: Record<string, unknown> = Object(yaml.value);
-  const { value } = readFields(workflowSchema, yaml, [], problems);
-  const fields = value ?? workflowSchema.parse({ name: '', nodes: Array.isArray(given.nodes) ? given.nodes : [] });
+  const top = readFields(workflowSchema, yaml, [], problems, { name: '', nodes: [] });
+  const fields = top.value;
+  if (!fields) return undefined;
   requireUnquoted(yaml, ['repeat_force_run_count'], problems);
   for (const worktree of Object.keys(fields.worktrees))
     requireUnquoted(yaml, ['worktrees', worktree, 'create_branch'], problems);
@@ -111,13 +101,16 @@ export function parseWorkflow(source: Source, reported: Problems): WorkflowDocum
     (node, index) => readStage(node, yaml, ['nodes', index], markdown, problems) ?? [],
   );
   const imports = fields.imports.flatMap((_, index) => {
-    const entry = readFields(importSchema, yaml, ['imports', index], problems).value;
-    return entry ? [declared(entry, yaml, ['imports', index])] : [];
+    const { value, lost } = readFields(importSchema, yaml, ['imports', index], problems);
+    return value ? [{ ...declared(value, yaml, ['imports', index]), lost }] : [];
   });
   if (markdown) attachSections(source, parseBlocks(source, front.bodyLine), stages, problems);
   else if (imports.length)
     problems.error('import', yaml.keyAt(['imports']), "Only a Markdown workflow can have 'imports'.");
-  return { source, yaml, fields, stages, imports };
+  const lost = new Set(top.lost);
+  if (stages.length < fields.nodes.length || lost.has('')) lost.add('nodes');
+  if (imports.length < fields.imports.length) lost.add('imports');
+  return { source, yaml, fields, stages, imports, lost };
 }
 
 function declared<Fields>(fields: Fields, yaml: YamlBlock, path: Path): Declared<Fields> {
@@ -136,64 +129,16 @@ function readStage(
   markdown: boolean,
   problems: Problems,
 ): DeclaredStage | undefined {
-  const given: Record<string, unknown> = Object(node);
-  const plain = markdown ? undefined : readFields(plainStageSchema, yaml, path, problems);
-  const { value, intact } = plain ?? readFields(stageSchema, yaml, path, problems);
   // A stage with a wrong mode keeps its name, so that those who need it are not blamed as well.
-  const fields = value ?? stageSchema.safeParse({ id: given.id, mode: 'parallel' }).data;
+  const standIns = { mode: 'parallel' };
+  const plain = markdown ? undefined : readFields(plainStageSchema, yaml, path, problems, standIns);
+  const { value: fields, lost } = plain ?? readFields(stageSchema, yaml, path, problems, standIns);
   if (!fields) return undefined;
   if (fields.max_items !== undefined) requireUnquoted(yaml, [...path, 'max_items'], problems);
   const segments = (plain?.value?.prompt_segments ?? []).map(({ role, content }, index) => ({
     role,
     pieces: splitTemplate(content, yaml.at([...path, 'prompt_segments', index, 'content'])),
   }));
-  return { ...declared(fields, yaml, path), broken: !intact, keys: Object.keys(given), section: undefined, segments };
-}
-
-function attachSections(source: Source, blocks: Block[], stages: DeclaredStage[], problems: Problems): void {
-  const ids = new Set(stages.map((stage) => stage.fields.id));
-  const sections = new Map<string, Section>();
-  for (const section of splitSections(source, blocks, ids, problems)) {
-    if (!sections.has(section.id)) sections.set(section.id, section);
-    else
-      problems.error('duplicate-section', section.heading, `Duplicate node section '## ${section.id}'. Merge the two.`);
-  }
-  const strays = new Map(
-    blocks.filter((block) => isStageLevel(block) && !ids.has(block.text)).map((block) => [block.text, block]),
-  );
-  for (const stage of stages) {
-    const { id, mode } = stage.fields;
-    stage.section = sections.get(id);
-    stage.segments = stage.section?.segments ?? [];
-    if (stage.section && mode === 'input') {
-      problems.error('input-section', stage.section.heading, `Input stage '${id}' has no prompt. Remove this section.`);
-    } else if (!stage.section && mode !== 'input' && mode !== 'command' && !stage.broken) {
-      reportMissingSection(source, stage, strays, problems);
-    }
-  }
-}
-
-function reportMissingSection(
-  source: Source,
-  stage: DeclaredStage,
-  strays: Map<string, Block>,
-  problems: Problems,
-): void {
-  const { id } = stage.fields;
-  const misspelt = problems.errorCount < 100 ? strays.get(nearest(id, strays.keys()) ?? '') : undefined;
-  const heading = misspelt && locate(headingText(misspelt));
-  const addition = `${source.text.endsWith('\n') ? '' : '\n'}\n## ${id}\n\n`;
-  problems.error(
-    'missing-section',
-    stage.at('id'),
-    `Missing node section: stage '${id}' needs its prompt under '## ${id}'.${misspelt ? ` Did you mean that by '## ${misspelt.text}'?` : ''}`,
-    {
-      fix: heading
-        ? { title: `Change the heading to '## ${id}'`, edits: [{ location: heading, text: id }] }
-        : {
-            title: `Add the section '## ${id}'`,
-            edits: [{ location: locate(source.span(source.text.length)), text: addition }],
-          },
-    },
-  );
+  const keys = Object.keys(Object(node));
+  return { ...declared(fields, yaml, path), broken: lost.has('mode'), lost, keys, section: undefined, segments };
 }

@@ -1,6 +1,6 @@
 import { isScalar } from 'yaml';
 import * as z from 'zod';
-import type { Problems } from './problems';
+import { type Problems, replacement } from './problems';
 import { type Path, readBoolean, type YamlBlock } from './yaml';
 
 function toNumber(value: unknown): unknown {
@@ -50,6 +50,7 @@ export function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
   });
 }
 
+const MOST_REPAIRS = 6;
 const TYPE_WORDS: Record<string, string> = {
   string: 'text',
   number: 'a number',
@@ -59,17 +60,22 @@ const TYPE_WORDS: Record<string, string> = {
   object: 'a mapping of keys to values',
   record: 'a mapping of keys to values',
 };
-const RENAMED_KEYS: Record<string, string> = {
-  workspace: "Use 'worktrees' at the top and 'worktree' on a stage.",
-  stages: "The list of stages is called 'nodes'.",
-  depends_on: "Dependencies are listed under 'needs'.",
-  agents: "A stage's agents are listed under 'providers'.",
-  prompt: "A stage's prompt goes under its '## <id>' heading.",
+/** What other tools call the keys of a workflow. */
+const SYNONYMS: Record<string, string[]> = {
+  workspace: ['worktrees', 'worktree'],
+  stages: ['nodes'],
+  steps: ['nodes'],
+  depends_on: ['needs'],
+  agent: ['providers', 'provider'],
+  agents: ['providers'],
+  command: ['run', 'cli_cmd'],
+  version: ['schema_version'],
 };
 
 export function valueAt(value: unknown, path: Path): unknown {
   return path.reduce<unknown>(
-    (inner, step) => (inner && typeof inner === 'object' ? Reflect.get(inner, step) : undefined),
+    (inner, step) =>
+      inner && typeof inner === 'object' && Object.hasOwn(inner, step) ? Reflect.get(inner, step) : undefined,
     value,
   );
 }
@@ -91,61 +97,93 @@ function complaint(issue: z.core.$ZodIssue): string {
   }
 }
 
-function report(issue: z.core.$ZodIssue, yaml: YamlBlock, base: Path, problems: Problems): void {
-  const path = [...base, ...issue.path];
-  if (issue.code === 'unrecognized_keys') {
-    const known = issue.message.split(' ').filter(Boolean);
-    for (const key of issue.keys) {
-      const otherwise =
-        own(RENAMED_KEYS, key) ?? (known.length ? `Known keys: ${known.join(', ')}.` : 'No key is allowed here.');
-      problems.unknownName('unknown-key', yaml.keyAt([...path, key]), `Unknown key '${key}'.`, key, known, otherwise);
-    }
-    return;
-  }
+/** Reports the unknown keys of a mapping, and gives the known ones that they were meant to be. */
+function reportUnknown(keys: string[], known: string[], yaml: YamlBlock, path: Path, problems: Problems): string[] {
+  const absent = known.filter((key) => valueAt(yaml.value, [...path, key]) === undefined);
+  return keys.flatMap((key) => {
+    const meant = own(SYNONYMS, key)?.find((word) => absent.includes(word)) ?? problems.guess(key, absent);
+    const otherwise =
+      key === 'prompt' && known.includes('mode')
+        ? "A stage's prompt goes under its '## <id>' heading."
+        : known.length
+          ? `Known keys: ${known.join(', ')}.`
+          : 'No key is allowed here.';
+    const message = `Unknown key ${yaml.quote(key) ?? 'here'}.`;
+    problems.misspelt('unknown-key', yaml.keyAt([...path, key]), message, key, meant, otherwise);
+    return meant ?? [];
+  });
+}
+
+function reportValue(issue: z.core.$ZodIssue, yaml: YamlBlock, path: Path, problems: Problems): void {
   const key = path.findLast((step) => typeof step === 'string');
-  const subject = key === undefined ? 'The file' : `${typeof path.at(-1) === 'number' ? 'Each entry of ' : ''}'${key}'`;
+  const named = key === undefined ? (yaml.start ? 'The front matter' : 'The file') : (yaml.quote(key) ?? 'This entry');
+  const subject = `${typeof path.at(-1) === 'number' ? 'Each entry of ' : ''}${named}`;
   const given = valueAt(yaml.value, path);
   const message = `${subject} ${complaint(issue)}.`;
-  if (given === undefined)
-    problems.error('missing-key', yaml.at(path), `${subject} is missing. It ${complaint(issue)}.`);
-  else if (issue.code === 'invalid_value' && typeof given === 'string') {
+  if (given === undefined && typeof valueAt(yaml.value, path.slice(0, -1)) === 'object') {
+    const rule = key === 'version' ? 'must be "1.0"' : complaint(issue);
+    problems.error('missing-key', yaml.at(path), `${subject} is missing. It ${rule}.`);
+  } else if (issue.code === 'invalid_value' && typeof given === 'string') {
     problems.unknownName('invalid-value', yaml.at(path), message, given, issue.values.map(String));
   } else problems.error('invalid-value', yaml.at(path), message);
 }
 
+/** Removes the innermost key of `path` that is there. An entry of a list takes the list with it, to keep positions true. */
+function dropInnermost(value: unknown, path: Path): void {
+  const index = path.findLastIndex(
+    (step, at) => typeof step === 'string' && valueAt(value, path.slice(0, at + 1)) !== undefined,
+  );
+  Reflect.deleteProperty(Object(valueAt(value, path.slice(0, Math.max(0, index)))), path[index] ?? '');
+}
+
 /**
- * Reads the value at `path`. Keys that are unknown or wrong are reported and left out, so that the
- * rest can still be checked; `intact` is false where a value was lost that way.
+ * Reads the value at `path`. What is unknown or wrong is reported and left out, so that the rest can still be
+ * checked. `lost` names the keys that this has damaged; `standIns` take the place of required ones.
  */
 export function readFields<T>(
   schema: z.ZodType<T>,
   yaml: YamlBlock,
   path: Path,
   problems: Problems,
-): { value: T | undefined; intact: boolean } {
+  standIns: object = {},
+): { value: T | undefined; lost: ReadonlySet<string> } {
   const given = valueAt(yaml.value, path);
-  const result = schema.safeParse(given);
-  if (result.success) return { value: result.data, intact: true };
-  const rest: unknown = structuredClone(given);
-  let intact = true;
-  const drop = (owner: unknown, key: PropertyKey | undefined): void => {
-    if (owner && typeof owner === 'object' && key !== undefined) Reflect.deleteProperty(owner, key);
-  };
+  const lost = new Set<string>();
+  let result = schema.safeParse(given);
+  if (result.success) return { value: result.data, lost };
+
+  const misspelt = new Set<string>();
   for (const issue of result.error.issues) {
-    report(issue, yaml, path, problems);
-    if (issue.code === 'unrecognized_keys') for (const key of issue.keys) drop(valueAt(rest, issue.path), key);
-    else {
-      intact = false;
-      drop(rest, issue.path[0]);
+    if (issue.code !== 'unrecognized_keys') continue;
+    const known = issue.message.split(' ').filter(Boolean);
+    for (const key of reportUnknown(issue.keys, known, yaml, [...path, ...issue.path], problems)) {
+      misspelt.add([...issue.path, key].join('\n'));
+      lost.add(String(issue.path[0] ?? key));
     }
   }
-  return { value: schema.safeParse(rest).data, intact };
+  for (const issue of result.error.issues) {
+    if (issue.code === 'unrecognized_keys' || misspelt.has(issue.path.join('\n'))) continue;
+    reportValue(issue, yaml, [...path, ...issue.path], problems);
+    lost.add(String(issue.path[0] ?? ''));
+  }
+
+  // Dropping a key can make the mapping around it wrong in turn.
+  const rest: unknown = typeof given === 'object' && !Array.isArray(given) ? structuredClone(given ?? {}) : {};
+  for (let pass = 0; pass < MOST_REPAIRS && !result.success; pass++) {
+    for (const issue of result.error.issues) {
+      const keys = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [key]) : [[]];
+      for (const key of keys) dropInnermost(rest, [...issue.path, ...key]);
+    }
+    result = schema.safeParse({ ...standIns, ...Object(rest) });
+  }
+  return { value: result.data, lost };
 }
 
 /** Crewplane takes some numbers and booleans only without quotes. */
 export function requireUnquoted(yaml: YamlBlock, path: Path, problems: Problems): void {
   const node = yaml.nodeAt(path);
   if (isScalar(node) && node.type !== 'PLAIN') {
-    problems.error('invalid-value', yaml.at(path), `Write '${String(path.at(-1))}' without quotes.`);
+    const fix = replacement('Remove the quotes', yaml.at(path), String(node.value));
+    problems.error('invalid-value', yaml.at(path), `Write '${String(path.at(-1))}' without quotes.`, { fix });
   }
 }

@@ -3,14 +3,17 @@ import * as z from 'zod';
 import { UserError } from '../errors';
 import { isInside, posixRelative, readJson, readUserText, realPath, resolveFrom } from '../files';
 import { LIMITS } from '../limits';
-import { projectPath } from '../project';
+import { HOME_FOLDER, type RecordFolder } from '../project';
 
 const SEALED = ['execution-stages', 'preflight', 'locks', 'checkpoints'] as const;
 const finishedRun = z.object({ status: z.enum(['succeeded', 'failed', 'cancelled']) });
 
 /** The files that `{{file:…}}` may read, each read once. */
 export class Includes {
+  /** Real paths, by the name that was written. */
+  private readonly files = new Map<string, string>();
   private readonly texts = new Map<string, string>();
+  private home: string | undefined;
 
   constructor(
     private readonly root: string,
@@ -18,21 +21,26 @@ export class Includes {
   ) {}
 
   read(name: string): string {
-    let text = this.texts.get(name);
-    if (text === undefined) {
-      text = readUserText(this.permit(name), LIMITS.includeBytes, name);
-      this.texts.set(name, text);
-    }
+    const file = this.files.get(name) ?? this.permit(name);
+    const text = this.texts.get(file) ?? readUserText(file, LIMITS.includeBytes, name);
+    this.files.set(name, file);
+    this.texts.set(file, text);
     return text;
   }
 
   /** The path within the project, for a file that a worktree reads from its own commit. */
   committedPath(name: string): string | undefined {
     const file = this.permit(name);
-    const isRecord = isInside(projectPath(this.root, 'execution-results'), file);
+    const isRecord = isInside(this.records('execution-results'), file);
     return isInside(this.root, file) && !isRecord && !/^~/.test(name) && !path.isAbsolute(name)
       ? posixRelative(this.root, file)
       : undefined;
+  }
+
+  /** `.crewplane` may be a link, and files are compared by their real paths. */
+  private records(folder: RecordFolder): string {
+    this.home ??= realPath(path.join(this.root, HOME_FOLDER));
+    return path.join(this.home, folder);
   }
 
   private permit(name: string): string {
@@ -42,17 +50,15 @@ export class Includes {
         `Template access denied: '${name}' is outside the project. Allow it under settings.file_access.allowed_template_paths.`,
       );
     }
-    const sealed = SEALED.find((folder) => isInside(projectPath(this.root, folder), file));
+    const sealed = SEALED.find((folder) => isInside(this.records(folder), file));
     if (sealed)
       throw new UserError(
         `Template access denied: .crewplane/${sealed} cannot be included. Use a file under .crewplane/execution-results.`,
       );
-    const results = projectPath(this.root, 'execution-results');
+    const results = this.records('execution-results');
     if (isInside(results, file)) {
       const [runKey = ''] = posixRelative(results, file).split('/');
-      if (
-        !readJson(path.join(projectPath(this.root, 'execution-stages'), runKey, 'manifests', 'run.json'), finishedRun)
-      ) {
+      if (!readJson(path.join(this.records('execution-stages'), runKey, 'manifests', 'run.json'), finishedRun)) {
         throw new UserError(`Template access denied: '${name}' belongs to an unfinished run.`);
       }
     }

@@ -3,7 +3,7 @@ import { posixRelative, realPath } from '../files';
 import { type Preferences, readPreferences } from '../preferences';
 import { checkAgents } from './check-agents';
 import { StageIndex } from './check-graph';
-import { checkDocument } from './check-stage';
+import { checkStage } from './check-stage';
 import { compileStages } from './compile';
 import type { CompileContext } from './compile-context';
 import { type Composition, compose, resolveId } from './compose';
@@ -62,7 +62,8 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
 
   const composition = compose(document, root, buffers, problems, parse);
   const documents = [...new Set(composition.scopes.map((scope) => scope.document))];
-  for (const each of documents) checkDocument(each, problems);
+  for (const stage of new Set(composition.stages.map(({ declared }) => declared))) checkStage(stage, problems);
+  for (const each of documents.slice(1)) warnOfIgnoredBudget(each, problems);
   const index = new StageIndex(composition, problems);
   index.check();
 
@@ -76,7 +77,7 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
     index,
     includes: new Includes(root, config.allowedPaths),
     environment: process.env,
-    boundInputs: bindInputs(document, inputs, options.inputs ?? {}, index, problems),
+    boundInputs: bindInputs(document, inputs, options.inputs ?? {}, problems),
     problems,
   };
   const stages = compileStages(context);
@@ -96,20 +97,9 @@ function bindInputs(
   document: WorkflowDocument,
   inputs: Record<string, string>,
   given: Readonly<Record<string, string>>,
-  index: StageIndex,
   problems: Problems,
 ): Map<string, string> {
   const names = Object.keys(inputs);
-  for (const [name, id] of Object.entries(inputs)) {
-    const imported = !document.stages.some((stage) => stage.fields.id === id) && document.imports.length > 0;
-    if (imported && index.topology.byId.get(id)?.declared.fields.mode !== 'input') {
-      problems.error(
-        'unknown-stage',
-        document.yaml.at(['inputs', name]),
-        `Input '${name}' must name a stage with 'mode: input'; '${id}' is none.`,
-      );
-    }
-  }
   const bound = new Map<string, string>();
   for (const [name, text] of Object.entries(given)) {
     if (names.includes(name)) bound.set(inputs[name] ?? '', text);
@@ -135,6 +125,15 @@ function checkRepeat({ composition, config, problems }: CompileContext): void {
       "'repeat_force_run_count' needs 'settings.workspace.enabled: false' and no worktrees.",
     );
   }
+}
+
+function warnOfIgnoredBudget({ fields, yaml }: WorkflowDocument, problems: Problems): void {
+  if (Object.keys(fields.budget).length)
+    problems.warn(
+      'ignored-key',
+      yaml.keyAt(['budget']),
+      'This budget does not hold while the file is imported. Give the importing workflow one.',
+    );
 }
 
 function hintAtAdditions({ stages, fields, yaml }: WorkflowDocument, problems: Problems): void {

@@ -49,7 +49,8 @@ export class Topology<T extends Linked> {
   }
 
   isAncestor(ancestor: string, of: string): boolean {
-    if (this.byId.get(of)?.needs.includes(ancestor)) return true;
+    // Most questions are about a direct need, and spare the table.
+    if (this.byId.get(of)?.needs.slice(0, 16).includes(ancestor)) return true;
     this.ancestry ??= this.computeAncestry();
     const bit = this.ancestry.get(ancestor)?.bit;
     return bit !== undefined && ((this.ancestry.get(of)?.above[bit >>> 5] ?? 0) & (1 << (bit & 31))) !== 0;
@@ -84,10 +85,10 @@ export function dependentsOf<T extends Linked>(stages: Iterable<T>): Map<string,
   return dependents;
 }
 
-/** `id` and every stage that comes after it. */
-export function withDescendants(stages: Iterable<Linked>, id: string): Set<string> {
+/** `from` and every stage that comes after it. */
+export function withDescendants(stages: Iterable<Linked>, from: string | readonly string[]): Set<string> {
   const dependents = dependentsOf(stages);
-  const found = new Set([id]);
+  const found = new Set([from].flat());
   for (const reached of found) for (const dependent of dependents.get(reached) ?? []) found.add(dependent.id);
   return found;
 }

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { UserError } from '../errors';
-import { nearest } from '../text';
-import { type Location, locate, type Span, textOf } from './source';
+import { clip, nearest } from '../text';
+import { findIn, type Location, locate, type Span } from './source';
 
 export interface TextEdit {
   location: Location;
@@ -11,6 +11,10 @@ export interface TextEdit {
 export interface Fix {
   title: string;
   edits: TextEdit[];
+}
+
+export function replacement(title: string, span: Span, text: string): Fix {
+  return { title, edits: [{ location: locate(span), text }] };
 }
 
 /** One value serves as a squiggle in the editor and as a line in the terminal. */
@@ -33,11 +37,15 @@ export class InvalidFile extends UserError {
 
 type Extras = Pick<Problem, 'related' | 'fix'>;
 
-const MOST_PROBLEMS = 500;
+export const MOST_PROBLEMS = 500;
+/** A suggestion compares a name with all known ones, which must not happen for each of thousands. */
+const MOST_SUGGESTIONS = 100;
+const LONGEST_MESSAGE = 600;
 
 export class Problems {
   readonly list: Problem[] = [];
   private readonly seen = new Set<string>();
+  private guesses = 0;
   errorCount = 0;
 
   error(code: string, span: Span, message: string, extras?: Extras): void {
@@ -45,8 +53,8 @@ export class Problems {
     this.add('error', code, span, message, extras);
   }
 
-  warn(code: string, span: Span, message: string): void {
-    this.add('warning', code, span, message);
+  warn(code: string, span: Span, message: string, extras?: Extras): void {
+    this.add('warning', code, span, message, extras);
   }
 
   hint(code: string, span: Span, message: string): void {
@@ -59,14 +67,22 @@ export class Problems {
     for (const problem of other.list) if (this.list.length < MOST_PROBLEMS) this.list.push(problem);
   }
 
+  /** The known name that `name` is most likely a misspelling of. */
+  guess(name: string, known: Iterable<string>): string | undefined {
+    return this.guesses++ < MOST_SUGGESTIONS ? nearest(name, known) : undefined;
+  }
+
   /** An error about a name, which offers the nearest known one. */
   unknownName(code: string, span: Span, message: string, name: string, known: Iterable<string>, otherwise = ''): void {
-    const meant = this.list.length < MOST_PROBLEMS ? nearest(name, known) : undefined;
-    const offset = textOf(span).indexOf(name);
-    const location = locate(span.source.span(span.start + offset, span.start + offset + name.length));
-    const fix =
-      meant && offset !== -1 ? { title: `Change to '${meant}'`, edits: [{ location, text: meant }] } : undefined;
-    this.error(code, span, `${message} ${meant ? `Did you mean '${meant}'?` : otherwise}`.trimEnd(), { fix });
+    this.misspelt(code, span, message, name, this.guess(name, known), otherwise);
+  }
+
+  misspelt(code: string, span: Span, message: string, name: string, meant: string | undefined, otherwise = ''): void {
+    const written = name ? findIn(span, name) : undefined;
+    const fix = meant && written ? replacement(`Change to '${meant}'`, written, meant) : undefined;
+    this.error(code, written ?? span, `${message} ${meant ? `Did you mean '${meant}'?` : otherwise}`.trimEnd(), {
+      fix,
+    });
   }
 
   private add(severity: Problem['severity'], code: string, span: Span, message: string, extras?: Extras): void {
@@ -75,6 +91,6 @@ export class Problems {
     const identity = `${span.source.file}:${span.start}:${message}`;
     if (this.seen.has(identity)) return;
     this.seen.add(identity);
-    this.list.push({ code, severity, message, location: locate(span), ...extras });
+    this.list.push({ code, severity, message: clip(message, LONGEST_MESSAGE), location: locate(span), ...extras });
   }
 }

@@ -1,6 +1,7 @@
+import { nearest } from '../text';
 import type { Audience } from './graph';
 import { type Block, codeSpans } from './markdown';
-import type { Problems } from './problems';
+import { type Fix, type Problems, replacement } from './problems';
 import { type Source, type Span, textOf } from './source';
 import { type Piece, splitTemplate } from './templates';
 
@@ -18,8 +19,9 @@ export interface Section {
   segments: PromptSegment[];
 }
 
-const MARKER = /^<!--\s*(\/?)crewplane:(executor|reviewer)\s*-->$/;
-const MARKER_LIKE = /^<!--\s*(\/\s*)?crewplane\s*:/i;
+const ROLES = ['executor', 'reviewer'] as const;
+const MARKER = /^<!--\s*\/?crewplane:(executor|reviewer)\s*-->$/;
+const MARKER_LIKE = /^<!--\s*(\/\s*)?crewplane\s*:\s*(\w*)/i;
 
 export function isStageLevel(block: Block): boolean {
   return block.kind === 'heading' && block.topLevel && block.level === 2;
@@ -30,21 +32,23 @@ export function headingText({ span, text }: Block): Span {
   return span.source.span(start, start + text.length);
 }
 
+/** `headings` are the blocks that start a section, each with the id of its stage. */
 export function splitSections(
   source: Source,
   blocks: readonly Block[],
-  ids: ReadonlySet<string>,
+  headings: ReadonlyMap<Block, string>,
   problems: Problems,
 ): Section[] {
-  const groups: { heading: Block; body: Block[] }[] = [];
+  const groups: { id: string; heading: Block; body: Block[] }[] = [];
   for (const block of blocks) {
-    if (isStageLevel(block) && ids.has(block.text)) groups.push({ heading: block, body: [] });
+    const id = headings.get(block);
+    if (id !== undefined) groups.push({ id, heading: block, body: [] });
     else groups.at(-1)?.body.push(block);
   }
-  return groups.map(({ heading, body }, index) => {
+  return groups.map(({ id, heading, body }, index) => {
     const end = groups[index + 1]?.heading.span.start ?? source.text.length;
     return {
-      id: heading.text,
+      id,
       heading: headingText(heading),
       span: source.span(heading.span.start, end),
       segments: splitRoles(source.span(heading.span.end, end), body, problems),
@@ -57,6 +61,8 @@ function splitRoles({ source, start, end }: Span, blocks: readonly Block[], prob
   const isCode = codeTest(blocks);
   let open: { role: Audience; span: Span } | undefined;
   let from = start;
+  /** After one slip, it is unknown how the section's other markers were meant to pair. */
+  let unsure = false;
   const take = (to: number): void => {
     const span = source.span(from, to);
     if (to > from) segments.push({ role: open?.role ?? 'shared', pieces: splitTemplate(textOf(span), span, isCode) });
@@ -65,29 +71,36 @@ function splitRoles({ source, start, end }: Span, blocks: readonly Block[], prob
     const text = block.text.trim();
     if (block.kind !== 'html' || !block.topLevel || !MARKER_LIKE.test(text)) continue;
     const span = source.span(block.span.start, block.span.start + textOf(block.span).trimEnd().length);
-    const complain = (message: string): void => problems.error('role-marker', span, message);
-    const [, closes, word] = MARKER.exec(text) ?? [];
-    if (!word) {
+    const complain = (message: string, fix?: Fix): void => problems.error('role-marker', span, message, { fix });
+    // A malformed marker still opens or closes, or its partner would be blamed too.
+    const [written = '', closes, word = ''] = MARKER_LIKE.exec(text) ?? [];
+    const role = ROLES.find((each) => each === word) ?? nearest(word, ROLES) ?? (closes && open?.role);
+    if (!MARKER.test(text)) {
+      const proper = `<!-- ${closes ? '/' : ''}crewplane:${role} -->`;
+      const isAlone = role && /^\s*-->$/.test(text.slice(written.length));
       complain(
         'Malformed role marker. Write <!-- crewplane:executor --> or <!-- crewplane:reviewer --> alone on its line.',
+        isAlone ? replacement(`Change to ${proper}`, span, proper) : undefined,
       );
-      continue;
-    }
-    if (!closes && open) complain(`Role blocks cannot nest. Close the ${open.role} block first.`);
-    else if (closes && !open) complain(`This closes a ${word} block that was never opened.`);
-    else if (closes && open?.role !== word) complain(`This closes a ${word} block, but the open one is ${open?.role}.`);
-    else if (closes && !source.text.slice(from, block.span.start).trim())
+      unsure = true;
+    } else if (!closes && open && !unsure) complain(`Role blocks cannot nest. Close the ${open.role} block first.`);
+    else if (closes && !open && !unsure) complain(`This closes a block for the ${word} that was never opened.`);
+    else if (closes && open && open.role !== word && !unsure)
+      complain(`This closes a block for the ${word}, but the open one is for the ${open.role}.`);
+    else if (closes && open && !unsure && !source.text.slice(from, block.span.start).trim())
       complain(`This ${word} block is empty. Add text or remove it.`);
+    unsure ||= !closes && open !== undefined;
     take(block.span.start);
     from = block.span.end;
-    open = closes ? undefined : { role: word === 'executor' ? 'executor' : 'reviewer', span };
+    open = closes ? undefined : { role: ROLES.find((each) => each === role) ?? 'shared', span };
   }
-  if (open)
-    problems.error(
-      'role-marker',
-      open.span,
-      `This block is never closed. End it with <!-- /crewplane:${open.role} -->.`,
-    );
+  if (open && !unsure) {
+    const closing = `<!-- /crewplane:${open.role} -->`;
+    const last = source.span(start + source.text.slice(start, end).trimEnd().length);
+    problems.error('role-marker', open.span, `This block is never closed. End it with ${closing}.`, {
+      fix: replacement('Close the block at the end of the section', last, source.lineBreak + closing),
+    });
+  }
   take(end);
   return segments;
 }

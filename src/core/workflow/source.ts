@@ -30,6 +30,11 @@ export class Source {
     return this.starts;
   }
 
+  /** As the file's first line ends. */
+  get lineBreak(): string {
+    return /\r\n?|\n/.exec(this.text)?.[0] ?? '\n';
+  }
+
   lineStart(line: number): number {
     return this.lineStarts[line] ?? this.text.length;
   }

@@ -1,4 +1,4 @@
-import type { Span } from './source';
+import { findIn, type Span } from './source';
 
 export const ARTIFACT_NAMES = [
   'output',
@@ -71,4 +71,9 @@ export function splitTemplate(text: string, span: Span, isCode: (offset: number)
 
 export function hasKnownPrefix(token: Token): boolean {
   return TOKEN_PREFIXES.some((prefix) => token.text.slice(2).trimStart().startsWith(`${prefix}:`));
+}
+
+/** Where a file token's path stands, or the whole token where YAML spells it otherwise. */
+export function fileNameIn({ span, value }: Token & { value: string }): Span {
+  return findIn({ ...span, start: span.start + '{{file:'.length }, value) ?? span;
 }

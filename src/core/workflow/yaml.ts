@@ -1,13 +1,16 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, parseDocument, type Scalar } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, type Scalar, type YAMLMap } from 'yaml';
+import { clip } from '../text';
 import type { Problems } from './problems';
 import { type Source, type Span, touches } from './source';
+import { MOST_NESTING, parseYaml } from './yaml-syntax';
 
 export type Path = readonly PropertyKey[];
 
 const TRUE_WORD = /^(true|yes|on)$/i;
 const FALSE_WORD = /^(false|no|off)$/i;
 const MOST_ALIASED_VALUES = 500_000;
-const MOST_NESTING = 200;
+/** A long text behind an alias counts as several values. */
+const CHARS_PER_VALUE = 32;
 
 export function readBoolean(text: string): boolean | undefined {
   if (TRUE_WORD.test(text)) return true;
@@ -26,7 +29,7 @@ function asTyped(scalar: Scalar): unknown {
 }
 
 function keyOf(pair: Pair): string {
-  return isScalar(pair.key) ? (pair.key.source ?? String(pair.key.value)) : String(pair.key);
+  return isScalar(pair.key) ? (pair.key.source ?? String(pair.key.value)) : '(not text)';
 }
 
 /** A YAML text inside a source file, which can say where each of its values stands. */
@@ -36,35 +39,40 @@ export class YamlBlock {
   readonly root: Node | null;
   readonly hasSyntaxErrors: boolean;
   private readonly anchors = new Map<string, Node>();
+  private readonly pairs = new Map<YAMLMap, Map<string, Pair>>();
+  private readonly typed = new Map<Node | undefined, unknown>();
   private aliasBudget = MOST_ALIASED_VALUES;
 
+  /** A `confidential` file may hold secrets anywhere, and its problems quote none of it. */
   constructor(
     readonly source: Source,
     readonly start: number,
     readonly end: number,
     private readonly problems: Problems,
+    readonly confidential = false,
   ) {
-    const text = source.text.slice(start, end).replace(/\r(?!\n)/g, '\n');
-    // The library's own duplicate check is quadratic, and its pretty errors quote values that may be secret.
-    const parsed = parseDocument(text, { uniqueKeys: false, prettyErrors: false });
-    for (const { pos, message } of parsed.errors.slice(0, 3)) {
-      problems.error('yaml', source.span(start + pos[0], Math.min(end, start + pos[1])), `Invalid YAML: ${message}.`);
-    }
-    this.hasSyntaxErrors = parsed.errors.length > 0;
-    this.root = parsed.contents;
-    this.value = this.convert(this.root, asSpelled, 0, false);
+    const { root, faults } = parseYaml(source.text.slice(start, end).replace(/\r(?!\n)/g, '\n'));
+    for (const fault of faults)
+      problems.error(fault.code, source.span(start + fault.start, Math.min(end, start + fault.end)), fault.message);
+    this.hasSyntaxErrors = faults.length > 0;
+    this.root = root ?? null;
+    this.value = root === undefined ? undefined : this.convert(root, asSpelled, 0, false);
     if (this.aliasBudget < 0) {
-      problems.error(
-        'yaml',
-        this.spanOf(this.root),
-        'This YAML nests too deeply, or its aliases expand to too many values.',
-      );
+      problems.error('limit', source.span(start), 'The aliases of this YAML nest too deeply or expand to too much.');
       this.value = undefined;
     }
   }
 
+  /** A key as a message may name it. A mistyped line can turn a secret into a key. */
+  quote(key: string): string | undefined {
+    return this.confidential && !/^[a-z_]{1,40}$/.test(key) ? undefined : `'${clip(key, 60)}'`;
+  }
+
   typedAt(path: Path): unknown {
-    return this.convert(this.nodeAt(path), asTyped, 0, false);
+    const node = this.nodeAt(path);
+    this.aliasBudget = MOST_ALIASED_VALUES;
+    if (!this.typed.has(node)) this.typed.set(node, this.convert(node, asTyped, 0, false));
+    return this.typed.get(node);
   }
 
   nodeAt(path: Path): Node | undefined {
@@ -76,7 +84,8 @@ export class YamlBlock {
   at(path: Path): Span {
     const { node, key, exact } = this.walk(path);
     // A scalar may be short for a list or a mapping, as in `providers: claude`.
-    if ((exact && isAlias(node)) || (isScalar(node) && node.source !== '')) return this.spanOf(node);
+    if ((exact && isAlias(node)) || (isScalar(node) && (node.source !== '' || node.type !== 'PLAIN')))
+      return this.spanOf(node);
     const first = isMap(node) ? node.items[0] : undefined;
     return this.spanOf(key ?? (isScalar(first?.value) && first.value.source ? first.value : (first?.key ?? node)));
   }
@@ -117,7 +126,7 @@ export class YamlBlock {
     let key: unknown;
     for (const step of path) {
       const parent = isAlias(node) ? this.anchors.get(node.source) : node;
-      const pair = isMap(parent) ? parent.items.find((item) => keyOf(item).trim() === String(step).trim()) : undefined;
+      const pair = isMap(parent) ? this.pairOf(parent, String(step).trim()) : undefined;
       const child = isSeq(parent) && typeof step === 'number' ? parent.items[step] : pair?.value;
       if (child === undefined) return { node, key, exact: false };
       [node, key] = [child, pair?.key];
@@ -125,13 +134,22 @@ export class YamlBlock {
     return { node, key, exact: true };
   }
 
+  private pairOf(map: YAMLMap, key: string): Pair | undefined {
+    let byKey = this.pairs.get(map);
+    if (!byKey) {
+      byKey = new Map(map.items.toReversed().map((pair) => [keyOf(pair).trim(), pair]));
+      this.pairs.set(map, byKey);
+    }
+    return byKey.get(key);
+  }
+
   private convert(node: unknown, scalar: (node: Scalar) => unknown, depth: number, aliased: boolean): unknown {
     if (depth > MOST_NESTING) this.aliasBudget = -1;
-    if (aliased) this.aliasBudget--;
+    if (aliased) this.aliasBudget -= 1 + (isScalar(node) ? (node.source?.length ?? 0) / CHARS_PER_VALUE : 0);
     if (!isNode(node) || this.aliasBudget < 0) return null;
     if (isAlias(node)) {
       const target = this.anchors.get(node.source);
-      if (!target)
+      if (!target && !this.hasSyntaxErrors)
         this.problems.error(
           'yaml',
           this.spanOf(node),
@@ -149,9 +167,13 @@ export class YamlBlock {
       const key = keyOf(pair);
       if (key === '<<')
         this.problems.error('yaml', this.spanOf(pair.key), 'Merge keys (<<) are not supported. Write the keys out.');
-      else if (entries.has(key))
-        this.problems.error('duplicate-key', this.spanOf(pair.key), `Duplicate key '${key}'. Remove one of the two.`);
-      else entries.set(key, this.convert(pair.value, scalar, depth + 1, aliased));
+      else if (!entries.has(key)) entries.set(key, this.convert(pair.value, scalar, depth + 1, aliased));
+      else if (!this.hasSyntaxErrors)
+        this.problems.error(
+          'duplicate-key',
+          this.spanOf(pair.key),
+          `Duplicate key ${this.quote(key) ?? 'here'}. Remove one of the two.`,
+        );
     }
     return Object.fromEntries(entries);
   }
@@ -159,6 +181,8 @@ export class YamlBlock {
   /** YAML reads an unquoted `{{file:x}}` as a map inside a map, which nobody means. */
   private bareTemplate(node: Node): string | undefined {
     const { start, end } = this.spanOf(node);
-    return this.source.text.startsWith('{{', start) ? this.source.text.slice(start, end).trim() : undefined;
+    return isMap(node) && node.flow && this.source.text.startsWith('{{', start)
+      ? this.source.text.slice(start, end).trim()
+      : undefined;
   }
 }
