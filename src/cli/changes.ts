@@ -1,4 +1,6 @@
+import { posix, sep } from 'node:path';
 import { findRun } from '../core/records/history';
+import type { RunState } from '../core/records/state';
 import { changesOf, patchOf } from '../core/run/changes';
 import { applyWorktree, undoChanges } from '../core/run/undo';
 import { listSome, plural } from '../core/text';
@@ -12,6 +14,24 @@ function nameSharers(stage: string | undefined, stages: readonly string[]): void
     say(`These stages ran at the same time and share their changes: ${stages.join(', ')}.`, 'yellow');
 }
 
+/** Says where changes are that are not among those of the project. */
+function nameOtherChanges(run: RunState, only: string | undefined): void {
+  const stages = [...run.stages.values()].filter(({ id }) => only === undefined || id === only);
+  const inWorktrees = stages.filter(
+    ({ result, changeSets }) => result?.commits?.before !== result?.commits?.after && !changeSets.length,
+  );
+  if (inWorktrees.length)
+    say(
+      `The changes of ${listSome(inWorktrees.map(({ id }) => id))} are in a worktree, not in the project. Name the stage to 'crewdeck diff' or 'crewdeck apply'.`,
+    );
+  const cutOff = stages.filter(({ status }) => status === 'cancelled' && run.status === 'interrupted');
+  if (cutOff.length)
+    say(
+      `The run was killed in ${listSome(cutOff.map(({ id }) => id))}. What changed since its last checkpoint gets a diff and an undo when you resume it with 'crewdeck run'.`,
+      'yellow',
+    );
+}
+
 export async function diff(
   run: string,
   stage: string | undefined,
@@ -22,6 +42,9 @@ export async function diff(
   const paths = (flag: 'undone' | 'mayBeYours'): string[] =>
     changes.files.filter((file) => file[flag]).map(({ path }) => path);
   nameSharers(stage, changes.stages);
+  if (!changes.commits) nameOtherChanges(record.state, stage);
+  if (changes.ignored?.length)
+    say(`Left out, because they were ignored before or after: ${listSome(changes.ignored, 20)}.`);
   if (changes.saved.length) say(`Left out, because you saved them meanwhile: ${listSome(changes.saved, 20)}.`);
   if (paths('mayBeYours').length)
     say(`Not reported by the agent, so they may be yours: ${listSome(paths('mayBeYours'), 20)}.`);
@@ -45,17 +68,15 @@ export async function undo(
   const record = findRun(currentProject(), run);
   const report = await undoChanges(record, {
     stages: stage === undefined ? undefined : [stage],
-    files: file,
+    files: file?.map((name) => posix.normalize(name.replaceAll(sep, '/'))),
     redo,
     preview: dryRun,
   });
   nameSharers(stage, report.stages);
+  nameOtherChanges(record.state, stage);
+  const [merged, mayBeYours] = [new Set(report.merged), new Set(report.mayBeYours)];
   const remark = (path: string): string =>
-    report.merged.includes(path)
-      ? ' (merged with your later edits)'
-      : report.mayBeYours.includes(path)
-        ? ' (may be yours)'
-        : '';
+    merged.has(path) ? ' (merged with your later edits)' : mayBeYours.has(path) ? ' (may be yours)' : '';
   if (report.files.length) answer(report.files.map((path) => path + remark(path)).join('\n'));
   for (const { path, why } of report.leftAlone) say(`Left alone: ${path}, because ${why}.`);
   const [verb, back] = redo ? ['Redid', 'undo'] : ['Undid', 'redo'];

@@ -37,6 +37,15 @@ function inJson(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 
+function linesOf(secret: string): string[] {
+  return secret.includes('\n')
+    ? secret
+        .split('\n')
+        .map((line) => line.trim())
+        .filter(looksSecret)
+    : [];
+}
+
 export interface MaskStream {
   /** Holds back an ending that the next chunk could complete to a secret. */
   push(chunk: string): string;
@@ -50,25 +59,23 @@ export class Masker {
     secrets: Iterable<string>,
     private readonly replacements: ReadonlyMap<string, string> = new Map(),
   ) {
-    // Agents log JSON, in which a secret with quotes or line breaks is spelled differently.
-    const spellings = [...secrets].flatMap((secret) => [secret, inJson(secret)]);
-    this.secrets = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+    // Agents log JSON, in which a secret with quotes or line breaks is spelled differently. In a diff, its lines are apart.
+    const spellings = [...secrets].flatMap((secret) => [secret, inJson(secret), ...linesOf(secret)]);
+    this.secrets = [...new Set(spellings)].filter(Boolean);
   }
 
   mask(text: string): string {
-    return this.secrets.reduce(
-      (masked, secret) => masked.replaceAll(secret, () => this.replacements.get(secret) ?? MASK),
-      text,
-    );
+    return this.maskPart(text, 0, text.length).masked;
   }
 
+  /** In order, the longer first where two start together. They may overlap. */
   find(text: string): [start: number, end: number][] {
     const ranges: [number, number][] = [];
     for (const secret of this.secrets) {
-      for (let start = text.indexOf(secret); start !== -1; start = text.indexOf(secret, start + secret.length))
+      for (let start = text.indexOf(secret); start !== -1; start = text.indexOf(secret, start + 1))
         ranges.push([start, start + secret.length]);
     }
-    return ranges;
+    return ranges.sort((a, b) => a[0] - b[0] || b[1] - a[1]);
   }
 
   /** A masker that also rewrites `from`, with the same care for chunk boundaries. */
@@ -78,33 +85,40 @@ export class Masker {
 
   stream(): MaskStream {
     let held = '';
+    let hidden = 0;
+    const pass = (text: string, cut: number): string => {
+      const { masked, end } = this.maskPart(text, hidden, cut);
+      [held, hidden] = [text.slice(cut), Math.max(0, end - cut)];
+      return masked;
+    };
     return {
       push: (chunk) => {
         const text = held + chunk;
-        const cut = this.safeLength(text);
-        held = text.slice(cut);
-        return this.mask(text.slice(0, cut));
+        return pass(text, this.unfinishedFrom(text));
       },
-      flush: () => {
-        const rest = held;
-        held = '';
-        return this.mask(rest);
-      },
+      flush: () => pass(held, held.length),
     };
   }
 
-  /** The longest start of `text` that cuts through no secret, whether complete or only begun. */
-  private safeLength(text: string): number {
+  /** Masks from `from` to `to`. Secrets that overlap become one mask, and `end` is where the last one ends. */
+  private maskPart(text: string, from: number, to: number): { masked: string; end: number } {
+    let masked = '';
+    let at = from;
+    for (const [start, end] of this.find(text)) {
+      if (start >= to) break;
+      if (start >= at) masked += text.slice(at, start) + (this.replacements.get(text.slice(start, end)) ?? MASK);
+      at = Math.max(at, end);
+    }
+    return { masked: masked + text.slice(at, to), end: at };
+  }
+
+  /** Where the longest ending starts that more text could complete to a secret. */
+  private unfinishedFrom(text: string): number {
     let cut = text.length;
-    for (let moved = true; moved; ) {
-      moved = false;
-      for (const secret of this.secrets) {
-        let start = text.indexOf(secret.charAt(0), Math.max(0, cut - secret.length + 1));
-        while (start !== -1 && start < cut && !secret.startsWith(text.slice(start, start + secret.length))) {
-          start = text.indexOf(secret.charAt(0), start + 1);
-        }
-        if (start !== -1 && start < cut) [cut, moved] = [start, true];
-      }
+    for (const secret of this.secrets) {
+      let start = text.indexOf(secret.charAt(0), text.length - secret.length + 1);
+      while (start !== -1 && !secret.startsWith(text.slice(start))) start = text.indexOf(secret.charAt(0), start + 1);
+      if (start !== -1) cut = Math.min(cut, start);
     }
     return cut;
   }

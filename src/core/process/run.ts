@@ -1,10 +1,10 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import { execa } from 'execa';
 import { timerDelay } from '../wait';
 import { endProcesses, MARK_VARIABLE, signalQuietly } from './end';
 import type { Environment } from './find';
+import { startProgram } from './start';
 import { THREAD_MARK, watch } from './watchdog';
 
 export interface Program {
@@ -55,29 +55,17 @@ export function describeEnding(ending: Ending): string {
 export async function runProgram(program: Program): Promise<Ending> {
   if (program.signal?.aborted) return { kind: 'cancelled' };
   const mark = `${THREAD_MARK}.${++programsStarted}.`;
-  const [file = '', ...args] = typeof program.command === 'string' ? [program.command] : program.command;
   const stdoutDescriptor = program.stdoutFile ? openSync(program.stdoutFile, 'w', 0o600) : undefined;
   const watched = watch();
-  const child = execa(file, args, {
-    cwd: program.cwd,
-    env: { ...program.environment, PWD: program.cwd, [MARK_VARIABLE]: mark },
-    extendEnv: false,
-    shell: typeof program.command === 'string',
-    detached: process.platform !== 'win32',
-    // execa takes any descriptor, but its types know only the standard ones.
-    stdout: (stdoutDescriptor ?? 'pipe') as 'pipe',
-    encoding: 'buffer',
-    buffer: false,
-    reject: false,
-    cleanup: false,
-  });
+  const env = { ...program.environment, PWD: program.cwd, [MARK_VARIABLE]: mark };
+  const started = await startProgram(program.command, { cwd: program.cwd, env }, stdoutDescriptor ?? 'pipe');
   if (stdoutDescriptor !== undefined) closeSync(stdoutDescriptor);
-  const { pid } = child;
-  watched.started(pid);
-  if (pid === undefined) {
+  if ('code' in started) {
     watched.ended();
-    return { kind: 'not-started', code: (await child).code ?? 'unknown cause' };
+    return { kind: 'not-started', code: started.code };
   }
+  const { child, pid } = started;
+  watched.started(pid);
 
   let stopped: Ending | undefined;
   let stopping: Promise<void> | undefined;
@@ -94,6 +82,7 @@ export async function runProgram(program: Program): Promise<Ending> {
   const timers = [limit('idle', program.idleSeconds), limit('timeout', program.timeoutSeconds)];
   const cancel = (): void => stop({ kind: 'cancelled' });
   program.signal?.addEventListener('abort', cancel);
+  if (program.signal?.aborted) cancel();
 
   const deliver =
     (listener: (text: string) => void) =>
@@ -116,7 +105,7 @@ export async function runProgram(program: Program): Promise<Ending> {
     else timers.push(setTimeout(stop, STRAGGLER_MILLISECONDS));
   });
 
-  const result = await child;
+  await new Promise((closed) => child.once('close', closed));
   await stopping;
   stopFollowing?.();
   for (const timer of timers) clearTimeout(timer);
@@ -125,9 +114,7 @@ export async function runProgram(program: Program): Promise<Ending> {
   if (thrown) throw thrown.error;
   return (
     stopped ??
-    (child.signalCode
-      ? { kind: 'signal', signal: child.signalCode }
-      : { kind: 'exit', code: child.exitCode ?? result.exitCode ?? 1 })
+    (child.signalCode ? { kind: 'signal', signal: child.signalCode } : { kind: 'exit', code: child.exitCode ?? 1 })
   );
 }
 
@@ -139,9 +126,15 @@ function followFile(file: string, listener: (text: string) => void): () => void 
   const descriptor = openSync(file, 'r');
   const decoder = new StringDecoder('utf8');
   const chunk = Buffer.allocUnsafe(65_536);
+  let offset = 0;
+  // It stops at the size it found: a flood would otherwise keep the timers, and so the time-out, from ever running.
   const drain = (): void => {
-    for (let size = readSync(descriptor, chunk); size; size = readSync(descriptor, chunk))
-      listener(decoder.write(chunk.subarray(0, size)));
+    for (const { size } = fstatSync(descriptor); offset < size; ) {
+      const read = readSync(descriptor, chunk);
+      if (!read) return;
+      offset += read;
+      listener(decoder.write(chunk.subarray(0, read)));
+    }
   };
   const timer = setInterval(drain, 25);
   return () => {

@@ -2,13 +2,19 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { Socket } from 'node:net';
 import * as path from 'node:path';
+import { MARK_VARIABLE } from './end';
 
 /**
  * Agents run in groups of their own, so nothing ends them when this process is killed or this thread
- * dies. A small shell therefore holds the latest list of them, and when its pipe closes with some
- * still listed, it becomes the reaper. On Windows, Node's job object does the same.
+ * dies. A small shell therefore holds the latest list of them. When its pipe closes with some still
+ * listed, or with a daemon of an earlier one still carrying our mark, it becomes the reaper.
+ * On Windows, Node's job object does the same.
  */
-const SCRIPT = 'while read -r line; do live=$line; done; [ -z "$live" ] || exec "$0" "$1" "$2" $live';
+const SCRIPT = `
+while read -r line; do live=$line; used=1; done
+[ -n "$used" ] || exit
+[ -n "$live" ] || grep -qsF "${MARK_VARIABLE}=$2" /proc/[0-9]*/environ || exit
+exec "$0" "$1" "$2" $live`;
 
 /** Starts the mark of every program that this thread runs. */
 export const THREAD_MARK: string = randomBytes(8).toString('hex');
@@ -24,7 +30,7 @@ export function watchdogPid(): number | undefined {
       cwd: '/',
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
-      env: { ...process.env, ELECTRON_RUN_AS_NODE: '1' },
+      env: { ...process.env, ELECTRON_RUN_AS_NODE: '1', NODE_OPTIONS: '' },
     });
     shell.on('error', () => undefined).unref();
     if (shell.stdin instanceof Socket) shell.stdin.on('error', () => undefined).unref();

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import * as path from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 import * as z from 'zod';
 import { writeJson } from '../atomic';
 import { UserError } from '../errors';
@@ -21,6 +22,7 @@ const ownerSchema = z.looseObject({
   hostname: z.string().optional(),
   process_start_identity: z.string().nullish(),
   run_key_name: z.string().nullish(),
+  main_thread: z.boolean().optional(),
   watchdog: z
     .object({
       pid: z.number().int().positive(),
@@ -47,7 +49,9 @@ function holds(owner: Owner, folder: string): boolean {
   if (owner.hostname && owner.hostname !== hostname()) {
     return Date.now() - (fs.statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0) < SILENCE_MILLISECONDS;
   }
-  return lives(pid, owner.process_start_identity) && (!watchdog || lives(watchdog.pid, watchdog.start));
+  return (
+    lives(pid, owner.process_start_identity) && (owner.main_thread || !watchdog || lives(watchdog.pid, watchdog.start))
+  );
 }
 
 /** The keys of the runs that an engine is working on now. */
@@ -60,11 +64,26 @@ export function liveRunKeys(root: string): Set<string> {
   return new Set(keys);
 }
 
+/** Clears away the locks that were taken over. Recent ones still keep two takers apart. */
+export function removeDeadLocks(root: string): void {
+  const locks = projectPath(root, 'locks');
+  for (const name of listFolder(locks).filter((each) => /\.dead-|^draft-/.test(each))) {
+    const changed = fs.statSync(path.join(locks, name), { throwIfNoEntry: false })?.ctimeMs ?? 0;
+    if (Date.now() - changed > SILENCE_MILLISECONDS)
+      fs.rmSync(path.join(locks, name), { recursive: true, force: true });
+  }
+}
+
 async function takeOver(root: string, folder: string, name: string): Promise<void> {
   const file = path.join(folder, 'owner.json');
-  const text = readIfPresent(file);
+  // Tells this lock from a later one in its place, also where it has no owner file.
+  const identify = (): string | undefined => {
+    const stats = fs.statSync(folder, { throwIfNoEntry: false });
+    return stats && `${stats.ino} ${stats.birthtimeMs} ${readIfPresent(file)}`;
+  };
+  const identity = identify();
   const owner = readJson(file, ownerSchema);
-  if (text !== readIfPresent(file)) return;
+  if (identity === undefined || identity !== identify()) return;
   if (owner && holds(owner, folder)) {
     throw new UserError(
       `Workflow '${name}' is running: process ${owner.pid} on ${owner.hostname ?? 'this machine'} already holds the lock. Wait for it, or stop it.`,
@@ -76,13 +95,13 @@ async function takeOver(root: string, folder: string, name: string): Promise<voi
       await wait(0.05);
     await endProcesses([], watchdog.mark);
   }
+  if (identity !== identify()) return;
   try {
-    // The name is that of the dead owner, so of several who found it dead only one succeeds; the others
+    // The name is that of the dead lock, so of several who found it dead only one succeeds; the others
     // would otherwise move the winner's new lock away.
-    fs.renameSync(folder, `${folder.slice(0, -5)}.dead-${text === undefined ? randomUUID() : shortHash(text)}`);
+    fs.renameSync(folder, `${folder.slice(0, -5)}.dead-${shortHash(identity)}`);
   } catch {
-    // The same dead owner can come back with a restored folder. Then its tombstone is in the way.
-    if (text === readIfPresent(file)) fs.rmSync(folder, { recursive: true, force: true });
+    return;
   }
   const run = owner?.run_key_name ? new RunFolder(root, path.basename(owner.run_key_name)) : undefined;
   const manifest = run && readManifest(run);
@@ -119,6 +138,7 @@ export async function acquireLock(
     acquired_at: localTime(),
     workflow_identity: workflow.identity,
     workflow_signature: workflow.signature,
+    main_thread: isMainThread,
     watchdog: pid && { pid, start: startOf(pid), mark: THREAD_MARK },
   };
   // The folder is filled first and then renamed, so a lock is never seen without its owner.
@@ -147,8 +167,10 @@ export async function acquireLock(
       writeJson(path.join(folder, 'owner.json'), { ...owner, run_id: run.id, run_key_name: run.key }, false),
     release() {
       clearInterval(heartbeat);
-      if (readIfPresent(path.join(folder, 'owner.json'))?.includes(owner.owner_token))
-        fs.rmSync(folder, { recursive: true, force: true });
+      if (!readIfPresent(path.join(folder, 'owner.json'))?.includes(owner.owner_token)) return;
+      // Removed where it is, the folder would be empty for a moment, and the next owner's files could go with it.
+      fs.renameSync(folder, draft);
+      fs.rmSync(draft, { recursive: true, force: true });
     },
   };
 }

@@ -6,7 +6,7 @@ import type { Worktrees } from '../tree/worktrees';
 import { type Graph, type Worktree, withTemplates, worktreeOf } from '../workflow/graph';
 
 const asRefPart = (text: string): string =>
-  text.replace(/[^A-Za-z0-9._-]+/g, '-').replace(/\.{2,}|^[.-]+|\.(lock)?$/g, '') || 'workflow';
+  text.replace(/[^A-Za-z0-9._-]+|\.{2,}|\.(?=lock$)/g, '-').replace(/^[.-]+|\.$/g, '') || 'workflow';
 const asTemplate = (id: string): string => id.replace(/\.i\d+\./, '.i0.');
 
 /** Points a local branch at the last result of each worktree that asks for one. Says what it did. */

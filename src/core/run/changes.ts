@@ -1,15 +1,21 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
 import { UserError } from '../errors';
+import { unlessMissing } from '../files';
 import type { ChangeSet } from '../records/events';
 import type { RunRecord } from '../records/history';
 import type { RunState, StageState } from '../records/state';
 import { listSome, nearest } from '../text';
 import { git, gitList } from '../tree/git';
+import { ignoredAt } from '../tree/revert';
 import { type Change, parseRawDiff, Store } from '../tree/store';
 
 export interface ChangedFile extends Change {
   undone: boolean;
   /** The agents report their edits, and did not report this one. */
   mayBeYours: boolean;
+  /** Ignored before or after the stage and on disk now, so it only seems to have been added or removed. */
+  ignored?: boolean;
 }
 
 export interface StageChanges {
@@ -18,6 +24,8 @@ export interface StageChanges {
   stages: string[];
   /** Saved in the editor meanwhile, and left out. */
   saved: string[];
+  /** Ignored before or after the stage, and left out. */
+  ignored?: string[];
   /** Set where the changes are commits in a worktree, not edits in the project. */
   commits?: { before: string; after: string };
 }
@@ -50,11 +58,19 @@ export async function filesOf(store: Store, set: ChangeSet): Promise<ChangedFile
   const changes = await store.changes(set.before, set.after).catch(() => {
     throw new UserError('The checkpoints of this run are gone: .crewplane/checkpoints was removed or pruned.');
   });
+  const absentAt = (side: 'before' | 'after'): Promise<string[]> =>
+    ignoredAt(
+      store,
+      set[side],
+      changes.filter((change) => !change[side]).map(({ path }) => path),
+    );
+  const ignored = new Set((await Promise.all([absentAt('before'), absentAt('after')])).flat());
   return changes
     .filter(({ path }) => !saved.has(path))
     .map((change) => ({
       ...change,
       undone: undone.has(change.path),
+      ignored: ignored.has(change.path) && Boolean(unlessMissing(() => lstatSync(join(store.root, change.path)))),
       mayBeYours: reported !== undefined && !reported.has(change.path),
     }));
 }
@@ -65,7 +81,7 @@ export async function changesOf(record: RunRecord, stage?: string): Promise<Stag
   const commits = stage === undefined ? undefined : stageOf(state, stage).result?.commits;
   if (stage !== undefined && commits) {
     const raw = await gitList(
-      ['diff', '--raw', '-z', '--no-abbrev', '--no-renames', '--relative', commits.before, commits.after],
+      ['diff-tree', '-r', '-z', '--no-renames', '--relative', '--end-of-options', commits.before, commits.after],
       { cwd: folder.root },
     );
     return {
@@ -77,8 +93,14 @@ export async function changesOf(record: RunRecord, stage?: string): Promise<Stag
   }
   const sets = changeSetsOf(state, stage === undefined ? undefined : [stage]);
   const files = new Map<string, ChangedFile>();
+  const ignored = new Set<string>();
+  const store = new Store(folder.root);
   for (const set of sets) {
-    for (const file of await filesOf(new Store(folder.root), set)) {
+    for (const file of await filesOf(store, set)) {
+      if (file.ignored) {
+        ignored.add(file.path);
+        continue;
+      }
       const first = files.get(file.path) ?? file;
       files.set(file.path, {
         ...file,
@@ -95,12 +117,13 @@ export async function changesOf(record: RunRecord, stage?: string): Promise<Stag
     files: net.sort((a, b) => (a.path < b.path ? -1 : 1)),
     stages: ownersOf(state, sets),
     saved: [...new Set(sets.flatMap((set) => set.saved))],
+    ignored: [...ignored],
   };
 }
 
 export async function patchOf(root: string, { files, commits }: StageChanges): Promise<string> {
   if (!commits) return new Store(root).patch(files);
   return files.length
-    ? `${await git(['diff', '--no-ext-diff', '--no-color', '--no-renames', '--relative', commits.before, commits.after], { cwd: root })}\n`
+    ? `${await git(['diff-tree', '-r', '-p', '--no-renames', '--relative', '--end-of-options', commits.before, commits.after], { cwd: root })}\n`
     : '';
 }

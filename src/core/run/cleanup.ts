@@ -1,28 +1,24 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as z from 'zod';
-import { listFolder, readJson } from '../files';
-import { projectPath } from '../project';
-import { type RunRecord, runRecords } from '../records/history';
-import { liveRunKeys } from '../records/lock';
-import { findRepository, runGit } from '../tree/git';
+import { listFolder, readIfPresent, readJson } from '../files';
+import { type RunRecord, runKeys, runRecords } from '../records/history';
+import { RunFolder } from '../records/layout';
+import { liveRunKeys, removeDeadLocks } from '../records/lock';
+import { type CheckoutNote, removeCheckout, storeCheckout } from '../tree/checkout';
+import { findRepository, git } from '../tree/git';
 import { Store } from '../tree/store';
-import {
-  CHECKOUT_KINDS,
-  type CheckoutNote,
-  cacheRoot,
-  removeCheckout,
-  repositoryId,
-  storeCheckout,
-} from '../tree/worktrees';
+import { CHECKOUT_KINDS, cacheRoot, repositoryId } from '../tree/worktrees';
 import type { WorkspaceSettings } from '../workflow/config-schema';
+
+const TREE_IN_JOURNAL = /(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g;
 
 const noteSchema = z.object({
   top: z.string(),
   root: z.string(),
   run: z.string(),
   stage: z.string(),
-  base: z.string(),
+  base: z.string().regex(/^[0-9a-f]+$/),
   status: z.enum(['running', 'successful', 'failed', 'cancelled']),
 });
 
@@ -91,9 +87,7 @@ export async function pruneRuns(root: string, records: readonly RunRecord[]): Pr
   for (const { folder } of records)
     for (const each of [folder.results, folder.stages]) fs.rmSync(each, { recursive: true, force: true });
   if (liveRunKeys(root).size) return;
-  const locks = projectPath(root, 'locks');
-  for (const name of listFolder(locks))
-    if (name.includes('.dead-')) fs.rmSync(path.join(locks, name), { recursive: true, force: true });
+  removeDeadLocks(root);
   await pruneCheckpoints(root);
 }
 
@@ -101,27 +95,16 @@ export async function pruneRuns(root: string, records: readonly RunRecord[]): Pr
 async function pruneCheckpoints(root: string): Promise<void> {
   const store = new Store(root);
   if (!store.exists) return;
-  const trees = new Set(
-    [...runRecords(root)].flatMap(
-      ({ folder }) =>
-        fs
-          .readFileSync(folder.journal, { encoding: 'utf8', flag: 'a+' })
-          .match(/(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g) ?? [],
-    ),
+  const named = runKeys(root).flatMap(
+    (key) => readIfPresent(new RunFolder(root, key).journal)?.match(TREE_IN_JOURNAL) ?? [],
   );
-  const present = await runGit(['cat-file', '--batch-check'], {
-    ...store.options(),
-    input: [...trees].map((tree) => `${tree}\n`).join(''),
-  });
-  const kept = present.stdout.toString().match(/^\w+(?= tree )/gm) ?? [];
-  const all = (
-    await runGit(['mktree'], {
-      ...store.options(),
-      input: kept.map((tree) => `040000 tree ${tree}\t${tree}\n`).join(''),
-    })
-  ).stdout
-    .toString()
-    .trim();
-  await runGit(['update-ref', 'refs/kept', all], store.options());
-  await runGit(['gc', '--quiet', '--prune=1.day.ago'], store.options());
+  const run = (args: string[], lines: Iterable<string> = []): Promise<string> =>
+    git(args, { ...store.options(), input: Array.from(lines, (line) => `${line}\n`).join('') });
+  const kept = (await run(['cat-file', '--batch-check'], new Set(named))).match(/^\w+(?= tree )/gm) ?? [];
+  const all = await run(
+    ['mktree'],
+    kept.map((tree) => `040000 tree ${tree}\t${tree}`),
+  );
+  await run(['update-ref', 'refs/kept', all]);
+  await run(['gc', '--quiet', '--prune=1.day.ago']);
 }

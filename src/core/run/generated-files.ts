@@ -1,9 +1,12 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { isInside, posixRelative, realPath, unlessMissing } from '../files';
+import { unescape as unescapeUrl } from 'node:querystring';
+import { describeError } from '../errors';
+import { isInside, posixRelative, realPath, unlessMissing, writeNew } from '../files';
 import type { Artifact } from '../records/events';
 import { describeArtifact } from '../records/results';
 import { listSome } from '../text';
+import { inCheckout } from '../tree/checkout';
 import { gitList } from '../tree/git';
 import type { Work } from './context';
 import type { Workplace } from './place';
@@ -28,14 +31,19 @@ export function listedFiles(answer: string): string[] {
 
 async function changedFiles({ run, editing }: Work, place: Workplace, answer: string): Promise<string[]> {
   if (place.inCheckout) {
-    const options = { cwd: place.cwd };
+    const options = { ...inCheckout(place.top ?? place.cwd), cwd: place.cwd };
     const lists = [
-      gitList(['diff', '--name-only', '-z', '--relative', 'HEAD'], options),
+      gitList(['diff', '--name-only', '-z', '--no-renames', '--relative', 'HEAD'], options),
       gitList(['ls-files', '-z', '--others', '--exclude-standard'], options),
     ];
     return (await Promise.all(lists)).flat();
   }
-  const listed = new Set(listedFiles(answer).map((name) => posixRelative(place.cwd, path.resolve(place.cwd, name))));
+  if (!run.tracker.checkpoints?.repository) return [];
+  const listed = new Set(
+    listedFiles(answer)
+      .flatMap((name) => [name, unescapeUrl(name)])
+      .map((name) => posixRelative(place.cwd, path.resolve(place.cwd, name))),
+  );
   const after = listed.size && editing?.before ? await run.tracker.take() : undefined;
   const changes =
     after && editing?.before ? await run.tracker.checkpoints?.store.changes(editing.before, after.tree) : [];
@@ -44,6 +52,13 @@ async function changedFiles({ run, editing }: Work, place: Workplace, answer: st
 
 /** Keeps a copy of the files that a call made, beside its answer, until the stage's result is settled. */
 export async function captureGenerated(work: Work, place: Workplace, answer: string, into: string): Promise<void> {
+  await copyGenerated(work, place, answer, into).catch((error: unknown) => {
+    const message = `The generated files could not all be kept: ${describeError(error)}`;
+    work.run.journal.note('warning', 'artifact_capture_failed', message, work.stage.id);
+  });
+}
+
+async function copyGenerated(work: Work, place: Workplace, answer: string, into: string): Promise<void> {
   const skipped: string[] = [];
   let [count, bytes] = [0, 0];
   for (const file of await changedFiles(work, place, answer)) {
@@ -55,8 +70,10 @@ export async function captureGenerated(work: Work, place: Workplace, answer: str
       continue;
     }
     [count, bytes] = [count + 1, bytes + stats.size];
-    fs.mkdirSync(path.dirname(path.join(into, file)), { recursive: true });
-    fs.copyFileSync(source, path.join(into, file), fs.constants.COPYFILE_FICLONE);
+    const content = fs.readFileSync(source);
+    const text = content.toString('utf8');
+    const masked = work.run.agents.masker.mask(text);
+    writeNew(path.join(into, file), masked === text ? content : masked);
   }
   if (skipped.length)
     work.run.journal.note(
@@ -65,6 +82,10 @@ export async function captureGenerated(work: Work, place: Workplace, answer: str
       `Too many or too large to keep as generated files: ${listSome(skipped)}.`,
       work.stage.id,
     );
+}
+
+function asLinkTarget(file: string): string {
+  return file.replace(/[ ()<>#?%]/g, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 export function generatedFolder(outputFile: string): string {
@@ -80,14 +101,16 @@ export function publishGenerated(
   const links: string[] = [];
   for (const { task, file } of calls) {
     const source = generatedFolder(file);
-    if (!fs.existsSync(source)) continue;
     const target = path.join(folder.results, 'generated-files', stage.id, task);
+    // A stage that was sent back has published before.
+    fs.rmSync(target, { recursive: true, force: true });
+    if (!fs.existsSync(source)) continue;
     fs.cpSync(source, target, { recursive: true });
     for (const name of fs.readdirSync(source, { recursive: true, encoding: 'utf8' }).sort()) {
       if (!fs.statSync(path.join(source, name)).isFile()) continue;
       const artifact = describeArtifact(folder, 'generated_file', path.join(target, name));
       artifacts.push(artifact);
-      links.push(`- [${task}/${name.replaceAll(path.sep, '/')}](${artifact.relative_path.replaceAll(' ', '%20')})\n`);
+      links.push(`- [${task}/${name.replaceAll(path.sep, '/')}](${asLinkTarget(artifact.relative_path)})\n`);
     }
   }
   return { artifacts, section: links.length ? `## Generated Files\n\n${links.join('')}` : '' };

@@ -1,3 +1,5 @@
+import * as path from 'node:path';
+import { CallLog } from '../agents/call-log';
 import { summarise } from '../agents/failure';
 import { redactArguments } from '../secrets';
 import type { Checkout } from '../tree/worktrees';
@@ -10,24 +12,32 @@ export interface Workplace {
   /** Writes there reach neither the project nor a later stage. */
   disposable: boolean;
   inCheckout: boolean;
+  /** The checkout's own folder, which is above `cwd` for a project in a subfolder. */
+  top?: string;
   reset(): Promise<void>;
   /** Stores the work of a success, and gives its commit. A failure's checkout stays. */
   leave(status: 'successful' | 'failed' | 'cancelled'): Promise<string | undefined>;
 }
 
-async function setUp({ run, signal }: Work, worktree: Worktree, checkout: Checkout): Promise<void> {
-  const { captureProgram, describeEnding } = await import('../process/run');
+async function setUp({ run, signal, folder }: Work, worktree: Worktree, checkout: Checkout): Promise<void> {
+  const { runProgram, describeEnding } = await import('../process/run');
   const deadline = Date.now() + run.agents.config.settings.workspace.setup_timeout_seconds * 1000;
   for (const command of worktree.setup) {
-    const timeoutSeconds = Math.max(0.01, Math.round(deadline - Date.now()) / 1000);
-    const { ending, stdout, stderr } = await captureProgram(
-      { command, cwd: checkout.cwd, environment: run.agents.environmentOf(), signal, timeoutSeconds },
-      20_000,
-    );
+    const shown = redactArguments(command).join(' ');
+    const log = new CallLog(path.join(folder, 'workspace-setup', 'setup.log'), run.agents.masker, { command: shown });
+    const ending = await runProgram({
+      command,
+      cwd: checkout.cwd,
+      environment: run.agents.environmentOf(),
+      signal,
+      timeoutSeconds: Math.max(0.01, (deadline - Date.now()) / 1000),
+      onStdout: (text) => log.write('stdout', text),
+      onStderr: (text) => log.write('stderr', text),
+    }).finally(() => log.close());
     if (ending.kind === 'exit' && ending.code === 0) continue;
-    const said = summarise(stderr) || summarise(stdout);
+    const said = summarise(log.tails.stderr) || summarise(log.tails.stdout);
     throw new StageFailure(
-      `The setup command '${redactArguments(command).join(' ')}' failed. ${describeEnding(ending)}${said && `: ${said}`}`,
+      `The setup command '${shown}' failed. ${describeEnding(ending)}${said && `: ${said}`}`,
       'call',
     );
   }
@@ -52,20 +62,21 @@ export async function enterWorkplace(
   const checkout = await run.worktrees.checkout(kind, run.folder.key, stage.id, commits.after);
   const release = async (status: 'successful' | 'failed' | 'cancelled', whole: boolean): Promise<void> => {
     const stays = await checkout.release(status, whole);
-    const why = status === 'successful' ? 'It holds files that Git could not store' : 'The call did not finish';
+    const why = status === 'successful' ? 'It holds files that Git could not store' : 'The call did not succeed';
     if (stays && (status !== 'successful' || !whole))
       run.journal.note('warning', 'workspace_kept', `${why}, so its checkout stays at ${checkout.folder}`, stage.id);
   };
   try {
     await setUp(work, worktree, checkout);
   } catch (error) {
-    await release('failed', false);
+    await release(work.signal.aborted ? 'cancelled' : 'failed', false);
     throw error;
   }
   return {
     cwd: checkout.cwd,
     disposable: kind !== 'workspaces',
     inCheckout: true,
+    top: checkout.folder,
     async reset() {
       await checkout.reset();
       await setUp(work, worktree, checkout);

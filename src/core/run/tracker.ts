@@ -1,6 +1,7 @@
 import { HOME_FOLDER } from '../project';
 import type { ChangeSet } from '../records/events';
 import type { Journal } from '../records/journal';
+import { listSome } from '../text';
 import type { Checkpoint, Checkpoints } from '../tree/checkpoints';
 
 /** One stage's time in the project's folder. */
@@ -14,7 +15,8 @@ export interface Editing {
 
 interface OpenSet {
   id: string;
-  before: string;
+  before: Checkpoint | undefined;
+  recorded: boolean;
   saved: Set<string>;
   reported: Set<string> | undefined;
   members: number;
@@ -27,7 +29,11 @@ export class Tracker {
   private latest: Checkpoint | undefined;
   private open: OpenSet | undefined;
   private setsOpened = 0;
-  private newSaves: string[] = [];
+  /** How many of `saves` were announced before the latest checkpoint began, and so are surely in it. */
+  private savesCovered = 0;
+  private takes = 0;
+  private latestTake = 0;
+  private recording: Promise<void> = Promise.resolve();
   readonly saves: string[] = [];
 
   constructor(
@@ -37,9 +43,10 @@ export class Tracker {
   ) {
     journal.listen((event) => {
       if (event.event_type !== 'files_saved') return;
-      this.newSaves.push(...event.paths);
-      this.saves.push(...event.paths);
-      for (const path of event.paths) this.open?.saved.add(path);
+      for (const path of event.paths) {
+        this.saves.push(path);
+        this.open?.saved.add(path);
+      }
     });
   }
 
@@ -51,32 +58,31 @@ export class Tracker {
     return this.latest;
   }
 
-  /** `byUser` names what the user changed while the run was paused. */
+  /** `byUser` names what the user changed while no stage could. */
   record(checkpoint: Checkpoint, byUser: readonly string[] = []): void {
     this.journal.poll();
-    const saved = [
-      ...byUser,
-      ...this.newSaves.filter((path) => !path.startsWith(`${HOME_FOLDER}/`) && !this.sources.has(path)),
-    ];
     const { tree, head, staged } = this.latest ?? {};
-    const changed = checkpoint.tree !== tree || checkpoint.head !== head || checkpoint.staged !== staged;
     this.latest = checkpoint;
-    // A save that changed nothing may be one that this checkpoint came too early for, so it stays noted.
-    if (!changed) return;
-    this.newSaves = [];
+    if (checkpoint.tree === tree && checkpoint.head === head && checkpoint.staged === staged) return;
+    const saved = [...byUser, ...this.saves.slice(this.savesCovered).filter((path) => this.isCode(path))];
     this.journal.add({ event_type: 'checkpoint_taken', checkpoint, saved });
   }
 
   /** `unattended` is for a time in which no stage could edit: whatever changed then is the user's. */
   async take(unattended = false): Promise<Checkpoint | undefined> {
-    const [before, moves] = [this.latest, this.editingMoves];
-    const checkpoint = await this.checkpoints?.take();
-    if (!checkpoint) return undefined;
-    const usersAlone = unattended && before && before === this.latest && !this.open && moves === this.editingMoves;
-    const changes = usersAlone ? ((await this.checkpoints?.store.changes(before.tree, checkpoint.tree)) ?? []) : [];
-    this.newSaves.push(...changes.map(({ path }) => path));
-    if (usersAlone && before.head !== checkpoint.head) this.newSaves.push('HEAD');
-    this.record(checkpoint);
+    const { checkpoints } = this;
+    if (!checkpoints) return undefined;
+    this.journal.poll();
+    const [before, moves, announced, take] = [this.latest, this.editingMoves, this.saves.length, ++this.takes];
+    const checkpoint = await checkpoints.take();
+    const usersAlone = unattended && before && !this.open && moves === this.editingMoves;
+    const changes = usersAlone ? await checkpoints.store.changes(before.tree, checkpoint.tree) : [];
+    const byUser = changes.map(({ path }) => path).filter((path) => this.isCode(path));
+    if (usersAlone && before.head !== checkpoint.head) byUser.push('HEAD');
+    if (take > this.latestTake) {
+      this.record(checkpoint, byUser);
+      [this.latestTake, this.savesCovered] = [take, announced];
+    }
     return checkpoint;
   }
 
@@ -85,36 +91,54 @@ export class Tracker {
     this.editingMoves++;
     this.open ??= {
       id: `${Date.now().toString(36)}-${++this.setsOpened}`,
-      before: this.latest?.tree ?? '',
-      saved: new Set(this.newSaves),
+      before: this.latest,
+      recorded: false,
+      saved: new Set(this.saves.slice(this.savesCovered)),
       reported: new Set(),
       members: 0,
     };
     const set = this.open;
     set.members++;
     return {
-      before: set.before || undefined,
+      before: set.before?.tree,
       report(files) {
         if (!files) set.reported = undefined;
         for (const file of files ?? []) set.reported?.add(file);
       },
       end: async () => {
         try {
-          const after = (await this.take())?.tree;
-          if (!after || after === set.before) return;
-          const changes: ChangeSet = {
-            id: set.id,
-            before: set.before,
-            after,
-            saved: [...set.saved],
-            reported: set.reported && [...set.reported],
-          };
-          this.journal.add({ event_type: 'changes_recorded', node_id: stage, changes });
+          const after = await this.take();
+          // One after another, so that the set's last entry in the journal is its latest state.
+          this.recording = this.recording.catch(() => undefined).then(() => this.recordChanges(stage, set, after));
+          await this.recording;
         } finally {
           this.editingMoves++;
           if (--set.members === 0) this.open = undefined;
         }
       },
     };
+  }
+
+  private isCode(path: string): boolean {
+    return !path.startsWith(`${HOME_FOLDER}/`) && !this.sources.has(path);
+  }
+
+  private async recordChanges(stage: string, set: OpenSet, after: Checkpoint | undefined): Promise<void> {
+    if (!this.checkpoints || !set.before || !after || (after.tree === set.before.tree && !set.recorded)) return;
+    const baseline = await this.checkpoints.baseline(set.before, after).catch(() => undefined);
+    const warn = (message: string): void => this.journal.note('warning', 'not_undoable', message, stage);
+    if (!baseline) return warn('The checkpoint from before this stage was deleted, so it has no diff or undo.');
+    if (baseline.revealed.length)
+      warn(`No longer ignored, and left out of the diff and the undo: ${listSome(baseline.revealed)}.`);
+    this.journal.poll();
+    set.recorded = true;
+    const changes: ChangeSet = {
+      id: set.id,
+      before: baseline.tree,
+      after: after.tree,
+      saved: [...set.saved],
+      reported: set.reported && [...set.reported],
+    };
+    this.journal.add({ event_type: 'changes_recorded', node_id: stage, changes });
   }
 }

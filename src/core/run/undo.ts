@@ -3,12 +3,13 @@ import * as path from 'node:path';
 import { UserError } from '../errors';
 import type { RunRecord } from '../records/history';
 import { appendEvent } from '../records/journal';
+import { announceSaves } from '../records/saves';
 import { listSome } from '../text';
 import { Checkpoints } from '../tree/checkpoints';
-import { findRepository, runGit } from '../tree/git';
-import { ignoredAt, Reversal } from '../tree/revert';
+import { findRepository, gitList, runGit } from '../tree/git';
+import { Reversal } from '../tree/revert';
 import { type Change, Store } from '../tree/store';
-import { changeSetsOf, filesOf, ownersOf, stageOf } from './changes';
+import { type ChangedFile, changeSetsOf, filesOf, ownersOf, stageOf } from './changes';
 
 export interface UndoRequest {
   /** Without them, the whole run. */
@@ -32,6 +33,20 @@ export interface UndoReport {
 function inNestedRepository(root: string, file: string): boolean {
   const folder = path.posix.dirname(file);
   return folder !== '.' && (existsSync(path.join(root, folder, '.git')) || inNestedRepository(root, folder));
+}
+
+function whyLeftAlone(root: string, file: ChangedFile): string | undefined {
+  if (file.ignored) return 'it was ignored before or after the stage';
+  if (file.path.includes('\uFFFD')) return 'its name is not UTF-8';
+  return inNestedRepository(root, file.path) ? 'it is in a nested repository' : undefined;
+}
+
+function requireSaved(files: readonly string[], unsaved: readonly string[] | undefined, verb: string): void {
+  const open = files.filter((file) => unsaved?.includes(file));
+  if (open.length)
+    throw new UserError(
+      `Nothing was ${verb}, because these files have unsaved edits: ${listSome(open, 50)}. Save or revert them first.`,
+    );
 }
 
 async function withCheckpoints<T>(root: string, use: (checkpoints: Checkpoints) => Promise<T>): Promise<T> {
@@ -59,65 +74,58 @@ export async function undoChanges(record: RunRecord, request: UndoRequest): Prom
   );
   const mayBeYours = new Set<string>();
   const done: { set: string; paths: string[] }[] = [];
+  const wanted = request.files && new Set(request.files);
+  const unknown = new Set(request.files?.filter((file) => !leftAlone.has(file)));
 
   for (const set of redo ? sets : sets.toReversed()) {
-    const files = (await filesOf(store, set)).filter(
-      (file) => file.undone === redo && (!request.files || request.files.includes(file.path)),
-    );
-    // A file that a changed .gitignore hid or revealed only seems to have been removed or added.
-    const absentAt = (side: 'before' | 'after'): Promise<string[]> =>
-      ignoredAt(
-        store,
-        set[side],
-        files.filter((file) => !file[side]).map((file) => file.path),
-      );
-    const ignored = new Set((await Promise.all([absentAt('before'), absentAt('after')])).flat());
     const changes: Change[] = [];
-    for (const file of files) {
-      // Bringing back an ignored file that is gone overwrites nothing.
-      const restoresLoss = (redo ? file.after : file.before) && !existsSync(path.join(folder.root, file.path));
-      if (ignored.has(file.path) && !restoresLoss) leftAlone.set(file.path, 'it was ignored before or after the stage');
-      else if (inNestedRepository(folder.root, file.path)) leftAlone.set(file.path, 'it is in a nested repository');
+    for (const file of await filesOf(store, set)) {
+      unknown.delete(file.path);
+      if (file.undone !== redo || wanted?.has(file.path) === false) continue;
+      const why = whyLeftAlone(folder.root, file);
+      if (why) leftAlone.set(file.path, why);
       else changes.push(redo ? { path: file.path, before: file.after, after: file.before } : file);
       if (file.mayBeYours) mayBeYours.add(file.path);
     }
-    await reversal.add(changes);
-    if (changes.length) done.push({ set: set.id, paths: changes.map((change) => change.path) });
+    const reversed = await reversal.add(changes);
+    const paths = redo ? changes.map((change) => change.path) : reversed;
+    if (paths.length) done.push({ set: set.id, paths });
   }
+  if (unknown.size)
+    throw new UserError(`Not among the changes: ${listSome([...unknown])}. Name files from the project's root.`);
   reversal.checkPlaces();
 
   const files = reversal.paths.sort();
   const verb = redo ? 'redone' : 'undone';
-  const unsaved = files.filter((file) => request.unsaved?.includes(file));
   if (reversal.conflicts.size)
     throw new UserError(
       `Nothing was ${verb}, because later edits conflict in: ${listSome([...reversal.conflicts], 50)}.`,
     );
-  if (unsaved.length)
-    throw new UserError(
-      `Nothing was ${verb}, because these files have unsaved edits: ${listSome(unsaved, 50)}. Save or revert them first.`,
-    );
+  requireSaved(files, request.unsaved, verb);
   if (!request.preview && done.length) {
     const backup = await withCheckpoints(folder.root, async (checkpoints) => (await checkpoints.take()).tree);
     const moved = reversal.changedOnDisk();
     if (moved.length)
       throw new UserError(`Nothing was ${verb}, because these files changed just now: ${listSome(moved, 50)}.`);
+    // To another run under way in the project, these edits are the user's.
+    announceSaves(folder.root, files);
     reversal.write();
     for (const entry of done) appendEvent(folder, state.name, { event_type: 'changes_undone', ...entry, redo, backup });
   }
+  for (const file of files) leftAlone.delete(file);
   return {
     files,
     merged: [...reversal.merged],
     mayBeYours: files.filter((file) => mayBeYours.has(file)),
     stages: ownersOf(state, sets),
     leftAlone: [...leftAlone]
-      .filter(([file]) => !files.includes(file) && (!request.files || request.files.includes(file)))
+      .filter(([file]) => !wanted || wanted.has(file))
       .map(([file, why]) => ({ path: file, why })),
   };
 }
 
 /** Brings a worktree's work, up to and including this stage, into the project, as a change that can be undone. */
-export async function applyWorktree(record: RunRecord, id: string): Promise<string[]> {
+export async function applyWorktree(record: RunRecord, id: string, unsaved?: string[]): Promise<string[]> {
   requireEnded(record);
   const { state, folder } = record;
   const stage = stageOf(state, id);
@@ -126,12 +134,24 @@ export async function applyWorktree(record: RunRecord, id: string): Promise<stri
   const tip = stage.result?.commits?.after;
   const repository = await findRepository(folder.root);
   if (!base || !tip || !repository) throw new UserError(`Stage '${id}' has no result in a worktree.`);
-  const patch = await runGit(['diff-tree', '-r', '-p', '--binary', '--no-renames', base, tip, '--', '.'], {
-    cwd: folder.root,
-  });
-  if (!patch.stdout.length) return [];
+  const diff = (...flags: string[]): string[] => [
+    'diff-tree',
+    '-r',
+    '--no-renames',
+    ...flags,
+    '--end-of-options',
+    base,
+    tip,
+    '--',
+    '.',
+  ];
+  const files = await gitList(diff('-z', '--name-only', '--relative'), { cwd: folder.root });
+  if (!files.length) return [];
+  requireSaved(files, unsaved, 'applied');
+  const patch = await runGit(diff('-p', '--binary'), { cwd: folder.root });
   return withCheckpoints(folder.root, async (checkpoints) => {
-    const before = (await checkpoints.take()).tree;
+    const before = await checkpoints.take();
+    announceSaves(folder.root, files);
     const { code, stderr } = await runGit(['apply', '--whitespace=nowarn'], {
       cwd: repository.top,
       input: patch.stdout,
@@ -141,12 +161,19 @@ export async function applyWorktree(record: RunRecord, id: string): Promise<stri
       throw new UserError(
         `Nothing was applied, because the project has changed there: ${stderr.replaceAll('error: ', '').trim().split('\n').join('; ')}`,
       );
-    const after = (await checkpoints.take()).tree;
+    const after = await checkpoints.take();
+    const { tree } = await checkpoints.baseline(before, after);
     appendEvent(folder, state.name, {
       event_type: 'changes_recorded',
       node_id: id,
-      changes: { id: `${Date.now().toString(36)}-applied`, before, after, saved: [] },
+      changes: {
+        id: `${Date.now().toString(36)}-applied`,
+        before: tree,
+        after: after.tree,
+        saved: [],
+        reported: files,
+      },
     });
-    return (await checkpoints.store.changes(before, after)).map((change) => change.path);
+    return files;
   });
 }

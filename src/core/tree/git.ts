@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { errorCode, UserError } from '../errors';
 
 export interface GitOptions {
@@ -19,7 +20,7 @@ export class GitMissing extends UserError {}
 
 /** Inside a Git hook these point at the user's own index and objects. */
 const LOCATING =
-  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE|EXTERNAL_DIFF)$/;
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
 let inherited: NodeJS.ProcessEnv | undefined;
 
 /** Git runs after every stage and ends by itself, so it is started bare, without what an agent needs around it. */
@@ -48,7 +49,7 @@ export function runGit(args: readonly string[], { cwd, env, input, accept = [] }
     child.stdin?.on('error', () => undefined).end(input);
     child.on('error', (error) =>
       reject(
-        errorCode(error) === 'ENOENT'
+        errorCode(error) === 'ENOENT' && existsSync(cwd)
           ? new GitMissing('This needs Git, which was not found. Install it and try again.')
           : error,
       ),

@@ -1,8 +1,10 @@
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
+import { describeError, UserError } from '../errors';
 import { unlessMissing, writeNew } from '../files';
 import { gitList, nulSeparated, runGit } from './git';
+import { rememberedPermissions } from './permissions';
 import type { Change, Entry, Store } from './store';
 
 const LINK = '120000';
@@ -11,7 +13,7 @@ const EXECUTABLE = '100755';
 interface Content {
   mode: string;
   bytes: Buffer;
-  /** Git keeps only the executable bit, so the others are taken from the file that is replaced. */
+  /** Git keeps only the executable bit. The others are those of the file that is replaced, or as last seen. */
   permissions?: number;
 }
 
@@ -31,9 +33,7 @@ async function inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
 /** Those of `paths` that the tree's own .gitignore files ignore. */
 export async function ignoredAt(store: Store, tree: string, paths: readonly string[]): Promise<string[]> {
   if (!paths.length) return [];
-  const rules = (await store.list(tree)).filter(
-    (entry) => path.posix.basename(entry.path) === '.gitignore' && entry.mode !== LINK,
-  );
+  const rules = (await store.list(tree, ':(glob)**/.gitignore')).filter((entry) => entry.mode !== LINK);
   const contents = await store.read(rules.map(({ blob }) => blob));
   return inScratch((folder) => {
     for (const rule of rules) writeNew(path.join(folder, rule.path), contents.get(rule.blob) ?? '');
@@ -61,8 +61,10 @@ export class Reversal {
     );
   }
 
-  /** Plans to take each file from its `after` back to its `before`. */
-  async add(changes: readonly Change[]): Promise<void> {
+  /** Plans to take each file from its `after` back to its `before`. Gives the files that a redo may take forward. */
+  async add(changes: readonly Change[]): Promise<string[]> {
+    const reversed: string[] = [];
+    const remembered = rememberedPermissions(this.store);
     const blobs = await this.store.read(
       changes.flatMap(({ before, after }) => [before?.blob ?? [], after?.blob ?? []].flat()),
     );
@@ -77,8 +79,13 @@ export class Reversal {
       const now = this.planned.has(file) ? this.planned.get(file) : this.original.get(file);
       const mode = now && from?.mode === to?.mode ? now.mode : to?.mode;
       const bytes = isSame(now, from) || isSame(now, to) ? to?.bytes : await this.merge(file, now, from, to);
-      this.planned.set(file, bytes && mode ? { mode, bytes, permissions: now?.permissions } : undefined);
+      const permissions =
+        now?.mode === mode ? now?.permissions : (remembered(file, mode === EXECUTABLE) ?? now?.permissions);
+      this.planned.set(file, bytes && mode ? { mode, bytes, permissions } : undefined);
+      // A file that is back without our help is the user's, and no redo may delete it.
+      if (from || !now) reversed.push(file);
     }
+    return reversed;
   }
 
   /** To be called once all changes are added: a file may need the place of a folder that goes, or the reverse. */
@@ -86,15 +93,7 @@ export class Reversal {
     const goes = (file: string): boolean => this.planned.has(file) && !this.planned.get(file);
     for (const file of this.paths.filter((each) => this.planned.get(each))) {
       const obstacle = this.obstacleAbove(file);
-      const full = path.join(this.store.root, file);
-      const inside =
-        !obstacle && this.stat(file)?.isDirectory()
-          ? fs
-              .readdirSync(full, { recursive: true, encoding: 'utf8' })
-              .map((name) => `${file}/${name.replaceAll(path.sep, '/')}`)
-          : [];
-      if ((obstacle && !goes(obstacle)) || inside.some((each) => !goes(each) && !this.stat(each)?.isDirectory()))
-        this.conflicts.add(file);
+      if (obstacle ? !goes(obstacle) : !this.filesBelow(file).every(goes)) this.conflicts.add(file);
     }
   }
 
@@ -107,17 +106,28 @@ export class Reversal {
     const put = (contents: Map<string, Content | undefined>): void => {
       for (const file of paths) if (!contents.get(file)) this.remove(file);
       for (const file of paths) this.place(file, contents.get(file));
+      for (const file of paths) if (!contents.get(file)) this.removeEmptyFolders(file);
     };
     try {
       put(this.planned);
     } catch (error) {
       put(this.original);
-      throw error;
+      throw new UserError(`No file was changed, because one could not be written: ${describeError(error)}`);
     }
   }
 
   private stat(file: string): fs.Stats | undefined {
     return unlessMissing(() => fs.lstatSync(path.join(this.store.root, file)));
+  }
+
+  /** Links are not followed. */
+  private filesBelow(folder: string): string[] {
+    if (!this.stat(folder)?.isDirectory()) return [];
+    return fs
+      .readdirSync(path.join(this.store.root, folder), { withFileTypes: true })
+      .flatMap((entry) =>
+        entry.isDirectory() ? this.filesBelow(`${folder}/${entry.name}`) : `${folder}/${entry.name}`,
+      );
   }
 
   /** A link or file where the path needs a folder. Writing through a link could land anywhere. */
@@ -148,7 +158,9 @@ export class Reversal {
       texts.length === 3 &&
       (await inScratch((folder) => {
         for (const [index, bytes] of texts.entries()) fs.writeFileSync(path.join(folder, String(index)), bytes);
-        return runGit(['merge-file', '--stdout', '--quiet', '0', '1', '2'], { cwd: folder }).catch(() => undefined);
+        return runGit(['merge-file', '--stdout', '--quiet', '0', '1', '2'], this.store.options(folder)).catch(
+          () => undefined,
+        );
       }));
     (result ? this.merged : this.conflicts).add(file);
     return result ? result.stdout : undefined;
@@ -157,13 +169,18 @@ export class Reversal {
   private remove(file: string): void {
     if (this.obstacleAbove(file) || this.stat(file)?.isDirectory() !== false) return;
     fs.unlinkSync(path.join(this.store.root, file));
-    for (
-      let folder = path.posix.dirname(file);
-      folder !== '.' && !fs.readdirSync(path.join(this.store.root, folder)).length;
-      folder = path.posix.dirname(folder)
-    ) {
+  }
+
+  /** Git has no empty folders, so one that is emptied is taken to have come with its files. */
+  private removeEmptyFolders(file: string): void {
+    const folder = path.posix.dirname(file);
+    if (folder === '.' || this.obstacleAbove(file)) return;
+    try {
       fs.rmdirSync(path.join(this.store.root, folder));
+    } catch {
+      return;
     }
+    this.removeEmptyFolders(folder);
   }
 
   private place(file: string, content: Content | undefined): void {
@@ -175,7 +192,7 @@ export class Reversal {
     try {
       if (content.mode === LINK) fs.symlinkSync(content.bytes, draft);
       else {
-        fs.writeFileSync(draft, content.bytes);
+        fs.writeFileSync(draft, content.bytes, { mode: content.permissions });
         const base = content.permissions ?? fs.statSync(draft).mode & 0o777;
         fs.chmodSync(
           draft,

@@ -1,6 +1,8 @@
 import * as fs from 'node:fs';
+import { devNull } from 'node:os';
 import * as path from 'node:path';
-import { writeNew } from '../files';
+import { writeAtomic } from '../atomic';
+import { readIfPresent } from '../files';
 import { ensureRecordFolder, projectPath } from '../project';
 import { type GitOptions, git, gitList, runGit } from './git';
 
@@ -28,7 +30,9 @@ const CONFIG = `[core]
   splitIndex = false
   sparseCheckout = false
   ignoreStat = false
-  hooksPath = no-hooks
+  trustctime = true
+  checkStat = default
+  hooksPath = ${JSON.stringify(devNull)}
   quotePath = false
   longpaths = true
   compression = 1
@@ -38,6 +42,12 @@ const CONFIG = `[core]
   auto = 0
   pruneExpire = never
 `;
+
+const OWN_FILES = {
+  config: CONFIG,
+  'info/attributes': '* -text -eol -filter -ident -working-tree-encoding\n',
+  HEAD: 'ref: refs/heads/none\n',
+};
 
 export function parseRawDiff(fields: readonly string[]): Change[] {
   const changes: Change[] = [];
@@ -55,6 +65,7 @@ export function parseRawDiff(fields: readonly string[]): Change[] {
  */
 export class Store {
   readonly folder: string;
+  private checked = false;
 
   /** With `scratch`, new objects go to that folder and the store stays as it is. */
   constructor(
@@ -68,30 +79,46 @@ export class Store {
     return fs.existsSync(path.join(this.folder, 'HEAD'));
   }
 
+  /** Also mends a store that was partly deleted, or that came with a repository and so has settings not ours. */
   create(): void {
-    if (this.exists) return;
     ensureRecordFolder(this.root, 'checkpoints');
     for (const name of ['objects', 'refs']) fs.mkdirSync(path.join(this.folder, name), { recursive: true });
-    writeNew(path.join(this.folder, 'info', 'attributes'), '* -text -eol -filter -ident -working-tree-encoding\n');
-    writeNew(path.join(this.folder, 'config'), CONFIG);
-    writeNew(path.join(this.folder, 'HEAD'), 'ref: refs/heads/none\n');
+    for (const [name, content] of Object.entries(OWN_FILES)) this.setFile(name, content);
+    this.checked = true;
+  }
+
+  setFile(name: string, content: string): void {
+    const file = path.join(this.folder, name);
+    if (readIfPresent(file) !== content) writeAtomic(file, content, false);
   }
 
   options(workTree = this.root, index?: string): GitOptions {
+    if (!this.checked && this.exists) this.create();
     const scratch = this.scratch && {
       GIT_OBJECT_DIRECTORY: this.scratch,
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(path.join(this.folder, 'objects')),
     };
     return {
       cwd: workTree,
-      env: { GIT_DIR: this.folder, GIT_WORK_TREE: workTree, ...(index && { GIT_INDEX_FILE: index }), ...scratch },
+      env: {
+        GIT_DIR: this.folder,
+        GIT_COMMON_DIR: this.folder,
+        GIT_WORK_TREE: workTree,
+        ...(index && { GIT_INDEX_FILE: index }),
+        ...scratch,
+      },
     };
   }
 
-  async changes(before: string, after: string): Promise<Change[]> {
+  async changes(before: string, after: string, ...pathspecs: string[]): Promise<Change[]> {
     return before === after
       ? []
-      : parseRawDiff(await gitList(['diff-tree', '-r', '-z', '--no-renames', before, after], this.options()));
+      : parseRawDiff(
+          await gitList(
+            ['diff-tree', '-r', '-z', '--no-renames', '--end-of-options', before, after, '--', ...pathspecs],
+            this.options(),
+          ),
+        );
   }
 
   /** The changes as a unified diff. Trees are built of just these files, so any number of paths will do. */
@@ -105,10 +132,12 @@ export class Store {
     return `${await git(['diff-tree', '-r', '-p', '--no-renames', '--no-ext-diff', '--no-textconv', ...(binary ? ['--binary'] : []), ...trees], this.options())}\n`;
   }
 
-  async treeOf(entries: readonly (Entry & { path: string })[]): Promise<string> {
-    if (!entries.length) return EMPTY_TREE;
+  /** A tree of `entries`, laid over `base` if one is given. */
+  async treeOf(entries: readonly (Entry & { path: string })[], base?: string): Promise<string> {
+    if (!entries.length) return base ?? EMPTY_TREE;
     const index = this.newIndexPath();
     try {
+      if (base) await runGit(['read-tree', base], this.options(this.root, index));
       const input = entries.map((entry) => `${entry.mode} ${entry.blob}\t${entry.path}\0`).join('');
       await runGit(['update-index', '-z', '--index-info'], { ...this.options(this.root, index), input });
       return await git(['write-tree'], this.options(this.root, index));
@@ -117,8 +146,8 @@ export class Store {
     }
   }
 
-  async list(tree: string): Promise<(Entry & { path: string })[]> {
-    return (await this.changes(EMPTY_TREE, tree)).flatMap((change) =>
+  async list(tree: string, ...pathspecs: string[]): Promise<(Entry & { path: string })[]> {
+    return (await this.changes(EMPTY_TREE, tree, ...pathspecs)).flatMap((change) =>
       change.after ? [{ path: change.path, ...change.after }] : [],
     );
   }

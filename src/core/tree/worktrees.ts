@@ -1,5 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
-import { devNull, homedir } from 'node:os';
+import { homedir } from 'node:os';
 import * as path from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { writeJson } from '../atomic';
@@ -11,27 +12,10 @@ import { HOME_FOLDER } from '../project';
 import { uniqueName } from '../records/layout';
 import { listSome, plural } from '../text';
 import type { WorkspaceSettings } from '../workflow/config-schema';
+import { type CheckoutNote, inCheckout, removeCheckout, storeCheckout, UNHINDERED } from './checkout';
 import { findRepository, git, gitList, type Repository, runGit } from './git';
 
-const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`];
-const AUTHOR = {
-  GIT_AUTHOR_NAME: 'Crewdeck',
-  GIT_AUTHOR_EMAIL: 'crewdeck@localhost',
-  GIT_COMMITTER_NAME: 'Crewdeck',
-  GIT_COMMITTER_EMAIL: 'crewdeck@localhost',
-};
-
 export const CHECKOUT_KINDS = ['workspaces', 'review-workspaces', 'snapshots'] as const;
-
-/** Lies beside each checkout, for `cleanup`. */
-export interface CheckoutNote {
-  top: string;
-  root: string;
-  run: string;
-  stage: string;
-  base: string;
-  status: 'running' | 'successful' | 'failed' | 'cancelled';
-}
 
 export function cacheRoot({ cache_root: configured }: WorkspaceSettings): string {
   if (configured) return resolveFrom(homedir(), configured);
@@ -43,47 +27,11 @@ export function repositoryId({ commonDir }: Repository): string {
   return shortHash(realPath(commonDir));
 }
 
-/**
- * Commits all that is not ignored, with no hook or signature that could fail, and keeps the commit
- * from garbage collection. `whole` is false where the checkout holds work that the commit does not.
- */
-export async function storeCheckout(folder: string, note: CheckoutNote): Promise<{ commit: string; whole: boolean }> {
-  const options = { cwd: folder, env: AUTHOR };
-  const added = await runGit([...NO_HOOKS, '-c', 'core.safecrlf=false', 'add', '--all', '--ignore-errors'], {
-    ...options,
-    accept: [1],
-  });
-  const [tree, head, changed] = await Promise.all([
-    git(['write-tree'], options),
-    git(['rev-parse', 'HEAD'], options),
-    gitList(['diff-index', '--cached', '-z', '--ignore-submodules=none', note.base], options),
-  ]);
-  const commit =
-    changed.length || head !== note.base
-      ? await git(['commit-tree', '--no-gpg-sign', '-p', head, '-m', `Result of ${note.stage}`, tree], options)
-      : note.base;
-  if (commit !== note.base)
-    await git([...NO_HOOKS, 'update-ref', `refs/crewdeck/${note.run}/${commit}`, commit], options);
-  const rulesChanged = changed.some((field) => path.posix.basename(field) === '.gitignore');
-  const hidesFiles =
-    rulesChanged &&
-    (await gitList(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'], options)).length >
-      0;
-  return { commit, whole: added.code === 0 && !hidesFiles && !changed.some((field) => /^:\d+ 160000 /.test(field)) };
-}
-
-export async function removeCheckout(folder: string, top: string): Promise<void> {
-  if (fs.existsSync(top))
-    await runGit(['worktree', 'remove', '--force', '--force', folder], { cwd: top, accept: [128, 255] });
-  await fs.promises.rm(folder, { recursive: true, force: true });
-  fs.rmSync(`${folder}.json`, { force: true });
-  if (!fs.readdirSync(path.dirname(folder)).length) fs.rmdirSync(path.dirname(folder));
-}
-
 export interface Checkout {
   /** The project's folder within it. */
   cwd: string;
   folder: string;
+  /** Stores what is there, and goes back to the commit that it started from. */
   reset(): Promise<void>;
   headMoved(): Promise<boolean>;
   store(): Promise<{ commit: string; whole: boolean }>;
@@ -161,19 +109,20 @@ export class Worktrees {
   }
 
   async readFile(commit: string, file: string): Promise<string> {
-    const { code, stdout } = await runGit(['cat-file', 'blob', `${commit}:${this.repository.prefix}${file}`], {
+    const { stdout } = await runGit(['cat-file', '--batch', '--follow-symlinks'], {
       cwd: this.root,
-      accept: [128],
+      input: `${commit}:${this.repository.prefix}${file}\n`,
     });
-    if (code)
+    const start = stdout.indexOf('\n') + 1;
+    if (!/^\w+ blob \d+\n$/.test(stdout.toString('utf8', 0, start)))
       throw new UserError(
-        `File not found: '${file}' is not in the commit that this worktree starts from. Commit it first.`,
+        `File not found: '${file}' is not a file in the commit that this worktree starts from. Commit it first.`,
       );
-    if (stdout.length > LIMITS.includeBytes)
+    const bytes = stdout.subarray(start, -1);
+    if (bytes.length > LIMITS.includeBytes)
       throw new UserError(`${file} is above the limit of ${megabytes(LIMITS.includeBytes)}.`);
-    const text = stdout.toString('utf8');
-    if (text.includes('\0') || !stdout.equals(Buffer.from(text))) throw new UserError(`${file} is not UTF-8 text.`);
-    return text;
+    if (bytes.includes(0) || !isUtf8(bytes)) throw new UserError(`${file} is not UTF-8 text.`);
+    return new TextDecoder().decode(bytes);
   }
 
   async hasCommit(commit: string): Promise<boolean> {
@@ -181,7 +130,7 @@ export class Worktrees {
   }
 
   diff(before: string, after: string, ...flags: string[]): Promise<string> {
-    return git(['diff', '--no-ext-diff', '--no-color', '--no-renames', '--relative', ...flags, before, after], {
+    return git(['diff-tree', '-r', '-p', '--no-renames', '--relative', ...flags, '--end-of-options', before, after], {
       cwd: this.root,
     });
   }
@@ -193,7 +142,7 @@ export class Worktrees {
     const note: CheckoutNote = { top, root: this.root, run, stage, base, status: 'running' };
     await this.oneAtATime(async () => {
       writeJson(`${folder}.json`, note, false);
-      await git([...NO_HOOKS, 'worktree', 'add', '--detach', '--quiet', folder, base], { cwd: top });
+      await git(['worktree', 'add', '--detach', '--quiet', folder, base], { cwd: top, env: UNHINDERED });
     });
     const cwd = path.join(folder, prefix).replace(/[\\/]$/, '');
     fs.mkdirSync(cwd, { recursive: true });
@@ -201,16 +150,21 @@ export class Worktrees {
       cwd,
       folder,
       store: () => storeCheckout(folder, note),
-      headMoved: async () => (await git(['rev-parse', 'HEAD'], { cwd: folder })) !== base,
+      headMoved: async () => (await git(['rev-parse', 'HEAD'], inCheckout(folder))) !== base,
       async reset() {
-        await git([...NO_HOOKS, 'checkout', '--quiet', '--force', '--detach', base], { cwd: folder });
-        await git(['clean', '-fdq'], { cwd: folder });
+        await storeCheckout(folder, note);
+        await git(['checkout', '--quiet', '--force', '--detach', base], inCheckout(folder));
+        await git(['clean', '-fdq'], inCheckout(folder));
+        fs.mkdirSync(cwd, { recursive: true });
       },
       release: async (status, removable) => {
-        const stays = status !== 'successful' || !removable || !this.settings.cleanup_on_success;
-        if (stays) writeJson(`${folder}.json`, { ...note, status }, false);
-        else await this.oneAtATime(() => removeCheckout(folder, top));
-        return stays;
+        writeJson(`${folder}.json`, { ...note, status }, false);
+        if (status !== 'successful' || !removable || !this.settings.cleanup_on_success) return true;
+        // A folder that cannot be removed is one for `cleanup`, and no reason to fail work that is stored.
+        return this.oneAtATime(() => removeCheckout(folder, top)).then(
+          () => false,
+          () => true,
+        );
       },
     };
   }
@@ -224,7 +178,7 @@ export class Worktrees {
       throw new UserError(
         `The branch '${branch}' already exists at another commit. The result is safe as ${commit}: rename or delete the branch, and run again.`,
       );
-    await git([...NO_HOOKS, 'update-ref', ref, commit, ''], { cwd: this.root });
+    await git(['update-ref', ref, commit, ''], { cwd: this.root, env: UNHINDERED });
     return 'created';
   }
 

@@ -1,0 +1,146 @@
+// Kills `crewdeck run` with SIGKILL at seeded points, and checks what is left and what the next run does.
+// Usage: node scripts/soak.mjs [rounds] [first seed]. It needs a build, and Linux for /proc.
+import assert from 'node:assert/strict';
+import { execFileSync, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import * as path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
+const NEEDS = { a: [], b: ['a'], c: ['a'], d: ['b', 'c'], e: ['d'] };
+const GONE_WITHIN_MILLISECONDS = 5000;
+
+/** It edits a file and leaves a child and a daemon. While the file `slow` exists it would go on for minutes. */
+const AGENT = `
+prompt=$(cat); id=$(echo "$prompt" | grep -x '[a-e]')
+echo $id >> ../calls
+sleep 600 & setsid sleep 600 >/dev/null 2>&1 &
+echo "by $id" > $id.txt; sleep 0.04
+[ -e ../slow ] && sleep 600
+echo "<$id$(echo "$prompt" | grep -o '<.*>' | tr -d '\\n')>"`;
+
+const answerOf = (id) => `<${id}${NEEDS[id].map(answerOf).join('')}>`;
+const list = (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => name[0] !== '.') : []);
+const read = (file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '');
+
+function createProject(folder) {
+  const root = path.join(folder, 'project');
+  const stages = Object.entries(NEEDS);
+  const nodes = stages.map(([id, needs]) => ({ id, needs, mode: 'sequential', providers: ['agent'] }));
+  const sections = stages.map(
+    ([id, needs]) => `## ${id}\n\n${id}\n${needs.map((need) => `{{${need}.output}}\n`).join('')}`,
+  );
+  fs.mkdirSync(path.join(root, '.crewplane/workflows'), { recursive: true });
+  fs.writeFileSync(
+    path.join(root, '.crewplane/workflows/soak.task.md'),
+    `---\nname: Soak\nnodes: ${JSON.stringify(nodes)}\n---\n\n${sections.join('\n')}`,
+  );
+  const config = { version: '1.0', agents: { agent: { cli_cmd: ['sh', '-c', AGENT] } } };
+  fs.writeFileSync(path.join(root, '.crewplane/config.yml'), JSON.stringify(config));
+  execFileSync('git', ['init', '-q'], { cwd: root });
+  return root;
+}
+
+function start(root, tag) {
+  const env = { PATH: process.env.PATH, HOME: path.dirname(root), SOAK_TAG: tag };
+  const child = spawn(process.execPath, [CLI, 'run'], { cwd: root, env, stdio: ['ignore', 'ignore', 'pipe'] });
+  let said = '';
+  child.stderr.on('data', (text) => {
+    said += text;
+  });
+  return { child, done: once(child, 'close').then(([code]) => ({ code, said })) };
+}
+
+function tagged(tag) {
+  return list('/proc').filter((pid) => {
+    try {
+      return /^\d+$/.test(pid) && read(`/proc/${pid}/environ`).includes(`SOAK_TAG=${tag}\0`);
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** How long the last process of that start lived on. Any that outstay the limit are killed, and are a fault. */
+async function lingering(tag) {
+  const since = Date.now();
+  while (tagged(tag).length && Date.now() - since < GONE_WITHIN_MILLISECONDS) await sleep(25);
+  const left = tagged(tag);
+  for (const pid of left) process.kill(Number(pid), 'SIGKILL');
+  return left.length ? Infinity : Date.now() - since;
+}
+
+function journalsOf(root) {
+  const runs = path.join(root, '.crewplane/execution-stages');
+  return list(runs).map((key) => path.join(runs, key, 'logs/events.ndjson'));
+}
+
+async function round(seed, runMilliseconds) {
+  const random = (what) => createHash('sha256').update(`${seed} ${what}`).digest().readUInt32BE() / 2 ** 32;
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-soak-')));
+  const root = createProject(folder);
+  const calls = () => read(path.join(folder, 'calls')).split('\n').filter(Boolean);
+  const kills = runMilliseconds === undefined ? 0 : random('twice') < 0.3 ? 2 : 1;
+  const watches = [];
+  try {
+    for (let kill = 0; ; kill++) {
+      const journals = journalsOf(root).map(read).join('');
+      const finished = Array.from(journals.matchAll(/"node_finished","node_id":"(\w)".*\}\n/g), ([, id]) => id);
+      const [earlierCalls, startedAt, tag] = [calls().length, Date.now(), `${folder}-${kill}`];
+      const { child, done } = start(root, tag);
+      if (kill < kills) {
+        await Promise.race([sleep((random(`when ${kill}`) * runMilliseconds) / (kill + 1)), done]);
+        fs.writeFileSync(path.join(folder, 'slow'), '');
+        child.kill('SIGKILL');
+      }
+      const { code, said } = await done;
+      const took = Date.now() - startedAt;
+      watches.push(lingering(tag));
+      // Half the time the next run starts at once, while the agents of this one are still being ended.
+      if (kill === kills || random(`wait ${kill}`) < 0.5) await watches.at(-1);
+      fs.rmSync(path.join(folder, 'slow'), { force: true });
+      const repeated = calls()
+        .slice(earlierCalls)
+        .filter((id) => finished.includes(id));
+      assert.deepEqual(repeated, [], `finished stages ran again: ${repeated}\n${said}`);
+      assert.ok(code === 0 || (code === null && kill < kills), `exit ${code}\n${said}`);
+      if (kill === kills) {
+        const results = path.join(root, /^Results: (.*)$/m.exec(said)[1]);
+        for (const id of Object.keys(NEEDS)) {
+          assert.ok(read(path.join(results, `${id}-result.md`)).includes(answerOf(id)), `wrong result of ${id}`);
+          assert.equal(read(path.join(root, `${id}.txt`)), `by ${id}\n`);
+        }
+        const lived = Math.max(...(await Promise.all(watches)));
+        assert.ok(lived < Infinity, 'a process lived on');
+        return { took, lived, kills };
+      }
+      const journal = journalsOf(root).at(-1);
+      if (journal && read(journal) && random(`tear ${kill}`) < 0.3)
+        fs.appendFileSync(journal, '{"event_type":"node_fi');
+    }
+  } finally {
+    await Promise.all(watches);
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+const [rounds = 200, firstSeed = 1] = process.argv.slice(2).map(Number);
+const unbroken = await round(0, undefined);
+let [failed, kills, longest] = [0, 0, 0];
+for (let seed = firstSeed; seed < firstSeed + rounds; seed++) {
+  try {
+    const outcome = await round(seed, unbroken.took);
+    [kills, longest] = [kills + outcome.kills, Math.max(longest, outcome.lived)];
+  } catch (error) {
+    failed++;
+    console.error(`Seed ${seed}: ${error.message}`);
+  }
+}
+console.log(
+  `${rounds - failed} of ${rounds} rounds passed, with ${kills} kills. The last process was gone after ${longest} ms.`,
+);
+process.exitCode = failed ? 1 : 0;

@@ -1,0 +1,133 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { UserError } from '../errors';
+import { listFolder, unlessMissing } from '../files';
+import { type GitOptions, gitList, nulSeparated, runGit } from './git';
+import { EMPTY_TREE, type Store } from './store';
+
+const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+const STALE_INDEX_MILLISECONDS = 7 * 86_400_000;
+
+/** Trying again will not help. */
+export class CannotStore extends UserError {}
+
+/**
+ * A Git index of the project's files, which is what makes a checkpoint cheap. Its paths start at
+ * `top`, the top of the user's repository, so that the ignore rules above the project apply.
+ */
+export class TreeIndex {
+  private readonly file: string;
+  private readonly shared: string;
+  private readonly options: GitOptions;
+
+  constructor(
+    private readonly store: Store,
+    private readonly top: string,
+    private readonly prefix: string,
+  ) {
+    this.file = store.newIndexPath();
+    this.shared = path.join(store.folder, 'index');
+    this.options = store.options(top, this.file);
+    unlessMissing(() => {
+      // Git reads again each file that is not older than the index, which is how it sees an edit within the same second.
+      const seconds = Math.floor(fs.statSync(this.shared).mtimeMs / 1000);
+      fs.copyFileSync(this.shared, this.file, fs.constants.COPYFILE_FICLONE);
+      fs.utimesSync(this.file, seconds, seconds);
+    });
+  }
+
+  /** Takes in what changed on disk. `files` are those that were read, by their paths in the project. */
+  async update(): Promise<{ changed: boolean; files: string[] }> {
+    // The first time, one pack is far quicker to write than a file for every object.
+    const packed = fs.existsSync(this.file) ? [] : ['-c', 'core.bigFileThreshold=1'];
+    const args = this.inProject(...packed, 'add', '--all', '--verbose', '--ignore-errors');
+    const seeded = new Set<string>();
+    for (let report = ''; ; ) {
+      const { stdout, stderr, code } = await runGit(args, { ...this.options, accept: [1, 128] });
+      if (/No space left|Out of diskspace|quota exceeded/i.test(stderr))
+        throw new CannotStore('The disk is full, so no checkpoint can be taken. Free some space and run again.');
+      if (/insufficient permission|Read-only file system|Unable to create .*Permission denied/.test(stderr))
+        throw new CannotStore(`No checkpoint can be taken, because ${this.store.folder} is read-only.`);
+      if (code === 128) throw new UserError(`No checkpoint can be taken: ${stderr.trim().split('\n').at(-1)}`);
+      const added = stdout.toString('utf8');
+      report += added;
+      const nested =
+        code || added.includes("/'\n") ? (await this.nestedRepositories()).filter((folder) => !seeded.has(folder)) : [];
+      if (!nested.length) {
+        const files = Array.from(report.matchAll(/^add '(.*)'$/gm), ([, file = '']) => file.slice(this.prefix.length));
+        return { changed: report !== '', files };
+      }
+      // Git steps into a nested repository like any folder once the index has a file under it. The next pass removes the seed.
+      for (const folder of nested) seeded.add(folder);
+      const input = nested
+        .map((folder) => `0 ${EMPTY_BLOB}\t${folder}\0` + `100644 ${EMPTY_BLOB}\t${folder}/.crewdeck-seed\0`)
+        .join('');
+      await runGit(['update-index', '-z', '--index-info'], { ...this.options, input });
+    }
+  }
+
+  /** The ignored files that the index holds, and, by their paths in the project, the other ignored files and folders. */
+  async ignored(): Promise<{ held: string[]; others: Set<string> }> {
+    const flags = ['-z', '-t', '--cached', '--others', '--ignored', '--exclude-standard', '--directory'];
+    const entries = await gitList(this.inProject('ls-files', ...flags), this.options);
+    const listed = entries.filter((entry) => entry[0] === '?').map((entry) => entry.slice(2 + this.prefix.length));
+    // Git also lists a folder that no rule names, if all in it is ignored. Then its contents follow it.
+    const others = listed.filter((entry, at) => entry && !(entry.endsWith('/') && listed[at + 1]?.startsWith(entry)));
+    return {
+      held: entries.filter((entry) => entry[0] !== '?').map((entry) => entry.slice(2)),
+      others: new Set(others.map((entry) => entry.replace(/\/$/, ''))),
+    };
+  }
+
+  isFile(file: string): boolean {
+    return unlessMissing(() => fs.lstatSync(path.join(this.top, file)))?.isDirectory() === false;
+  }
+
+  async drop(files: readonly string[]): Promise<void> {
+    const input = nulSeparated(files);
+    if (input) await runGit(['update-index', '--force-remove', '-z', '--stdin'], { ...this.options, input });
+  }
+
+  /** Takes in files although they are ignored. Git refuses one that now lies behind a link. */
+  async force(files: readonly string[]): Promise<void> {
+    const options = { ...this.options, input: nulSeparated(files), accept: [128] };
+    if (files.length) await runGit(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], options);
+  }
+
+  async writeTree(): Promise<string> {
+    const args = ['write-tree', ...(this.prefix ? [`--prefix=${this.prefix}`] : [])];
+    const { code, stdout, stderr } = await runGit(args, { ...this.options, accept: [128] });
+    if (!code) return stdout.toString('utf8').trim();
+    if (/prefix .* not found/s.test(stderr)) return EMPTY_TREE;
+    throw new UserError(`No checkpoint can be taken: ${stderr.trim().split('\n')[0]}`);
+  }
+
+  /** After Git died on it. */
+  recover(fromNothing: boolean): void {
+    for (const file of [`${this.file}.lock`, ...(fromNothing ? [this.file] : [])]) fs.rmSync(file, { force: true });
+  }
+
+  /** Hands the index on, and removes those that killed processes left long ago. */
+  share(): void {
+    unlessMissing(() => fs.renameSync(this.file, this.shared));
+    for (const name of listFolder(this.store.folder)) {
+      const made = Number(/^index-(\d+)-/.exec(name)?.[1]);
+      if (Date.now() - made > STALE_INDEX_MILLISECONDS) fs.rmSync(path.join(this.store.folder, name), { force: true });
+    }
+  }
+
+  private inProject(...command: string[]): string[] {
+    return ['--literal-pathspecs', ...command, '--', this.prefix || '.'];
+  }
+
+  private async nestedRepositories(): Promise<string[]> {
+    const entries = await gitList(
+      this.inProject('ls-files', '-z', '--stage', '--others', '--exclude-standard'),
+      this.options,
+    );
+    return entries.flatMap((entry) => {
+      if (entry.startsWith('160000 ')) return [entry.slice(entry.indexOf('\t') + 1)];
+      return entry.endsWith('/') ? [entry.slice(0, -1)] : [];
+    });
+  }
+}

@@ -1,0 +1,165 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { findRun } from '../../src/core/records/history';
+import { announceSaves } from '../../src/core/records/saves';
+import { undoChanges } from '../../src/core/run/undo';
+import { MAIN, Project, until, workflow } from '../support/project';
+import { afterRun, chainOf, fails, holdAt, picture, succeeds } from '../support/tree';
+
+const LINES = 'one\ntwo\nthree\nfour\nfive\n';
+const names = async (project, ...stage) =>
+  (await succeeds(project, ['diff', 'latest', ...stage, '--name-only'])).stdout.split('\n').filter(Boolean);
+
+describe('diff, undo and redo', () => {
+  for (const git of [true, false]) {
+    it(`restore bytes, modes, links and swapped files and folders ${git ? 'after git gc' : 'outside Git'}`, async () => {
+      const script = `printf 'a\\nb\\n' > dos.txt; printf '\\0\\377' > image.bin; rm loose.txt private.pem tool.sh link
+        chmod +x plain.sh; ln -s /nowhere link; mkdir -p new/deep; echo x > 'new/deep/é *'
+        rm was-file; mkdir was-file; echo x > was-file/x; rm -r was-folder; echo x > was-folder; rm -r linked; ln -s .. linked`;
+      const files = {
+        '.gitattributes': '* text=auto\n',
+        'dos.txt': 'a\r\nb\r\n',
+        'image.bin': Buffer.from([0, 1, 255]),
+        ...Object.fromEntries(['plain.sh', 'was-file', 'was-folder/a/b', 'linked/file'].map((name) => [name, name])),
+      };
+      const project = new Project({ ...files, ...chainOf({ edit: script }) }, { git });
+      project.write({ 'loose.txt': 'untracked' });
+      fs.writeFileSync(project.path('private.pem'), 'key', { mode: 0o600 });
+      fs.writeFileSync(project.path('tool.sh'), '', { mode: 0o750 });
+      fs.symlinkSync('dos.txt', project.path('link'));
+      const before = picture(project.root);
+      await succeeds(project, ['run']);
+      const after = picture(project.root);
+      if (git) project.git('gc', '-q', '--prune=now');
+
+      assert.match((await succeeds(project, ['undo', 'latest'])).stderr, /Ignored files are not covered/);
+      assert.deepEqual(picture(project.root), before);
+      assert.ok(!project.has('new'));
+      await succeeds(project, ['redo', 'latest']);
+      assert.deepEqual(picture(project.root), after);
+      assert.ok(!project.has('../file'));
+    });
+  }
+
+  it('take one stage or one file, and only list on a dry run', async () => {
+    const scripts = { a: 'echo a >> shared.txt; echo a > a.txt', b: 'echo b > b.txt; echo c > c.txt' };
+    const { project, before, after } = await afterRun({ 'shared.txt': LINES }, scripts);
+    assert.match(
+      (await succeeds(project, ['diff', 'latest', 'a'])).stdout,
+      /^--- a\/shared.txt\n.*\n@@.*\n( .*\n)+\+a\n$/m,
+    );
+    assert.equal((await succeeds(project, ['undo', 'latest', 'a', '-n'])).stdout, 'a.txt\nshared.txt\n');
+    await fails(project, ['undo', 'latest', 'a', '--file', 'b.txt'], /Not among the changes: b.txt/);
+    await fails(project, ['undo', 'latest', 'nope'], /no stage 'nope'. It has: a, b/);
+    assert.deepEqual(picture(project.root), after);
+    await succeeds(project, ['undo', 'latest', 'a']);
+    await succeeds(project, ['undo', 'latest', '--file', './b.txt']);
+    assert.deepEqual(picture(project.root), { ...before, 'c.txt': after['c.txt'] });
+  });
+
+  it("merge with the user's later edits, or change nothing and name the files", async () => {
+    const { project } = await afterRun({ 'a.txt': LINES }, { edit: 'echo six >> a.txt; echo new > new.txt' });
+    project.write({ 'a.txt': `zero\n${LINES}six\n`, 'new.txt': 'new\nmine\n', 'notes.txt': 'notes' });
+    const edited = picture(project.root);
+    await fails(project, ['undo', 'latest'], /Nothing was undone.*conflict in: new.txt\./);
+    assert.deepEqual(picture(project.root), edited);
+    project.write({ 'new.txt': 'new\n' });
+    await assert.rejects(undoChanges(findRun(project.root, 'latest'), { unsaved: ['a.txt'] }), /unsaved edits: a.txt/);
+    assert.match((await succeeds(project, ['undo', 'latest'])).stdout, /a.txt \(merged/);
+    assert.deepEqual([project.read('a.txt'), project.list('.')], [`zero\n${LINES}`, ['a.txt', 'notes.txt']]);
+  });
+
+  it("refuse where a folder of the user's, or a link, is in the way", async () => {
+    const { project } = await afterRun({ gone: 'x', 'sub/file': 'x' }, { edit: 'rm -r gone sub' });
+    project.write({ 'gone/mine.txt': 'mine' });
+    fs.symlinkSync(project.home, project.path('sub'));
+    await fails(project, ['undo', 'latest'], /conflict in: gone, sub\/file/);
+    assert.deepEqual(fs.readdirSync(project.home), []);
+  });
+
+  it('never delete, overwrite or show a file that was ignored before or after', async () => {
+    const script = `printf 'notes.txt\\n' > .gitignore; rm venv/.gitignore; : > .git/info/exclude
+      echo agent >> notes.txt; echo new > logs/readme`;
+    const files = { '.gitignore': '.env\n*.log\n', '.env': 'hidden', 'venv/.gitignore': '*', 'venv/lib/x': 'hidden' };
+    const project = new Project({ ...files, 'logs/a.log': 'hidden', ...chainOf({ edit: script }) });
+    project.write({ '.git/info/exclude': 'mine\n', mine: 'hidden', 'notes.txt': 'notes\n' });
+    const { 'venv/.gitignore': _, ...before } = picture(project.root);
+    await succeeds(project, ['run']);
+    const after = picture(project.root);
+    assert.deepEqual(await names(project), ['.gitignore', 'logs/readme']);
+    assert.match((await succeeds(project, ['undo', 'latest'])).stderr, /Left alone: notes.txt/);
+    assert.deepEqual(picture(project.root), { ...before, 'notes.txt': after['notes.txt'] });
+    await succeeds(project, ['redo', 'latest']);
+    assert.deepEqual(picture(project.root), after);
+  });
+
+  it('leave nested repositories alone, and say so', async () => {
+    const { project } = await afterRun({}, { edit: 'git init -q vendor; echo x > vendor/x; echo y > y' });
+    assert.match((await succeeds(project, ['undo', 'latest'])).stderr, /Left alone: vendor\/x.*nested repository/);
+    assert.deepEqual([project.has('vendor/x'), project.has('y')], [true, false]);
+  });
+
+  it('work for a project in a subfolder', async () => {
+    const files = Object.entries({ 'a.txt': 'a', ...chainOf({ edit: 'echo b > a.txt; echo b > ../beside.txt' }) });
+    const project = new Project(Object.fromEntries(files.map(([name, text]) => [`app/${name}`, text])));
+    const options = { cwd: project.path('app') };
+    await succeeds(project, ['run'], options);
+    assert.equal((await succeeds(project, ['undo', 'latest'], options)).stdout, 'a.txt\n');
+    assert.equal(project.git('status', '--porcelain'), '?? beside.txt\n');
+  });
+
+  it('keep out what the user saved meanwhile, and wait for the run to end', async () => {
+    const project = new Project(chainOf({ a: `echo a > a.txt; ${holdAt('a')}`, b: 'echo b >> mine.txt' }));
+    const run = project.start(['run']);
+    await until(() => project.has('../a'));
+    project.write({ 'mine.txt': 'mine\n' });
+    announceSaves(project.root, ['mine.txt']);
+    await fails(project, ['undo', 'latest'], /still running/);
+    project.write({ '../a.go': '' });
+    assert.equal((await run.done).code, 0);
+    assert.deepEqual(await names(project, 'a'), ['a.txt']);
+    await succeeds(project, ['undo', 'latest']);
+    assert.deepEqual([project.list('.'), project.read('mine.txt')], [['mine.txt'], 'mine\n']);
+  });
+
+  it('name all stages that overlapped', async () => {
+    const meet = (own, other) => `echo x > ${own}; until [ -e ${other} ]; do sleep 0.02; done`;
+    const project = new Project(chainOf({ a: meet('a', 'b'), b: meet('b', 'a') }, { more: { b: { needs: [] } } }));
+    await succeeds(project, ['run']);
+    for (const command of ['diff', 'undo'])
+      assert.match((await succeeds(project, [command, 'latest', 'a'])).stderr, /share their changes: a, b/);
+    assert.deepEqual(project.list('.'), []);
+  });
+
+  it('cover all attempts of a stage, and a stage that was reused', async () => {
+    const files = chainOf({ build: 'echo try >> tries.txt' });
+    const build = { id: 'build', mode: 'sequential', providers: ['build'] };
+    const test = { id: 'test', mode: 'command', needs: ['build'], send_back: { to: 'build', max: 2 } };
+    const project = new Project({
+      ...files,
+      [MAIN]: workflow([build, { ...test, run: '[ $(wc -l < tries.txt) = 2 ]' }]),
+    });
+    await succeeds(project, ['run']);
+    assert.match((await succeeds(project, ['run'])).stderr, /from 1 validated/);
+    assert.match((await succeeds(project, ['diff', 'latest', 'build'])).stdout, /\+try\n\+try\n/);
+    await succeeds(project, ['undo', 'latest', 'build']);
+    assert.ok(!project.has('tries.txt'));
+    await succeeds(project, ['redo', 'latest', 'build']);
+    assert.equal(project.read('tries.txt'), 'try\ntry\n');
+  });
+
+  it('cover a stage that failed, and mask secrets in its diff', async () => {
+    const env = { MY_TOKEN: 'zq81-fake-77-value' };
+    const project = new Project(chainOf({ edit: 'echo $MY_TOKEN > leak.txt; exit 1' }));
+    await fails(project, ['run'], /failed/, { env });
+    assert.match((await succeeds(project, ['diff', 'latest'], { env })).stdout, /^\+\[masked\]$/m);
+    await succeeds(project, ['undo', 'latest', 'edit']);
+    assert.ok(!project.has('leak.txt'));
+  });
+
+  it('say so when the checkpoints are gone', async () => {
+    const { project } = await afterRun({}, { edit: 'echo x > x' });
+    fs.rmSync(project.path('.crewplane/checkpoints'), { recursive: true });
+    await fails(project, ['undo', 'latest'], /checkpoints of this run are gone/);
+  });
+});
