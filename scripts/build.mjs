@@ -1,9 +1,18 @@
-// Bundles each entry point into dist/. With --watch it keeps doing so.
+// Bundles each entry point into dist/. With --debug they stay readable and get source maps.
 import { chmodSync } from 'node:fs';
-import { context } from 'esbuild';
+import { build } from 'esbuild';
+import { writeNotices } from './notices.mjs';
 
-const watch = process.argv.includes('--watch');
-const common = { bundle: true, minify: !watch, sourcemap: watch, logLevel: 'warning', outdir: 'dist', metafile: true };
+const debug = process.argv.includes('--debug');
+const common = {
+  bundle: true,
+  minify: !debug,
+  sourcemap: debug,
+  logLevel: 'warning',
+  outdir: 'dist',
+  metafile: true,
+  legalComments: 'none',
+};
 const node = {
   ...common,
   platform: 'node',
@@ -12,19 +21,22 @@ const node = {
   mainFields: ['module', 'main'],
   loader: { '.md': 'text', '.yml': 'text' },
   external: ['vscode'],
-  // clipboardy looks for its helper programs beside itself.
-  define: { 'import.meta.url': '__fileUrl' },
 };
-const prelude = 'const __fileUrl=require("node:url").pathToFileURL(__filename).href;';
 
 const builds = [
-  { ...node, entryPoints: { cli: 'src/cli/main.ts' }, banner: { js: `#!/usr/bin/env node\n${prelude}` } },
-  { ...node, entryPoints: { reaper: 'src/core/process/reaper.ts' } },
+  { ...node, entryPoints: { cli: 'src/cli/main.ts' }, banner: { js: '#!/usr/bin/env node' } },
+  {
+    ...node,
+    entryPoints: { extension: 'src/extension.ts', worker: 'src/worker/main.ts', reaper: 'src/core/process/reaper.ts' },
+  },
+  {
+    ...common,
+    entryPoints: { webview: 'src/webview/main.tsx', panel: 'media/panel.css' },
+    target: 'chrome130',
+    loader: { '.ttf': 'file' },
+  },
 ];
 
-for (const options of builds) {
-  const build = await context(options);
-  await build.rebuild();
-  await (watch ? build.watch() : build.dispose());
-}
+const results = await Promise.all(builds.map((options) => build(options)));
 chmodSync('dist/cli.js', 0o755);
+writeNotices(results.flatMap(({ metafile }) => Object.keys(metafile.inputs)));

@@ -1,0 +1,84 @@
+import * as vscode from 'vscode';
+import type { RecordFile } from '../protocol/panel';
+import type { RunRef } from '../protocol/worker';
+import type { Engine } from './engine';
+
+const SCHEME = 'crewdeck';
+/** The editor stops handing larger documents to extensions, and opens a plain file much faster. */
+const MOST_VIRTUAL_BYTES = 4 * 1024 * 1024;
+
+type Origin =
+  { run: RunRef; file: RecordFile } | { root: string; blob: string; inRepository: boolean } | { memory: string };
+
+export interface LiveDocument extends vscode.Disposable {
+  uri: vscode.Uri;
+  set(text: string): void;
+}
+
+/** Read-only documents. Those from records name their origin in the URI, so they come back after a reload. */
+export class Documents implements vscode.TextDocumentContentProvider, vscode.Disposable {
+  private readonly changes = new vscode.EventEmitter<vscode.Uri>();
+  readonly onDidChange = this.changes.event;
+  private readonly texts = new Map<string, string>();
+  private readonly registrations = vscode.Disposable.from(
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => this.texts.delete(uri.query)),
+  );
+
+  constructor(private readonly engine: Engine) {}
+
+  async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
+    const origin: Origin = JSON.parse(uri.query);
+    if ('memory' in origin) return this.texts.get(uri.query) ?? '';
+    if ('blob' in origin)
+      return origin.blob && this.engine.worker.readBlob(origin.root, origin.blob, origin.inRepository);
+    const file = vscode.Uri.file(await this.engine.worker.pathOf(origin.run, origin.file));
+    return new TextDecoder().decode(await vscode.workspace.fs.readFile(file));
+  }
+
+  async ofRecord(run: RunRef, file: RecordFile): Promise<vscode.Uri> {
+    const onDisk = vscode.Uri.file(await this.engine.worker.pathOf(run, file));
+    const { size } = await vscode.workspace.fs.stat(onDisk).then(undefined, () => {
+      throw new Error('That file is not in the record: nothing was written to it, or it was removed.');
+    });
+    if (size > MOST_VIRTUAL_BYTES || onDisk.path.endsWith('.log')) return onDisk;
+    const uri = this.uri(onDisk.path.split('/').at(-1) ?? '', { run, file });
+    this.changes.fire(uri);
+    return uri;
+  }
+
+  ofBlob(root: string, name: string, blob: string | undefined, inRepository: boolean): vscode.Uri {
+    return this.uri(name, { root, blob: blob ?? '', inRepository });
+  }
+
+  live(name: string, text: string): LiveDocument {
+    const uri = this.uri(name, { memory: crypto.randomUUID() });
+    this.texts.set(uri.query, text);
+    return {
+      uri,
+      set: (next) => {
+        this.texts.set(uri.query, next);
+        this.changes.fire(uri);
+      },
+      dispose: () => {
+        const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+        return vscode.window.tabGroups.close(
+          tabs.filter(({ input }) => input instanceof vscode.TabInputText && input.uri.query === uri.query),
+          true,
+        );
+      },
+    };
+  }
+
+  async show(name: string, text: string, viewColumn?: vscode.ViewColumn): Promise<void> {
+    await vscode.window.showTextDocument(this.live(name, text).uri, { viewColumn });
+  }
+
+  dispose(): void {
+    this.registrations.dispose();
+  }
+
+  private uri(name: string, origin: Origin): vscode.Uri {
+    return vscode.Uri.from({ scheme: SCHEME, path: `/${name}`, query: JSON.stringify(origin) });
+  }
+}

@@ -1,0 +1,67 @@
+import * as path from 'node:path';
+import * as vscode from 'vscode';
+import type { PanelHostApi } from '../../protocol/panel';
+import { toRange } from '../language/positions';
+import { reportErrors } from '../notify';
+import { revealStage } from '../run/actions';
+import type { Services } from '../services';
+import { matches, WORKFLOWS } from '../workspace';
+import { loadPage } from './frame';
+
+/** The graph beside the text. It follows typing, the cursor, and whichever workflow is being edited. */
+export function showGraphPreview(services: Services, panel: vscode.WebviewPanel, first: vscode.Uri): void {
+  const { inspections, engine, context } = services;
+  let uri = first;
+  const notHere = (): never => {
+    throw new Error('A preview has no run.');
+  };
+  const host: PanelHostApi = {
+    ready: () => void send(),
+    layOut: (nodes) => engine.worker.layOut(nodes),
+    read: notHere,
+    search: notHere,
+    changes: notHere,
+    act: (action) =>
+      void reportErrors(() => action.do === 'reveal' && revealStage(services, uri, String(action.stage), true)),
+  };
+  const page = loadPage(panel, context.extensionUri, host);
+
+  async function stageAtCursor(): Promise<string | undefined> {
+    const editor = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
+    const { symbols } = await inspections.of(uri);
+    const cursor = editor?.selection.active;
+    const inSection = cursor && symbols.findLast(({ section }) => section && toRange(section.whole).contains(cursor));
+    return (inSection ?? symbols.findLast(({ declaration }) => declaration.start.line <= (cursor?.line ?? -1)))?.id;
+  }
+
+  async function send(): Promise<void> {
+    const { stages, problems } = await inspections.of(uri);
+    const select = await stageAtCursor();
+    const errors = problems.filter(({ severity }) => severity === 'error').length;
+    const drawn = stages.map(({ id, needs, mode, agents }) => ({
+      id,
+      needs,
+      detail: [...new Set(agents)].join(', ') || mode,
+    }));
+    void page.show({ kind: 'preview', file: uri.toString(), stages: drawn, errors, select });
+  }
+
+  const follow = (next: vscode.Uri): void => {
+    uri = next;
+    panel.title = `Graph: ${path.basename(uri.fsPath)}`;
+    void send();
+  };
+  const subscriptions = vscode.Disposable.from(
+    inspections.onDidChange(send),
+    vscode.window.onDidChangeActiveTextEditor(
+      (editor) => matches(WORKFLOWS, editor?.document) && follow(editor.document.uri),
+    ),
+    vscode.window.onDidChangeTextEditorSelection(async ({ textEditor, kind }) => {
+      const moved = kind !== undefined && textEditor.document.uri.toString() === uri.toString();
+      const stage = moved && (await stageAtCursor());
+      if (stage) void page.select(stage);
+    }),
+  );
+  panel.onDidDispose(() => subscriptions.dispose());
+  follow(first);
+}

@@ -1,0 +1,71 @@
+import * as vscode from 'vscode';
+import type { PanelAction } from '../../protocol/panel-actions';
+import { toRange } from '../language/positions';
+import type { Services } from '../services';
+import { uriOf } from '../workspace';
+import { compareFiles, compareWithEarlier, exportReport, followLink, openArtifact } from './artifacts';
+import { applyWorktree, compareWorktrees, openChanges, undo } from './changes';
+import { goOn, showRun, workflowOf } from './start';
+import { answerGate, editOutput, raiseBudget, STEERING, stageIn } from './steering';
+import { type FollowedRun, refOf } from './store';
+
+export async function revealStage(
+  { inspections }: Services,
+  workflow: vscode.Uri,
+  stage: string,
+  preserveFocus = false,
+): Promise<void> {
+  const location = (await inspections.of(workflow)).stages.find(({ id }) => id === stage)?.location;
+  await vscode.window.showTextDocument(location ? uriOf(location.file) : workflow, {
+    viewColumn: vscode.ViewColumn.One,
+    selection: location && toRange(location),
+    preserveFocus,
+  });
+}
+
+/** All that can be done with a run, whether the panel, a tree or a notification asks for it. */
+export function perform(services: Services, run: FollowedRun, action: PanelAction): PromiseLike<unknown> {
+  switch (action.do) {
+    case 'stop':
+      return services.engine.worker.stop(refOf(run));
+    case 'resume':
+      return goOn(services, run);
+    case 'runAgain':
+      return goOn(services, run, { force: true });
+    case 'raiseBudget':
+      return raiseBudget(services, run);
+    case 'exportReport':
+      return exportReport(services, run);
+    case 'openWorkflow':
+      return vscode.window.showTextDocument(workflowOf(run), { viewColumn: vscode.ViewColumn.One });
+    case 'setUpAgents':
+      return vscode.commands.executeCommand('crewdeck.setUpAgents');
+    case 'answerGate':
+      return answerGate(services, run, action.stage, action.approved, action.note);
+    case 'editOutput':
+      return editOutput(services, run, action.stage);
+    case 'compareWithEarlier':
+      return compareWithEarlier(services, run, action.stage);
+    case 'applyWorktree':
+      return applyWorktree(services, run, action.stage);
+    case 'compareWorktrees':
+      return compareWorktrees(services, run, action.stage);
+    case 'openSource':
+      return showRun({ root: run.root, key: stageIn(run, action.stage).reusedFrom || run.key }, action.stage);
+    case 'reveal':
+      return revealStage(services, workflowOf(run), action.stage);
+    case 'openChanges':
+      return openChanges(services, run, action.stage, action.file);
+    case 'undo':
+    case 'redo':
+      return undo(services, run, { ...action, redo: action.do === 'redo' });
+    case 'open':
+      return openArtifact(services, run, action.file);
+    case 'compareFiles':
+      return compareFiles(services, run, action.before, action.after, action.title);
+    case 'followLink':
+      return followLink(run, action.target);
+    default:
+      return STEERING[action.do](services, run, action.stage);
+  }
+}

@@ -1,0 +1,119 @@
+import * as vscode from 'vscode';
+import { describeProgress, describeStage, runWord } from '../../core/records/describe';
+import type { StageState } from '../../core/records/state';
+import type { Preview, StagePreview } from '../../core/run/preview';
+import { clip } from '../../core/text';
+import { iconOfStage } from '../../protocol/icons';
+import type { Inspection } from '../../protocol/worker';
+import { toRange } from '../language/positions';
+import type { Services } from '../services';
+import { throttled } from '../views/throttle';
+import { queryFor, rootOf, WORKFLOWS } from '../workspace';
+import type { Target } from './commands';
+import { type FollowedRun, refOf } from './store';
+
+type Lens = [title: string, command: string, tooltip?: string];
+
+function topLenses(run: FollowedRun | undefined, { inputs }: Inspection): Lens[] {
+  const status: Lens[] = run
+    ? [
+        [
+          `${runWord(run.state)} · ${describeProgress(run.state)}${run.state.mock ? ' · mock' : ''}`,
+          'showRun',
+          'Show the latest run',
+        ],
+      ]
+    : [];
+  const graph: Lens = ['Graph', 'previewGraph', 'Show the graph beside the text'];
+  if (!vscode.workspace.isTrusted) return [graph, ...status];
+  if (run?.state.status === 'running') return [['Stop', 'stop', 'End every process of this run'], ...status];
+  const bind: Lens[] = inputs.length
+    ? [['Run with Inputs…', 'runWithInputs', `Bind ${inputs.join(', ')} for one run`]]
+    : [];
+  return [
+    ['Run', 'run', 'Run what has changed, and reuse the rest'],
+    ['Mock Run', 'runMock', 'Run with made-up answers, at no cost'],
+    ...bind,
+    graph,
+    ...status,
+  ];
+}
+
+function stageLenses(stage: StageState | undefined, idle: boolean, next: StagePreview | undefined): Lens[] {
+  const lenses: Lens[] = stage
+    ? [[`$(${iconOfStage(stage).id}) ${describeStage(stage)}`, 'showRun', stage.error ?? 'Show this stage']]
+    : [];
+  if (!vscode.workspace.isTrusted) return lenses;
+  if (stage?.status === 'waiting' && !stage.gate?.answer)
+    return [...lenses, ['Approve', 'approveGate'], ['Reject…', 'rejectGate']];
+  if (idle) lenses.push(['Run from Here', 'runFrom', 'Run this stage and all after it'], ['Run Only This', 'runOnly']);
+  if (stage?.status === 'succeeded') lenses.push(['Open Output', 'openOutput']);
+  if (idle && next)
+    lenses.push([next.action === 'reuse' ? 'would be reused' : `would run: ${clip(next.reason, 60)}`, '', next.reason]);
+  return lenses;
+}
+
+export function registerLenses({ inspections, runs, engine }: Services): vscode.Disposable {
+  const changes = new vscode.EventEmitter<void>();
+  const refresh = throttled(() => changes.fire());
+  /** Working out reuse reads the project's files, so lenses never wait for it. */
+  const previews = new Map<string, { preview?: Preview; fresh: boolean }>();
+  const outdatePreviews = (): void => {
+    for (const entry of previews.values()) entry.fresh = false;
+    refresh();
+  };
+
+  function previewOf(document: vscode.TextDocument): Preview | undefined {
+    const known = previews.get(document.uri.toString());
+    if (known?.fresh) return known.preview;
+    const entry = { preview: known?.preview, fresh: true };
+    previews.set(document.uri.toString(), entry);
+    const { root, file, preferences } = queryFor(document.uri);
+    void engine.worker.previewRun({ root, file, preferences }).then(
+      (preview) => {
+        entry.preview = preview;
+        refresh();
+      },
+      () => undefined,
+    );
+    return entry.preview;
+  }
+
+  async function provideCodeLenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
+    const inspection = await inspections.of(document.uri);
+    const run = await runs.latestOf(rootOf(document.uri), inspection);
+    const idle = run?.state.status !== 'running';
+    const preview = run && idle && !document.isDirty && vscode.workspace.isTrusted ? previewOf(document) : undefined;
+    const next = new Map(preview?.stages.map((stage) => [stage.id, stage]));
+    const place = (range: vscode.Range, lenses: Lens[], stage?: string): vscode.CodeLens[] => {
+      const target: Target = { workflow: document.uri, run: run && refOf(run), stage };
+      return lenses.map(
+        ([title, command, tooltip]) =>
+          new vscode.CodeLens(range, {
+            title,
+            command: command && `crewdeck.${command}`,
+            tooltip,
+            arguments: [target],
+          }),
+      );
+    };
+    return [
+      ...place(new vscode.Range(0, 0, 0, 0), topLenses(run, inspection)),
+      ...inspection.symbols.flatMap(({ id, section }) =>
+        section ? place(toRange(section.heading), stageLenses(run?.state.stages.get(id), idle, next.get(id)), id) : [],
+      ),
+    ];
+  }
+
+  return vscode.Disposable.from(
+    vscode.languages.registerCodeLensProvider(WORKFLOWS, { provideCodeLenses, onDidChangeCodeLenses: changes.event }),
+    runs.onDidChange(({ events }) =>
+      events?.some(({ event_type: type }) => type === 'changes_undone' || type === 'output_edited')
+        ? outdatePreviews()
+        : refresh(),
+    ),
+    runs.onDidChangeList(outdatePreviews),
+    inspections.onDidChange(outdatePreviews),
+    vscode.workspace.onDidGrantWorkspaceTrust(refresh),
+  );
+}

@@ -1,0 +1,168 @@
+import * as path from 'node:path';
+import * as vscode from 'vscode';
+import { HOME_FOLDER, WORKFLOW_SUFFIX } from '../../core/project';
+import { elapsed, runWord } from '../../core/records/describe';
+import type { RunHeader } from '../../core/records/state';
+import { RUN_ICONS, STAGE_ICONS } from '../../protocol/icons';
+import { registerCommands } from '../notify';
+import { refOf } from '../run/store';
+import type { Services } from '../services';
+import { findWorkflows, rootOf, uriOf, workspaceRoots } from '../workspace';
+import { describeNeeds, stageRow } from './stage-rows';
+import { createTree, type Row } from './tree';
+
+const PAGE = 25;
+const PLAN_ICONS = { incomplete: 'question', ready: 'note', approved: 'check', implemented: 'check-all' };
+
+function when(time: number): string {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(vscode.env.language, { dateStyle: today ? undefined : 'medium', timeStyle: 'short' });
+}
+
+export function registerViews({ engine, runs, inspections }: Services): vscode.Disposable {
+  const changes = new vscode.EventEmitter<void>();
+  const files = vscode.workspace.createFileSystemWatcher(`**/*${WORKFLOW_SUFFIX}`, false, true);
+  let workflows: Promise<vscode.Uri[]> | undefined;
+  let headers: Promise<{ root: string; runs: RunHeader[]; more: boolean }[]> | undefined;
+  let shown = PAGE;
+  const reload = (): void => {
+    [workflows, headers] = [undefined, undefined];
+    changes.fire();
+  };
+  const allRoots = (): string[] => {
+    for (const root of workspaceRoots()) runs.watch(root);
+    return [...runs.roots];
+  };
+
+  async function stagesOf(parent: Pick<Row, 'id'>, workflow: vscode.Uri): Promise<Row[]> {
+    const inspection = await inspections.of(workflow);
+    const run = await runs.latestOf(rootOf(workflow), inspection);
+    return inspection.stages.map(({ id, needs, mode, agents }) => {
+      const stage = run?.state.stages.get(id);
+      if (run && stage) return stageRow({ ...parent, workflow }, run, stage);
+      const description = [[...new Set(agents)].join(', ') || mode, describeNeeds(needs)].filter(Boolean).join(' · ');
+      return {
+        id: `${parent.id}/${id}`,
+        label: id,
+        description,
+        icon: STAGE_ICONS.pending,
+        traits: ['stage', 'runnable'],
+        command: 'crewdeck.revealStage',
+        workflow,
+        stage: id,
+      };
+    });
+  }
+
+  async function workflowRows(): Promise<Row[]> {
+    workflows ??= findWorkflows();
+    const found = await workflows;
+    return found.map((workflow) => {
+      const relative = vscode.workspace.asRelativePath(workflow);
+      const active = runs.all.find(
+        ({ root, state }) =>
+          state.status === 'running' && uriOf(path.resolve(root, state.identity)).fsPath === workflow.fsPath,
+      );
+      const id = workflow.toString();
+      return {
+        id,
+        label: path.basename(relative, WORKFLOW_SUFFIX),
+        description: path.posix
+          .dirname(relative)
+          .replace(`${HOME_FOLDER}/workflows`, '')
+          .replace(/^[./]|\/$/g, '')
+          .replace('//', '/'),
+        tooltip: relative,
+        icon: active ? RUN_ICONS.running : { id: 'type-hierarchy-sub' },
+        traits: [active ? 'running' : 'workflow'],
+        command: 'vscode.open',
+        workflow,
+        run: active && refOf(active),
+        expanded: found.length === 1,
+        children: () => stagesOf({ id }, workflow),
+      };
+    });
+  }
+
+  async function runRows(): Promise<Row[]> {
+    headers ??= Promise.all(allRoots().map(async (root) => ({ root, ...(await engine.worker.listRuns(root, shown)) })));
+    const lists = await headers;
+    const all = lists
+      .flatMap(({ root, runs: list }) => list.map((header) => ({ root, header })))
+      .sort((a, b) => b.header.startedAt - a.header.startedAt);
+    const rows = all.map(({ root, header: listed }): Row => {
+      const ref = { root, key: listed.key };
+      const header = runs.all.find((run) => run.root === root && run.key === listed.key)?.state ?? listed;
+      const id = `${root}/${header.key}`;
+      return {
+        id,
+        label: header.name,
+        description: [
+          when(header.startedAt),
+          runWord(header),
+          header.mock && 'mock',
+          header.status !== 'paused' && elapsed(header),
+          lists.length > 1 && path.basename(root),
+        ]
+          .filter(Boolean)
+          .join(' · '),
+        icon: RUN_ICONS[header.status],
+        traits: [
+          'record',
+          header.status === 'running'
+            ? 'running'
+            : header.status !== 'succeeded' && Boolean(header.identity) && 'unfinished',
+        ],
+        command: 'crewdeck.showRun',
+        run: ref,
+        children: () =>
+          runs.get(ref).then((run) => [...run.state.stages.values()].map((stage) => stageRow({ id }, run, stage))),
+      };
+    });
+    return lists.some(({ more }) => more)
+      ? [...rows, { id: 'more', label: 'Show Older Runs', icon: { id: 'ellipsis' }, command: 'crewdeck.showOlderRuns' }]
+      : rows;
+  }
+
+  async function planRows(): Promise<Row[]> {
+    const plans = (await Promise.all(allRoots().map((root) => engine.worker.listPlans(root)))).flat();
+    return plans.map(({ file, title, status, agent, mock }) => ({
+      id: file,
+      label: title,
+      description: [status, agent, mock && agent !== 'mock' && 'mock'].filter(Boolean).join(' · '),
+      icon: { id: PLAN_ICONS[status] },
+      traits: ['plan'],
+      command: 'vscode.open',
+      plan: uriOf(file),
+    }));
+  }
+
+  return vscode.Disposable.from(
+    changes,
+    files,
+    files.onDidCreate(reload),
+    files.onDidDelete(reload),
+    vscode.workspace.onDidChangeWorkspaceFolders(reload),
+    runs.onDidChangeList(() => {
+      headers = undefined;
+    }),
+    createTree(
+      'crewdeck.workflows',
+      workflowRows,
+      changes.event,
+      runs.onDidChange,
+      runs.onDidChangeList,
+      inspections.onDidChange,
+    ),
+    createTree('crewdeck.runs', runRows, changes.event, runs.onDidChange, runs.onDidChangeList),
+    createTree('crewdeck.plans', planRows, changes.event, runs.onDidChangeList, vscode.workspace.onDidSaveTextDocument),
+    registerCommands({
+      refresh: reload,
+      showOlderRuns() {
+        shown += 4 * PAGE;
+        reload();
+      },
+    }),
+  );
+}

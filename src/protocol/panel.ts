@@ -1,0 +1,88 @@
+import type { ChangeSet, RunEvent } from '../core/records/events';
+import type { RunState, StageState } from '../core/records/state';
+import type { StageChanges } from '../core/run/changes';
+import type { PanelAction } from './panel-actions';
+
+export interface GraphNode {
+  id: string;
+  needs: string[];
+}
+
+export const NODE_SIZE = { width: 172, height: 50 } as const;
+
+/** Points are the centres of nodes. An edge's `via` are the bends between its ends. */
+export interface Layout {
+  width: number;
+  height: number;
+  nodes: Record<string, { x: number; y: number }>;
+  edges: { from: string; to: string; via: [number, number][] }[];
+}
+
+/** A file of a run: one that its journal names, or a stage's result. */
+export type RecordFile = { kind: 'call' | 'generated'; path: string } | { kind: 'output' | 'findings'; stage: string };
+
+export interface Window {
+  /** A byte offset, or `end` for the last part. */
+  from: number | 'end';
+  /** The version that the caller already has; nothing is sent while it still holds. */
+  known?: string;
+}
+
+/** Files stay on disk. Only this much of one travels at a time. */
+export const EXCERPT_BYTES = 128 * 1024;
+
+export interface Excerpt {
+  text: string;
+  start: number;
+  end: number;
+  size: number;
+  version: string;
+}
+
+export interface LogMatch {
+  offset: number;
+  line: number;
+  text: string;
+}
+
+/** A webview's messages are JSON, which has no maps. */
+export type WireState = Omit<RunState, 'stages' | 'changeSets'> & {
+  stages: StageState[];
+  changeSets: [string, ChangeSet][];
+};
+
+export function toWire(state: RunState): WireState {
+  return { ...state, stages: [...state.stages.values()], changeSets: [...state.changeSets] };
+}
+
+export function fromWire(state: WireState): RunState {
+  return {
+    ...state,
+    stages: new Map(state.stages.map((stage) => [stage.id, stage])),
+    changeSets: new Map(state.changeSets),
+  };
+}
+
+export interface PreviewStage extends GraphNode {
+  detail: string;
+}
+
+export type PanelView =
+  | { kind: 'run'; root: string; state: WireState; trusted: boolean; select?: string }
+  | { kind: 'preview'; file: string; stages: PreviewStage[]; errors: number; select?: string };
+
+/** What the panel may ask of the extension host. */
+export interface PanelHostApi {
+  ready(): void;
+  layOut(nodes: GraphNode[]): Promise<Layout>;
+  read(file: RecordFile, window: Window): Promise<Excerpt | undefined>;
+  search(file: RecordFile, text: string): Promise<LogMatch[]>;
+  changes(stage: string): Promise<StageChanges>;
+  act(action: PanelAction): void;
+}
+
+export interface PanelApi {
+  show(view: PanelView): void;
+  update(events: RunEvent[]): void;
+  select(stage: string): void;
+}

@@ -1,0 +1,97 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { describeProgress, describeSpent, describeStage, elapsed, runWord } from '../core/records/describe';
+import { type RunState, spentBy, waitingGates } from '../core/records/state';
+import { iconOfStage, RUN_ICONS } from '../protocol/icons';
+import { Badge, Button, Callout, Icon } from './controls';
+import { Graph } from './graph/graph';
+import { choose, chosen, now, selected, trusted } from './host';
+import { Stage } from './stage/stage';
+import { Timeline } from './timeline';
+
+function MainAction({ run }: { run: RunState }): JSX.Element | null {
+  if (!trusted.value) return null;
+  if (run.status === 'running') return <Button label="Stop" does={{ do: 'stop' }} />;
+  if (!run.identity || waitingGates(run).length) return null;
+  if (run.pause?.reason === 'budget') return <Button primary label="Raise Budget…" does={{ do: 'raiseBudget' }} />;
+  return run.status === 'succeeded' ? (
+    <Button label="Run Again" does={{ do: 'runAgain' }} />
+  ) : (
+    <Button primary={run.status !== 'failed'} label="Resume" does={{ do: 'resume' }} />
+  );
+}
+
+export function Run({ run }: { run: RunState }): JSX.Element {
+  const [showsTimeline, setShowsTimeline] = useState(false);
+  const stage = selected.value;
+  const stages = [...run.stages.values()];
+  const sets = [...run.changeSets.values()];
+  const idle = trusted.value && run.status !== 'running';
+  const time =
+    run.status === 'interrupted'
+      ? ''
+      : elapsed({ startedAt: run.lastStartedAt - run.earlierMilliseconds, endedAt: run.endedAt }, now.value);
+  const nodes = stages.map((each) => ({
+    id: each.id,
+    needs: each.needs,
+    group: each.group,
+    status: each.status,
+    icon: iconOfStage(each),
+    detail: describeStage(each, now.value),
+  }));
+  const notes = [
+    run.pause?.reason === 'budget' && run.pause.message,
+    ...run.notices.slice(-3).map(({ message }) => message),
+  ].filter(Boolean);
+  return (
+    <main>
+      <header class="row run-header">
+        <Icon {...RUN_ICONS[run.status]} />
+        <h1>{run.name}</h1>
+        {run.mock && <Badge title="No agent was called. The answers are made up.">mock</Badge>}
+        {run.planOnly && <Badge>plan only</Badge>}
+        <span class="muted grow">
+          <span role="status">{`${runWord(run)} · ${describeProgress(run)}`}</span>
+          {['', time, describeSpent(spentBy(stages))].filter((fact, index) => fact || !index).join(' · ')}
+        </span>
+        <span class="row actions">
+          {run.status === 'running' && chosen.value && (
+            <Button icon="eye" label="Follow the Running Stage" does={() => choose(undefined)} />
+          )}
+          <Button
+            icon="graph-left"
+            label="Timeline"
+            pressed={showsTimeline}
+            does={() => setShowsTimeline(!showsTimeline)}
+          />
+          {sets.length > 0 && (
+            <Button icon="diff-multiple" label="Open the Run's Changes" does={{ do: 'openChanges' }} />
+          )}
+          {idle && sets.length > 0 && <Button icon="discard" label="Undo the Run…" does={{ do: 'undo' }} />}
+          {idle && sets.some(({ undone }) => undone?.length) && (
+            <Button icon="redo" label="Redo the Run…" does={{ do: 'redo' }} />
+          )}
+          <Button icon="export" label="Export a Report" does={{ do: 'exportReport' }} />
+          {run.identity && <Button icon="file-code" label="Open the Workflow" does={{ do: 'openWorkflow' }} />}
+          <MainAction run={run} />
+        </span>
+      </header>
+      {run.status === 'failed' && !stages.some(({ status }) => status === 'failed') && (
+        <Callout level="error">{run.error}</Callout>
+      )}
+      {notes.length > 0 && (
+        <Callout level="info">
+          {notes.map((note, index) => (
+            <p key={index}>{note}</p>
+          ))}
+        </Callout>
+      )}
+      {showsTimeline ? (
+        <Timeline run={run} current={stage?.id} />
+      ) : (
+        <Graph nodes={nodes} current={stage?.id} onPick={choose} />
+      )}
+      {stage && <Stage key={`${run.key} ${stage.id}`} run={run} stage={stage} />}
+    </main>
+  );
+}

@@ -1,0 +1,111 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { describeRetry } from '../../core/records/describe';
+import { latestCalls, type RunState, type StageState } from '../../core/records/state';
+import { plural } from '../../core/text';
+import { Button, Callout } from '../controls';
+import { now, trusted } from '../host';
+
+function Gate({ run, stage }: { run: RunState; stage: StageState }): JSX.Element {
+  const [note, setNote] = useState('');
+  const answer = (approved: boolean): Parameters<typeof Button>[0]['does'] => ({
+    do: 'answerGate',
+    stage: stage.id,
+    approved,
+    note: note.trim(),
+  });
+  return (
+    <Callout level="warning">
+      <p>
+        <strong>Waiting for you.</strong>{' '}
+        {stage.timesSentBack > 0 && `You have sent this back ${plural(stage.timesSentBack, 'time')}.`}
+      </p>
+      <textarea
+        rows={2}
+        placeholder="A note. When you reject, say what should change."
+        aria-label="Note"
+        value={note}
+        onInput={(event) => setNote(event.currentTarget.value)}
+      />
+      <div class="row">
+        <Button primary label="Approve" does={answer(true)} />
+        <Button label="Reject" does={answer(false)} />
+        {run.changeSets.size > 0 && <Button label="Changes So Far" does={{ do: 'openChanges' }} />}
+      </div>
+    </Callout>
+  );
+}
+
+function Failure({ stage, canSteer }: { stage: StageState; canSteer: boolean }): JSX.Element {
+  const { id, cause, error, agents } = stage;
+  const needsSetup = /log in with|Install it/.test(error ?? '');
+  return (
+    <Callout level="error">
+      <p class="cause">{error}</p>
+      {canSteer && (
+        <div class="row">
+          {needsSetup && <Button primary label="Set Up Agents" does={{ do: 'setUpAgents' }} />}
+          {cause === 'review' && <Button primary label="One More Round" does={{ do: 'oneMoreRound', stage: id }} />}
+          {cause === 'review' && <Button label="Accept Anyway" does={{ do: 'acceptAnyway', stage: id }} />}
+          <Button primary={cause !== 'review' && !needsSetup} label="Retry" does={{ do: 'retry', stage: id }} />
+          {agents.length > 0 && <Button label="Retry with a Note…" does={{ do: 'retryWithNote', stage: id }} />}
+          {agents.length > 0 && <Button label="Another Agent…" does={{ do: 'retryWithAgent', stage: id }} />}
+        </div>
+      )}
+    </Callout>
+  );
+}
+
+/** What the user must not miss about a stage, each with the button that helps. */
+export function Attention({
+  run,
+  stage,
+  canSteer,
+}: {
+  run: RunState;
+  stage: StageState;
+  canSteer: boolean;
+}): JSX.Element {
+  const calls = latestCalls(stage);
+  const denied = calls.flatMap((call) => call.denied);
+  const waits = calls.flatMap((call) => describeRetry(call, now.value) ?? []);
+  const warnings = [...new Set(stage.notices.map(({ message }) => message))];
+  return (
+    <div class="attention">
+      {stage.status === 'failed' && <Failure stage={stage} canSteer={canSteer} />}
+      {stage.status === 'blocked' && <Callout level="info">It did not start, because of {stage.error}.</Callout>}
+      {stage.status === 'waiting' && !stage.gate?.answer && trusted.value && (
+        <Gate key={`${stage.id} ${stage.timesSentBack}`} run={run} stage={stage} />
+      )}
+      {stage.outdated && (
+        <Callout level="warning">
+          An output that this stage used was edited since. Run the workflow to bring it up to date.
+        </Callout>
+      )}
+      {waits.map((wait) => (
+        <Callout key={wait.split('.')[0]} level="info">
+          {wait}
+        </Callout>
+      ))}
+      {denied.length > 0 && (
+        <Callout level="warning">
+          {denied.slice(0, 5).map(({ tool, detail }, index) => (
+            <p key={index}>
+              Denied: <strong>{tool}</strong> <code>{detail}</code>
+            </p>
+          ))}
+          {canSteer && denied.some(({ command }) => command) && (
+            <Button primary label="Allow and Continue" does={{ do: 'allowAndContinue', stage: stage.id }} />
+          )}
+        </Callout>
+      )}
+      {warnings.length > 0 && (
+        <Callout level="warning">
+          {warnings.slice(-5).map((warning) => (
+            <p key={warning}>{warning}</p>
+          ))}
+        </Callout>
+      )}
+    </div>
+  );
+}

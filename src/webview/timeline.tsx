@@ -1,0 +1,51 @@
+import type { JSX } from 'preact';
+import { describeSpent, elapsed, stageWord } from '../core/records/describe';
+import { type RunState, spentBy } from '../core/records/state';
+import { iconOfStage } from '../protocol/icons';
+import { Empty, Icon } from './controls';
+import { choose, now } from './host';
+
+const MOST_ROWS = 500;
+
+/** Where the time and the money went: a row for each stage, a bar for each call. */
+export function Timeline({ run, current }: { run: RunState; current: string | undefined }): JSX.Element {
+  const stages = [...run.stages.values()].filter(({ calls }) => calls.length).slice(0, MOST_ROWS);
+  const length = Math.max(1, (run.endedAt ?? now.value) - run.startedAt);
+  const percent = (milliseconds: number): string => `${Math.min(100, Math.max(0, (100 * milliseconds) / length))}%`;
+  return (
+    <section class="timeline" aria-label="Timeline">
+      {!stages.length && <Empty>No agent has been called in this run.</Empty>}
+      {stages.map((stage) => (
+        <button
+          key={stage.id}
+          type="button"
+          class="timeline-row"
+          aria-current={stage.id === current}
+          title={`${stage.id}: ${stageWord(stage)}`}
+          onClick={() => choose(stage.id)}
+        >
+          <Icon {...iconOfStage(stage)} />
+          <span class="timeline-name">{stage.id}</span>
+          <span class="timeline-track">
+            {stage.calls.map((call, index) => (
+              <span
+                key={index}
+                class={`bar ${call.role} ${call.status}`}
+                title={`${call.agent}, round ${call.round}: ${elapsed(call, now.value)}`}
+                style={{
+                  left: percent(call.startedAt - run.startedAt),
+                  width: percent((call.endedAt ?? run.endedAt ?? now.value) - call.startedAt),
+                }}
+              />
+            ))}
+          </span>
+          <span class="timeline-figures">
+            {[elapsed(stage, stage.status === 'running' ? now.value : undefined), describeSpent(spentBy([stage]))]
+              .filter(Boolean)
+              .join(' · ')}
+          </span>
+        </button>
+      ))}
+    </section>
+  );
+}

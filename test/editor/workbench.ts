@@ -1,0 +1,219 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import type { Locator, Page } from 'playwright-core';
+import { until } from '../support/project';
+import { Editor } from './launch';
+
+const ROOT = path.resolve(__dirname, '../..');
+
+/** One window, used as a person would: by keyboard and mouse. */
+export class Workbench {
+  constructor(
+    readonly page: Page,
+    readonly close: () => Promise<void>,
+  ) {
+    page.setDefaultTimeout(45_000);
+  }
+
+  get panel() {
+    return this.page.frameLocator('iframe.webview.ready >> visible=true').frameLocator('#active-frame');
+  }
+
+  get quickInput() {
+    return this.page.locator('.quick-input-widget');
+  }
+
+  async ready() {
+    await this.page.locator('.activitybar [aria-label^="Crewdeck"]').first().waitFor();
+  }
+
+  async press(...keys: string[]) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  /** A list can be redrawn under a click, and a key can reach a webview instead, so this repeats until `row` has been chosen. */
+  private async quickOpen(text: string, row: Locator) {
+    await until(async () => {
+      await this.page.locator('.part.statusbar').click({ position: { x: 700, y: 10 } });
+      await this.press('F1');
+      await this.quickInput
+        .locator('input[type=text]')
+        .fill(text, { timeout: 3000 })
+        .catch(() => undefined);
+      return row
+        .first()
+        .click({ timeout: 3000 })
+        .then(
+          () => true,
+          () => false,
+        );
+    }, `the palette entry ${text}`);
+  }
+
+  private row(label: string | RegExp) {
+    return this.quickInput
+      .locator('.monaco-list-row')
+      .filter({ has: this.page.locator('.label-name').getByText(label, { exact: true }) });
+  }
+
+  async command(title: string) {
+    await this.quickOpen(`>${title}`, this.row(title));
+  }
+
+  async openFile(name: string) {
+    await this.quickOpen(name, this.row(path.basename(name)));
+    await this.editor(name).locator('.view-line').first().waitFor();
+  }
+
+  async pick(label: string | RegExp) {
+    await this.row(label).first().click();
+  }
+
+  async answer(placeholder: string, text: string) {
+    await this.quickInput.getByPlaceholder(placeholder).fill(text);
+    await this.press('Enter');
+  }
+
+  editor(name: string) {
+    return this.page.locator(`.editor-instance .monaco-editor[data-uri*="${name}"]`).first();
+  }
+
+  line(name: string, text: string | RegExp) {
+    return this.editor(name).locator('.view-line').filter({ hasText: text }).first();
+  }
+
+  /** Puts the cursor there, counting from 1. */
+  async goTo(name: string, line: number, column = 1) {
+    await this.editor(name)
+      .locator('.view-line')
+      .first()
+      .click({ position: { x: 2, y: 5 } });
+    await this.press('Control+g');
+    await this.quickInput.locator('input[type=text]').fill(`:${line}:${column}`);
+    await this.press('Enter');
+  }
+
+  lens(title: string | RegExp) {
+    return this.page
+      .locator('.codelens-decoration > :is(a, span)')
+      .filter({ hasText: typeof title === 'string' ? new RegExp(`^\\s*${title}\\s*$`) : title });
+  }
+
+  /** A click on a lens that has only just appeared can be lost, so it is repeated until its effect shows. */
+  async clickLens(title: string | RegExp, effect: Locator, nth = 0) {
+    await this.lens(title).nth(nth).waitFor();
+    await until(async () => {
+      await this.lens(title)
+        .nth(nth)
+        .click({ timeout: 2000 })
+        .catch(() => undefined);
+      return effect
+        .first()
+        .waitFor({ timeout: 8000 })
+        .then(
+          () => true,
+          () => false,
+        );
+    }, `the effect of the lens ${title}`);
+  }
+
+  get dialog() {
+    return this.page.locator('.monaco-dialog-box');
+  }
+
+  async confirm(button: string) {
+    await this.dialog.getByRole('button', { name: button, exact: true }).click();
+  }
+
+  toast(text: string | RegExp) {
+    return this.page.locator('.notification-toast').filter({ hasText: text });
+  }
+
+  async showSidebar() {
+    await this.page.locator('.activitybar [aria-label^="Crewdeck"]').first().click();
+  }
+
+  treeRow(view: string, text: string | RegExp) {
+    return this.page
+      .locator('.pane')
+      .filter({ has: this.page.locator(`.pane-header[aria-label^="${view}"]`) })
+      .locator('.monaco-list-row')
+      .filter({ hasText: text })
+      .first();
+  }
+
+  node(id: string, state = '') {
+    return this.panel.locator(`.node[aria-label^="${id}: ${state}"]`);
+  }
+
+  runStatus(text: string | RegExp) {
+    return this.panel.getByRole('status').filter({ hasText: text });
+  }
+
+  button(name: string) {
+    return this.panel.getByRole('button', { name, exact: true });
+  }
+
+  async tab(name: string) {
+    await this.panel.getByRole('tab', { name }).click();
+    return this.panel.getByRole('tabpanel', { name });
+  }
+
+  async reload() {
+    await Promise.all([this.page.waitForEvent('load'), this.command('Developer: Reload Window')]);
+    await this.ready();
+  }
+
+  /** `npm run screenshots` keeps these for the docs. */
+  async screenshot(name: string) {
+    if (!process.env.CREWDECK_SCREENSHOTS) return;
+    await this.page.mouse.move(700, 850);
+    await this.page.waitForTimeout(800);
+    await this.page.screenshot({ path: path.resolve(ROOT, process.env.CREWDECK_SCREENSHOTS, `${name}.png`) });
+  }
+}
+
+/** Starts one editor for the enclosing suite. Each test opens its own window, whose picture and log are kept if it fails. */
+export function useEditor({ trustEverything = true } = {}) {
+  const editor = new Editor(trustEverything);
+  let window: Workbench | undefined;
+  before(function () {
+    this.timeout(1_200_000);
+    return editor.start();
+  });
+  afterEach(async function () {
+    if (this.currentTest?.isFailed()) {
+      fs.mkdirSync(path.join(ROOT, 'test-results'), { recursive: true });
+      await window?.page.screenshot({
+        path: path.join(ROOT, 'test-results', `${this.currentTest.title.replace(/\W+/g, '-').slice(0, 40)}.png`),
+      });
+      console.error(editor.logs());
+    }
+    await window?.close();
+    window = undefined;
+  });
+  after(() => editor.stop());
+
+  async function open(folder: string, { settings = {}, helper = undefined } = {}) {
+    editor.configure(settings);
+    const { page, close } = await editor.open(folder, helper);
+    window = new Workbench(page, close);
+    if (trustEverything) await window.ready();
+    return window;
+  }
+  return { editor, open };
+}
+
+/** The example project's files, for `new Project(…)`. */
+export function shopFiles() {
+  const folder = path.join(ROOT, 'examples/shop');
+  const names = fs
+    .readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => fs.statSync(path.join(folder, name)).isFile() && !/^\.crewplane[\\/](?!workflows)/.test(name));
+  return Object.fromEntries(names.map((name) => [name, fs.readFileSync(path.join(folder, name), 'utf8')]));
+}
+
+/** A line of shell that waits until the test creates this file outside the project. */
+export function waitsFor(file: string) {
+  return `while [ ! -e '${file}' ]; do sleep 0.05; done`;
+}
