@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
+import * as path from 'node:path';
 import { RunRecord } from '../../src/core/records/history';
 import { requestStop } from '../../src/core/run/steer';
 import { ANSWER, APPROVE, Crew, command, gate, HANG, loop, OBJECT, step, turns } from '../support/crew';
@@ -9,7 +10,7 @@ const sha256 = (text: string) => createHash('sha256').update(text).digest('hex')
 const FINDS = 'echo "Notes <!-- findings --> - $seat <!-- /findings -->"';
 
 describe('a first run', () => {
-  it('works at once', async () => {
+  it('works at once, and so does every starter', async () => {
     const project = new Project({ 'package.json': '{"scripts":{"test":"true"}}' });
     const exits = async (code: number, ...args: string[]) => {
       const ended = await project.cli(args);
@@ -19,6 +20,16 @@ describe('a first run', () => {
     await exits(0, 'init');
     await exits(0, 'validate');
     assert.match(await exits(0, 'run'), /Mock invoker active[\s\S]*Run ID: /);
+    const folder = '.crewplane/workflows/starters';
+    const starters = project.list(folder).filter((name) => name.endsWith('.task.md'));
+    assert.ok(starters.length >= 5);
+    for (const file of starters.map((name) => path.join(folder, name))) {
+      if (project.read(file).includes('mode: gate')) {
+        await exits(3, 'run', file);
+        await exits(0, 'approve', 'latest', 'signoff');
+      }
+      await exits(0, 'run', file);
+    }
   });
 });
 

@@ -11,7 +11,7 @@ const ANSWER = /_round\d+\.(md|raw\.txt)$/;
 
 function stampOf(file: string): string | undefined {
   const stats = fs.statSync(file, { throwIfNoEntry: false, bigint: true });
-  return stats?.isFile() ? `${stats.ino}:${stats.size}:${stats.ctimeNs}` : undefined;
+  return stats?.isFile() ? `${stats.size}:${stats.mtimeNs}` : undefined;
 }
 
 /** Agents in a review loop are told where the records are, and must not rewrite what they are judged on. */
