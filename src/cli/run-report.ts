@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { describeProgress, describeSpent, elapsed } from '../core/records/describe';
 import type { RunFolder } from '../core/records/layout';
@@ -29,7 +30,7 @@ export function commandToRun({ state, folder }: { state: RunState; folder: RunFo
 export function reportEnding(state: RunState, folder: RunFolder): number {
   const { id, pause } = state;
   const again = (): string => commandToRun({ state, folder });
-  if (state.changeSets.size)
+  if (state.changeSets.size && existsSync(folder.journal))
     say(`Files were changed. See 'crewdeck diff ${id}', or take them back with 'crewdeck undo ${id}'.`);
   switch (state.status) {
     case 'succeeded': {

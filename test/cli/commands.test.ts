@@ -51,7 +51,8 @@ describe('send_back', () => {
         scripts: { 'a@build': COUNTS },
       },
     );
-    await crew.run(0, ['a@build', 'a@build', 'a@build', 'a@report']);
+    const said = await crew.run(0, ['a@build', 'a@build', 'a@build', 'a@report']);
+    assert.match(said, /back to 'build' \(2 of 3\).*saw build 2/);
     assert.match(crew.prompt('a@build', 3), /Answer of a@build\.2[\s\S]*saw build 2/);
     assert.match(await crew.expect(0, 'diff', 'latest', 'build'), /\+1\n\+2\n\+3/);
     await crew.run(0, ['a@report']);

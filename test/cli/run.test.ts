@@ -118,6 +118,15 @@ describe('a run', () => {
     assert.equal(crew.runKeys().length, 3);
   });
 
+  it('says so when an agent deletes its records', async () => {
+    const crew = new Crew([step('one')], {
+      scripts: { 'a@one': `touch new; rm -r .crewplane/execution-*; ${ANSWER}` },
+    });
+    const said = await crew.run(1, ['a@one']);
+    assert.match(said, /records were deleted while 'one' ran/);
+    assert.doesNotMatch(said, /crewdeck diff/);
+  });
+
   it('keeps a second one out, and can be stopped from another process', async () => {
     const crew = new Crew([step('one')], { scripts: { 'a@one': HANG } });
     const { done } = crew.start(['run']);

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { describeError } from '../errors';
+import { existsSync } from 'node:fs';
+import { describeError, UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
 import { listSome, plural } from '../text';
 import { type ForeachStage, isAgentStage, type Stage } from '../workflow/graph';
@@ -184,7 +185,9 @@ export class Scheduler {
   }
 
   private recordFailure({ id }: Stage, error: unknown, refused: SendBackRequest | undefined): void {
-    const { journal, agents } = this.run;
+    const { journal, agents, folder } = this.run;
+    // No other stage could store its work either, so this ends the run.
+    if (!existsSync(folder.journal)) throw new UserError(`Its records were deleted while '${id}' ran.`);
     const limit = refused ? ` (It was already sent back ${plural(refused.time - 1, 'time')}.)` : '';
     const cause = error instanceof StageFailure ? error.kind : 'other';
     journal.add({

@@ -1,14 +1,19 @@
 import { readIfPresent, writeNew } from '../files';
 import { retireArtifacts } from '../records/results';
+import { clip } from '../text';
 import type { Stage } from '../workflow/graph';
 import type { Agenda, Entry } from './agenda';
 import { type Run, StageFailure } from './context';
 import { previousAnswerFile } from './prompt';
 
+const REASON_CHARS = 300;
+
 export interface SendBackRequest {
   from: string;
   to: string;
   feedback: string;
+  /** For the person who watches. */
+  reason: string;
   /** Which time this is, of at most `max`. */
   time: number;
   max: number;
@@ -16,9 +21,10 @@ export interface SendBackRequest {
 
 /** What a failure asks for, if the stage sends such failures back. `time` may be past `max`. */
 export function sendBackFor({ journal }: Run, stage: Stage, error: unknown): SendBackRequest | undefined {
-  const feedback = error instanceof StageFailure ? error.sendBack : undefined;
-  if (!('sendBack' in stage) || !stage.sendBack || feedback === undefined) return undefined;
-  return { ...stage.sendBack, from: stage.id, feedback, time: (journal.stage(stage.id)?.timesSentBack ?? 0) + 1 };
+  if (!('sendBack' in stage && stage.sendBack && error instanceof StageFailure) || error.sendBack === undefined)
+    return undefined;
+  const time = (journal.stage(stage.id)?.timesSentBack ?? 0) + 1;
+  return { ...stage.sendBack, from: stage.id, feedback: error.sendBack, reason: error.message, time };
 }
 
 /** Has all that used the old results run again. None of it may be active. Edits stay, in worktrees too. */
@@ -39,10 +45,11 @@ export function sendBack(
   const ids = affected.map(({ stage }) => stage.id);
   const removed = agenda.putBack(affected, dissolved);
   const reset = ids.filter((id) => agenda.entries.has(id));
-  for (const [index, { from, to, time, max }] of requests.entries()) {
+  for (const [index, { from, to, time, max, reason }] of requests.entries()) {
     const lists = index ? { reset: [], removed: [] } : { reset, removed };
     journal.add({ event_type: 'node_sent_back', node_id: from, to, ...lists });
-    journal.note('info', 'sent_back', `'${from}' sent the work back to '${to}' (${time} of ${max}).`);
+    const why = clip(run.agents.masker.mask(reason), REASON_CHARS);
+    journal.note('info', 'sent_back', `'${from}' sent the work back to '${to}' (${time} of ${max}). ${why}`);
   }
   for (const id of ids) {
     const result = run.results.get(id);
