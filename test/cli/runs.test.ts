@@ -22,6 +22,15 @@ describe('crewdeck runs', () => {
     );
   });
 
+  it("reports each stage's files, with its answer fenced", async () => {
+    const crew = new Crew([step('one')], { scripts: { 'a@one': 'echo two > app.txt; echo "![x](y)"' } });
+    await crew.expect(0, 'run');
+    assert.match(
+      await crew.expect(0, 'runs', 'show', '--report'),
+      /~~~ text\napp\.txt\n[\s\S]*~~~ markdown\n[^~]*!\[x\]/,
+    );
+  });
+
   it('follows the logs until the run ends, as plain text', async () => {
     const crew = new Crew([step('one'), step('two', ['one'])], {
       scripts: { 'a@one': `printf 'Early \\033]0;title\\007\\n'; ${waitFor('go')}; echo Late` },

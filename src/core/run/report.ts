@@ -14,7 +14,10 @@ export async function reportOf(record: RunRecord): Promise<string> {
   for (const stage of state.stages.values()) {
     if (stage.mode === 'input' || stage.status === 'pending') continue;
     const output = stage.status === 'succeeded' ? readIfPresent(folder.result(stage.id, 'output')) : stage.error;
-    const { files, stages } = await changesOf(record, stage.id).catch(() => ({ files: [], stages: [] }));
+    // Asking looks through every stage, so it is spared for those that changed nothing.
+    const hasChanges = stage.changeSets.length > 0 || stage.result?.commits;
+    const changes = hasChanges ? await changesOf(record, stage.id).catch(() => undefined) : undefined;
+    const { files = [], stages = [] } = changes ?? {};
     const shared = stages.length > 1 ? `, together with ${stages.filter((id) => id !== stage.id).join(', ')}` : '';
     lines.push(`## ${stage.id}: ${describeStage(stage)}`, '');
     if (files.length)
