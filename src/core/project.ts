@@ -26,6 +26,8 @@ export function ensureRecordFolder(root: string, name: RecordFolder): string {
   const folder = projectPath(root, name);
   const ignore = path.join(folder, '.gitignore');
   if (!fs.existsSync(ignore)) {
+    // On a read-only disk, a recursive mkdir would report a missing folder instead.
+    fs.accessSync(fs.existsSync(path.dirname(folder)) ? path.dirname(folder) : root, fs.constants.W_OK);
     fs.mkdirSync(path.dirname(folder), { recursive: true });
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     fs.writeFileSync(ignore, '*\n');

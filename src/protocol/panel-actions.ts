@@ -31,7 +31,7 @@ export const panelActionSchema = z.discriminatedUnion('do', [
     ] as const),
     stage: text,
   }),
-  z.object({ do: z.literal('answerGate'), stage: text, approved: z.boolean(), note: text }),
+  z.object({ do: z.literal('answerGate'), stage: text, approved: z.boolean(), note: text, attempt: z.number() }),
   z.object({ do: z.enum(['openChanges', 'undo', 'redo']), stage: text.optional(), file: text.optional() }),
   z.object({ do: z.literal('open'), file: recordFileSchema }),
   z.object({ do: z.literal('compareFiles'), before: recordFileSchema, after: recordFileSchema, title: text }),

@@ -73,12 +73,12 @@ export interface RunsApi {
   ask(job: JobId, project: ProjectRef, turn: { agent: string; prompt: string; effort?: string }): Promise<RunEnd>;
   previewRun(request: RunRequest): Promise<Preview | undefined>;
   stop(run: RunRef): void;
-  answerGate(run: RunRef, stage: string, approved: boolean, note: string): void;
+  answerGate(run: RunRef, stage: string, approved: boolean, note: string, attempt?: number): void;
   editOutput(run: RunRef, stage: string, text: string): string[];
   announceSaves(root: string, paths: string[]): void;
   changes(run: RunRef, stage: string | undefined): Promise<StageChanges>;
   undo(run: RunRef, request: UndoRequest): Promise<UndoReport>;
-  applyWorktree(run: RunRef, stage: string): Promise<string[]>;
+  applyWorktree(run: RunRef, stage: string, unsaved: string[]): Promise<string[]>;
 }
 
 export interface RecordsApi {
@@ -118,7 +118,8 @@ export interface PlanEnd {
 export interface PlanView {
   info: PlanInfo;
   comments: Comment[];
-  files: (PlannedFile & { exists: boolean })[];
+  /** `exists` is undefined for a pattern. */
+  files: (PlannedFile & { exists?: boolean })[];
 }
 
 export interface PlansApi {

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { describeProgress, describeSpent, describeStage, elapsed, runWord } from '../core/records/describe';
+import { describeProgress, describeSpent, describeStage, elapsed, runWord, stageWord } from '../core/records/describe';
 import { type RunState, spentBy, waitingGates } from '../core/records/state';
 import { iconOfStage, RUN_ICONS } from '../protocol/icons';
 import { Badge, Button, Callout, Icon } from './controls';
@@ -12,7 +12,7 @@ import { Timeline } from './timeline';
 function MainAction({ run }: { run: RunState }): JSX.Element | null {
   if (!trusted.value) return null;
   if (run.status === 'running') return <Button label="Stop" does={{ do: 'stop' }} />;
-  if (!run.identity || waitingGates(run).length) return null;
+  if (!run.identity || (run.status === 'paused' && waitingGates(run).length)) return null;
   if (run.pause?.reason === 'budget') return <Button primary label="Raise Budget…" does={{ do: 'raiseBudget' }} />;
   return run.status === 'succeeded' ? (
     <Button label="Run Again" does={{ do: 'runAgain' }} />
@@ -37,7 +37,8 @@ export function Run({ run }: { run: RunState }): JSX.Element {
     group: each.group,
     status: each.status,
     icon: iconOfStage(each),
-    detail: describeStage(each, now.value),
+    // A node has room for two facts, and that it is a mock matters more than its time.
+    detail: each.mock ? `${stageWord(each)} · mock` : describeStage(each, now.value),
   }));
   const notes = [
     run.pause?.reason === 'budget' && run.pause.message,

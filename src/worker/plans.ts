@@ -114,7 +114,7 @@ export function plansApi(host: Host): PlansApi {
       call(job, project, given, (agents, options) => {
         const plan = planOf({ ...project, file });
         const { request } = plan.record;
-        const brief = readIfPresent(plan.path('brief.md')) ?? request;
+        const { brief } = plan;
         return draftPlan(
           agents,
           request,
@@ -128,7 +128,7 @@ export function plansApi(host: Host): PlansApi {
       comments: openComments(planOf(ref), text),
       files: plannedFiles(text, ref.root).map((file) => ({
         ...file,
-        exists: existsSync(path.join(ref.root, file.path)),
+        exists: file.path.includes('*') ? undefined : existsSync(path.join(ref.root, file.path)),
       })),
     }),
     addComment: (ref, comment) => addComments(planOf(ref), [comment]),

@@ -57,11 +57,11 @@ export function runsApi(host: Host): RunsApi {
       }
     },
     stop: (run) => requestStop(openRecord(run)),
-    answerGate: (run, stage, approved, note) => answerGate(openRecord(run), stage, approved, note),
+    answerGate: (run, stage, approved, note, attempt) => answerGate(openRecord(run), stage, approved, note, attempt),
     editOutput: (run, stage, text) => editOutput(openRecord(run), stage, text),
     announceSaves,
     changes: (run, stage) => changesOf(openRecord(run), stage),
     undo: (run, request) => undoChanges(openRecord(run), request),
-    applyWorktree: (run, stage) => applyWorktree(openRecord(run), stage),
+    applyWorktree: (run, stage, unsaved) => applyWorktree(openRecord(run), stage, unsaved),
   };
 }

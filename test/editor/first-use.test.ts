@@ -127,7 +127,7 @@ describe('first use, in the editor', () => {
     assert.deepEqual(await filesOf('index'), ['staged.txt']);
 
     await window.page.locator('.scm-view .resource-group', { hasText: 'Staged Changes' }).hover();
-    await window.page.locator('.sidebar [aria-label="Plan This Change"]').first().click();
+    await window.page.locator('.sidebar .pane-header [aria-label*="Plan This Change"]').first().click();
     assert.deepEqual(await filesOf('everything'), ['staged.txt', 'untracked.txt', 'working.txt']);
   });
 

@@ -76,7 +76,7 @@ export function registerPlanDecorations({ engine, runs }: Services): vscode.Disp
       onDidChangeInlayHints: changes.event,
       provideInlayHints: async (document) =>
         (await view(document))?.files
-          .filter(({ exists }) => !exists)
+          .filter(({ exists }) => exists === false)
           .map(({ line }) =>
             Object.assign(new vscode.InlayHint(document.lineAt(line).range.end, 'does not exist yet'), {
               paddingLeft: true,

@@ -41,7 +41,7 @@ export function perform(services: Services, run: FollowedRun, action: PanelActio
     case 'setUpAgents':
       return vscode.commands.executeCommand('crewdeck.setUpAgents');
     case 'answerGate':
-      return answerGate(services, run, action.stage, action.approved, action.note);
+      return answerGate(services, run, action.stage, action.approved, action);
     case 'editOutput':
       return editOutput(services, run, action.stage);
     case 'compareWithEarlier':

@@ -13,6 +13,10 @@ import { type FollowedRun, refOf } from './store';
 type Side = ChangedFile['before'];
 const MOST_LISTED = 15;
 
+function unsavedPaths({ root }: FollowedRun): string[] {
+  return unsavedIn(root).map(({ fileName }) => posixRelative(root, realPath(fileName)));
+}
+
 async function showDiffs(
   { documents }: Services,
   root: string,
@@ -92,7 +96,7 @@ export async function applyWorktree({ engine }: Services, run: FollowedRun, stag
   );
   notify(
     'info',
-    `Applied ${plural((await engine.worker.applyWorktree(refOf(run), stage)).length, 'file')} to the project.`,
+    `Applied ${plural((await engine.worker.applyWorktree(refOf(run), stage, unsavedPaths(run))).length, 'file')} to the project.`,
   );
 }
 
@@ -116,8 +120,7 @@ function describeUndo({ files, merged, mayBeYours, stages, leftAlone }: UndoRepo
 }
 
 function ask({ engine }: Services, run: FollowedRun, request: UndoRequest): Promise<UndoReport> {
-  const unsaved = unsavedIn(run.root).map(({ fileName }) => posixRelative(run.root, realPath(fileName)));
-  return engine.worker.undo(refOf(run), { ...request, unsaved });
+  return engine.worker.undo(refOf(run), { ...request, unsaved: unsavedPaths(run) });
 }
 
 export async function undo(

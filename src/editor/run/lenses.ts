@@ -41,7 +41,7 @@ function topLenses(run: FollowedRun | undefined, { inputs }: Inspection): Lens[]
 
 function stageLenses(stage: StageState | undefined, idle: boolean, next: StagePreview | undefined): Lens[] {
   const lenses: Lens[] = stage
-    ? [[`$(${iconOfStage(stage).id}) ${describeStage(stage)}`, 'showRun', stage.error ?? 'Show this stage']]
+    ? [[`$(${iconOfStage(stage).id})\u00a0${describeStage(stage)}`, 'showRun', stage.error ?? 'Show this stage']]
     : [];
   if (!vscode.workspace.isTrusted) return lenses;
   if (stage?.status === 'waiting' && !stage.gate?.answer)

@@ -71,11 +71,11 @@ export function registerRunNotices(services: Services): vscode.Disposable {
     if (state.status === 'running') continuing.delete(run);
     if (engine.closing || !ownRuns(services).some((each) => isSameRun(each, run))) return;
     const inView = [...runs.pinned].some((pin) => pin.visible && isSameRun(pin.run, run));
-    for (const { id, key, timesSentBack } of waitingGates(state)) {
+    for (const { id, key, timesSentBack, attempt } of waitingGates(state)) {
       announceOnce(run, `${id} ${timesSentBack} ${key}`, `'${state.name}' is waiting for you at ${id}.`, {
         Review: () => showRun(run, id),
-        Approve: () => answerGate(services, run, id, true),
-        'Reject…': () => answerGate(services, run, id, false),
+        Approve: () => answerGate(services, run, id, true, { attempt }),
+        'Reject…': () => answerGate(services, run, id, false, { attempt }),
       });
     }
     if (state.pause?.reason === 'budget')

@@ -83,12 +83,12 @@ export async function answerGate(
   run: FollowedRun,
   stage: string,
   approved: boolean,
-  note?: string,
+  { note, attempt = run.state.stages.get(stage)?.attempt }: { note?: string; attempt?: number } = {},
 ): Promise<void> {
   requireTrust();
   const text = note ?? (approved ? '' : await askFor(`Reject ${stage}`, 'What should change?'));
   if (run.state.status === 'paused') setOwn(services, run, true);
-  await services.engine.worker.answerGate(refOf(run), stage, approved, text);
+  await services.engine.worker.answerGate(refOf(run), stage, approved, text, attempt);
 }
 
 export async function raiseBudget(services: Services, run: FollowedRun): Promise<void> {

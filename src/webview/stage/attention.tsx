@@ -13,6 +13,7 @@ function Gate({ run, stage }: { run: RunState; stage: StageState }): JSX.Element
     stage: stage.id,
     approved,
     note: note.trim(),
+    attempt: stage.attempt,
   });
   return (
     <Callout level="warning">

@@ -1,0 +1,28 @@
+// Loaded beside Crewdeck in some tests: it offers a language model, and can crash the extension host.
+const vscode = require('vscode');
+
+exports.activate = () => {
+  vscode.commands.registerCommand('helper.killHost', () => process.kill(process.pid, 'SIGKILL'));
+  vscode.lm.registerLanguageModelChatProvider('crewdeck-test', {
+    provideLanguageModelChatInformation: () => [
+      {
+        id: 'echo',
+        name: 'Echo',
+        family: 'echo',
+        version: '1',
+        maxInputTokens: 10_000,
+        maxOutputTokens: 1000,
+        capabilities: {},
+      },
+    ],
+    provideTokenCount: async (_model, text) => Math.ceil(String(text).length / 4),
+    async provideLanguageModelChatResponse(_model, messages, _options, progress) {
+      const prompt = messages[0].content[0].value;
+      for (const text of ['1. The editor model read: ', prompt.split('\n').at(-1), '\n\nPLAN READY'])
+        progress.report(new vscode.LanguageModelTextPart(text));
+    },
+  });
+  const ready = vscode.window.createStatusBarItem();
+  ready.text = 'helper ready';
+  ready.show();
+};
