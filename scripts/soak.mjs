@@ -1,7 +1,7 @@
 // Kills `crewdeck run` with SIGKILL at seeded points, and checks what is left and what the next run does.
 // Usage: node scripts/soak.mjs [rounds] [first seed]. It needs a build, and Linux for /proc.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
@@ -70,7 +70,10 @@ async function lingering(tag) {
   const since = Date.now();
   while (tagged(tag).length && Date.now() - since < GONE_WITHIN_MILLISECONDS) await sleep(25);
   const left = tagged(tag);
-  for (const pid of left) process.kill(Number(pid), 'SIGKILL');
+  for (const pid of left) {
+    console.error(`Still there: ${read(`/proc/${pid}/cmdline`).replaceAll('\0', ' ').slice(0, 100)}`);
+    spawnSync('kill', ['-9', pid]);
+  }
   return left.length ? Infinity : Date.now() - since;
 }
 

@@ -1,9 +1,12 @@
 import { posix, sep } from 'node:path';
-import { findRun } from '../core/records/history';
+import { openAgents } from '../core/agents/open';
+import { findRun, type RunRecord } from '../core/records/history';
 import type { RunState } from '../core/records/state';
 import { changesOf, patchOf } from '../core/run/changes';
 import { applyWorktree, undoChanges } from '../core/run/undo';
+import { Masker, secretsInEnvironment } from '../core/secrets';
 import { listSome, plural } from '../core/text';
+import { InvalidFile } from '../core/workflow/problems';
 import { currentProject } from './locate';
 import { answer, EXIT, printable, say } from './terminal';
 
@@ -32,6 +35,16 @@ function nameOtherChanges(run: RunState, only: string | undefined): void {
     );
 }
 
+function maskerOf({ folder, manifest }: RunRecord): Masker {
+  try {
+    return openAgents(folder.root, undefined, manifest.config_file ?? undefined).masker;
+  } catch (error) {
+    // The diff may be just what shows how the config was broken.
+    if (error instanceof InvalidFile) return new Masker(secretsInEnvironment(process.env));
+    throw error;
+  }
+}
+
 export async function diff(
   run: string,
   stage: string | undefined,
@@ -52,8 +65,7 @@ export async function diff(
   if (!changes.files.length) say(`No file was changed. ${NOT_COVERED}`);
   else if (nameOnly) answer(changes.files.map(({ path }) => path).join('\n'));
   else {
-    const { masker } = (await import('../core/agents/open')).openAgents(record.folder.root);
-    const patch = masker.mask(await patchOf(record.folder.root, changes));
+    const patch = maskerOf(record).mask(await patchOf(record.folder.root, changes));
     process.stdout.write(process.stdout.isTTY ? printable(patch) : patch);
   }
   return EXIT.done;

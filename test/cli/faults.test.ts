@@ -111,7 +111,7 @@ describe('a run', () => {
       const project = new Project(
         chainOf({ a: `echo a > a.txt; [ -e "$OUTSIDE/once" ] || ${script}; touch "$OUTSIDE/once"`, b: '' }),
       );
-      await fails(project, ['run'], /Workflow 'Test' failed/);
+      await fails(project, ['run'], /deleted|removed/);
       await succeeds(project, ['run']);
       assert.equal((await project.latestRun()).status, 'succeeded');
     });

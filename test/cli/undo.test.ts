@@ -157,6 +157,13 @@ describe('diff, undo and redo', () => {
     assert.ok(!project.has('leak.txt'));
   });
 
+  it('take back a config that the stage broke', async () => {
+    const { project } = await afterRun({}, { edit: 'echo "[" >> .crewplane/config.yml' });
+    assert.match((await succeeds(project, ['diff', 'latest'])).stdout, /^\+\}\[$/m);
+    await succeeds(project, ['undo', 'latest']);
+    assert.equal(project.git('status', '--porcelain'), '');
+  });
+
   it('say so when the checkpoints are gone', async () => {
     const { project } = await afterRun({}, { edit: 'echo x > x' });
     fs.rmSync(project.path('.crewplane/checkpoints'), { recursive: true });

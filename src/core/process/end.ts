@@ -32,7 +32,7 @@ export async function endProcesses(
   }
   const known = new Set<string>();
   const identity = ({ pid, start }: ProcessEntry): string => `${pid}@${start}`;
-  const survivors = (): number[] => {
+  const survivors = (): ProcessEntry[] => {
     const table = listProcesses().filter(({ pid }) => pid !== process.pid);
     const ours = new Set(
       table.filter(
@@ -42,18 +42,19 @@ export async function endProcesses(
           hasInEnvironment(entry.pid, `${MARK_VARIABLE}=${mark}`),
       ),
     );
-    for (const entry of ours) {
-      known.add(identity(entry));
-      for (const child of table) if (child.parent === entry.pid) ours.add(child);
-    }
-    return [...ours].map(({ pid }) => pid);
+    for (const entry of ours) for (const child of table) if (child.parent === entry.pid) ours.add(child);
+    return [...ours];
   };
-  let living = survivors();
-  for (const pid of living) signalQuietly(pid, first);
   const killAt = Date.now() + GRACE_SECONDS * 1000;
-  while (living.length && Date.now() < killAt + GRACE_SECONDS * 1000) {
-    await wait(POLL_SECONDS);
-    living = survivors();
-    if (Date.now() >= killAt) for (const pid of living) signalQuietly(pid, 'SIGKILL');
+  // One look can miss a process that is just being forked or is loading its program, so it takes two that find none.
+  for (let emptyLooks = 0, killings = 0; killings < GRACE_SECONDS / POLL_SECONDS; await wait(POLL_SECONDS)) {
+    const living = survivors();
+    emptyLooks = living.length ? 0 : emptyLooks + 1;
+    if (emptyLooks === 2) return;
+    const isLate = Date.now() >= killAt;
+    if (isLate) killings++;
+    // Only those found first are asked to stop: later ones may be their cleaning up.
+    if (isLate || !known.size) for (const { pid } of living) signalQuietly(pid, isLate ? 'SIGKILL' : first);
+    for (const entry of living) known.add(identity(entry));
   }
 }

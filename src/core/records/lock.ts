@@ -46,9 +46,11 @@ function lives(pid: number, start: string | null | undefined): boolean {
 /** A crashed worker thread leaves its process alive, but not its watchdog. */
 function holds(owner: Owner, folder: string): boolean {
   const { pid, watchdog } = owner;
-  if (owner.hostname && owner.hostname !== hostname()) {
-    return Date.now() - (fs.statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0) < SILENCE_MILLISECONDS;
-  }
+  const isTouched = (): boolean =>
+    Date.now() - (fs.statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0) < SILENCE_MILLISECONDS;
+  if (owner.hostname && owner.hostname !== hostname()) return isTouched();
+  // Windows has no watchdog, and does not tell a reused pid.
+  if (process.platform === 'win32' && !isTouched()) return false;
   return (
     lives(pid, owner.process_start_identity) && (owner.main_thread || !watchdog || lives(watchdog.pid, watchdog.start))
   );

@@ -2,7 +2,7 @@ import { HOME_FOLDER } from '../project';
 import type { ChangeSet } from '../records/events';
 import type { Journal } from '../records/journal';
 import { listSome } from '../text';
-import type { Checkpoint, Checkpoints } from '../tree/checkpoints';
+import { type Checkpoint, type Checkpoints, differences } from '../tree/checkpoints';
 
 /** One stage's time in the project's folder. */
 export interface Editing {
@@ -76,9 +76,9 @@ export class Tracker {
     const [before, moves, announced, take] = [this.latest, this.editingMoves, this.saves.length, ++this.takes];
     const checkpoint = await checkpoints.take();
     const usersAlone = unattended && before && !this.open && moves === this.editingMoves;
-    const changes = usersAlone ? await checkpoints.store.changes(before.tree, checkpoint.tree) : [];
-    const byUser = changes.map(({ path }) => path).filter((path) => this.isCode(path));
-    if (usersAlone && before.head !== checkpoint.head) byUser.push('HEAD');
+    const byUser = usersAlone
+      ? await differences(checkpoints.store, before, checkpoint, this.sources).catch(() => ['unknown files'])
+      : [];
     if (take > this.latestTake) {
       this.record(checkpoint, byUser);
       [this.latestTake, this.savesCovered] = [take, announced];
