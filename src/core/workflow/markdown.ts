@@ -14,9 +14,21 @@ export interface Block {
 
 let parser: InstanceType<typeof MarkdownIt> | undefined;
 
+/** How far into a quote a line without `>` may still continue it. */
+const MOST_LAZY_LINES = 100;
+
+function createParser(): InstanceType<typeof MarkdownIt> {
+  const created = new MarkdownIt('commonmark').disable(['inline', 'text_join']);
+  // Each quote looks ahead through all such lines, which takes quadratic time where quotes and text alternate.
+  created.block.ruler.before('code', 'long_quote', (state, line, _end, silent) => silent && line - state.line > MOST_LAZY_LINES, {
+    alt: ['blockquote'],
+  });
+  return created;
+}
+
 /** The CommonMark blocks of `source` from the start of line `firstLine` on. Inline syntax is not parsed. */
 export function parseBlocks(source: Source, firstLine = 0): Block[] {
-  parser ??= new MarkdownIt('commonmark').disable(['inline', 'text_join']);
+  parser ??= createParser();
   const tokens = parser.parse(source.text.slice(source.lineStart(firstLine)), {});
   const blocks: Block[] = [];
   tokens.forEach((token, index) => {
