@@ -1,7 +1,10 @@
+import type { Agents } from '../core/agents/registry';
+import { UserError } from '../core/errors';
 import { plural } from '../core/text';
-import { withTemplates, worktreeOf } from '../core/workflow/graph';
+import { type Graph, withTemplates, worktreeOf } from '../core/workflow/graph';
 import { loadWorkflow } from '../core/workflow/load';
 import { InvalidFile } from '../core/workflow/problems';
+import { locate, Source } from '../core/workflow/source';
 import { locateWorkflow } from './locate';
 import { printProblems } from './problems';
 import { answer, answerJson, EXIT, nearby, say } from './terminal';
@@ -12,16 +15,30 @@ export async function validate(
 ): Promise<number> {
   const place = locateWorkflow(file ?? options.tasks, options.config);
   const { graph, agents, problems } = loadWorkflow({ ...place, mock: options.mock });
-  if (graph && withTemplates(graph.stages).some(worktreeOf)) {
-    const { openWorktrees } = await import('../core/run/prepare');
-    for (const warning of (await openWorktrees({ graph, agents }))?.warnings ?? []) say(warning, 'yellow');
-  }
+  const refusal = graph && (await checkRepository(graph, agents));
   if (options.json) {
-    answerJson({ valid: graph !== undefined, problems });
-    return graph ? EXIT.done : EXIT.failed;
+    const valid = graph !== undefined && !refusal;
+    const location = locate(new Source(place.file, '').span(0));
+    const more = refusal ? [{ code: 'worktree', severity: 'error', message: refusal.message, location }] : [];
+    answerJson({ valid, problems: [...problems, ...more] });
+    return valid ? EXIT.done : EXIT.failed;
   }
+  if (refusal) throw refusal;
   if (!graph) throw new InvalidFile(problems);
   printProblems(problems);
   answer(`✓ Valid: ${nearby(place.file)} ('${graph.name}', ${plural(graph.stages.length, 'stage')})`);
   return EXIT.done;
+}
+
+/** Why the repository cannot hold the workflow's worktrees, if it has any. */
+async function checkRepository(graph: Graph, agents: Agents): Promise<UserError | undefined> {
+  if (!withTemplates(graph.stages).some(worktreeOf)) return undefined;
+  const { openWorktrees } = await import('../core/run/prepare');
+  try {
+    for (const warning of (await openWorktrees({ graph, agents }))?.warnings ?? []) say(warning, 'yellow');
+    return undefined;
+  } catch (error) {
+    if (error instanceof UserError) return error;
+    throw error;
+  }
 }

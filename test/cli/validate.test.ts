@@ -32,6 +32,16 @@ describe('crewdeck validate', () => {
     );
   });
 
+  it('checks the repository of a workflow with worktrees, also in JSON', async () => {
+    const here = project({
+      [MAIN]: workflow([stage('a')], {}, { worktrees: { w: { kind: 'snapshot' } } }),
+      '.crewplane/config.yml': config({}, { workspace: { enabled: true } }),
+    });
+    const { code, stdout } = await here.cli(['validate', '--json']);
+    assert.equal(code, 1);
+    assert.match(JSON.parse(stdout).problems[0].message, /Git repository/);
+  });
+
   it('wants the programs, except with --mock, and takes another config', async () => {
     const here = project({
       [MAIN]: workflow([stage('a', ['x'])]),

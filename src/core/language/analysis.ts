@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import { warnAboutAgents } from '../workflow/check-agents';
 import { loadConfig } from '../workflow/config';
 import { parseWorkflow, type WorkflowDocument } from '../workflow/document';
 import { type LoadedWorkflow, loadWorkflow } from '../workflow/load';
@@ -55,6 +56,6 @@ export function analyse(query: Query): LoadedWorkflow {
 export function problemsOf(query: Query): Problem[] {
   if (!isConfig(query.file)) return analyse(query).problems;
   const problems = new Problems();
-  loadConfig(query.root, problems, query);
+  warnAboutAgents(loadConfig(query.root, problems, query), problems);
   return problems.list;
 }

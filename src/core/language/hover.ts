@@ -45,7 +45,10 @@ function explainYaml(yaml: YamlBlock, offset: number, agents?: Agents): Hover | 
     const slot = slotAt(yaml, path);
     if (!slot?.description) return undefined;
     const choices = slot.choices.length ? `\n\nOne of: ${slot.choices.map(inlineCode).join(', ')}.` : '';
-    return { location, markdown: `${inlineCode(String(path.at(-1)))}: ${slot.description}${choices}` };
+    return {
+      location,
+      markdown: `${inlineCode(String(path.at(-1)))}: ${slot.description.replaceAll('<', '\\<')}${choices}`,
+    };
   }
   const word = String(valueAt(yaml.value, path)).trim();
   if (agents && namesAgent(path)) return explainAgent(word, span, agents);

@@ -61,7 +61,8 @@ export function mentionsIn({ scopes, root }: Composition): Mention[] {
   const add = (scope: Scope, name: string, within: Span): void => {
     const id = scope.prefix + name;
     const [stage, span] = [stages.get(id), findIn(within, name)];
-    if (stage && span) mentions.push({ span, stage, id });
+    // A YAML alias follows its anchor, even if it happens to be spelled like the stage.
+    if (stage && span && !textOf(within).startsWith('*')) mentions.push({ span, stage, id });
   };
   const addTokens = (scope: Scope, tokens: Token[]): void => {
     for (const token of tokens) if (token.kind === 'artifact') add(scope, token.stage, token.span);

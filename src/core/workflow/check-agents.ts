@@ -6,8 +6,10 @@ import { hasPrices } from '../agents/usage';
 import { readUserText, resolveFrom } from '../files';
 import { LIMITS } from '../limits';
 import type { CompileContext } from './compile-context';
+import type { Config } from './config';
 import type { AgentFields } from './config-schema';
 import type { DeclaredStage } from './document';
+import type { Problems } from './problems';
 
 const PI_REFUSED =
   /^(--|--continue|-c|--resume|-r|--session.*|--fork|--name|--no-approve|--help|-h|--version|-v|--export|--list-models)(=|$)/;
@@ -108,12 +110,8 @@ function effortConflict(agent: Agent, agents: Agents): string | undefined {
   return already ? 'already has an effort, from --effort, --settings or CLAUDE_CODE_EFFORT_LEVEL' : undefined;
 }
 
-export function checkAgents(
-  context: CompileContext,
-  agents: Agents,
-  missingPrograms: 'error' | 'warning' | 'ignore',
-): void {
-  const { config, problems, composition } = context;
+/** These hold for every entry, used or not. */
+export function warnAboutAgents(config: Config, problems: Problems): void {
   for (const [name, fields] of config.agents) {
     if (fields.prompt_transport === 'argv')
       problems.warn(
@@ -129,6 +127,15 @@ export function checkAgents(
       );
     }
   }
+}
+
+export function checkAgents(
+  context: CompileContext,
+  agents: Agents,
+  missingPrograms: 'error' | 'warning' | 'ignore',
+): void {
+  const { config, problems, composition } = context;
+  warnAboutAgents(config, problems);
   const hasDollarBudget = composition.root.document.fields.budget.usd !== undefined;
   const seen = new Set<string>();
   const check = (stage: DeclaredStage, index: number): void => {

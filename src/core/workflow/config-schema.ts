@@ -27,12 +27,12 @@ const allowedPaths = z
   .describe('Files and folders outside the project that {{file:…}} may read.');
 
 const pricingSchema = mapping({
-  input: price,
-  cached_input: price,
-  cache_write: price,
-  output: price,
-  reasoning: price,
-  total: price,
+  input: price.describe('Input tokens.'),
+  cached_input: price.describe('Input tokens read from a cache.'),
+  cache_write: price.describe('Input tokens written to a cache.'),
+  output: price.describe('Output tokens.'),
+  reasoning: price.describe('Reasoning tokens.'),
+  total: price.describe('One price for all tokens, in place of the others.'),
 }).refine(
   ({ total, ...parts }) => total == null || Object.values(parts).every((part) => part == null),
   "cannot combine 'total' with other prices",
@@ -80,12 +80,12 @@ export const agentSchema = mapping({
 export type AgentFields = z.infer<typeof agentSchema>;
 
 const selectorSchema = mapping({
-  node_id: name.nullish(),
-  task_id: name.nullish(),
-  provider: name.nullish(),
-  role: name.nullish(),
-  audit_round_num: integer().nullish(),
-  round_num: integer().nullish(),
+  node_id: name.nullish().describe('The stage.'),
+  task_id: name.nullish().describe('The seat in the stage, such as writer_executor_0.'),
+  provider: name.nullish().describe('The agent.'),
+  role: name.nullish().describe('executor or reviewer.'),
+  audit_round_num: integer().nullish().describe('The audit, where a stage has several.'),
+  round_num: integer().nullish().describe('The round.'),
 }).refine((selector) => Object.values(selector).some((value) => value != null), 'needs at least one key');
 
 export const mockOptionsSchema = mapping({
@@ -120,13 +120,16 @@ export const filesystemOptionsSchema = mapping({
   allowed_template_paths: allowedPaths,
 });
 
-const integration = mapping({ implementation: name, options: z.record(z.string(), z.unknown()).nullish() }).optional();
+const integration = mapping({
+  implementation: name.describe('Which one to use.'),
+  options: z.record(z.string(), z.unknown()).nullish().describe('The options of that implementation.'),
+}).optional();
 
 const workspaceSchema = mapping({
   enabled: flag.default(false).describe('Let workflows declare worktrees.'),
   cache_root: nonBlank.nullish().describe('Where checkouts are made. An absolute path outside the project.'),
   cleanup_on_success: flag.default(true).describe('Remove the checkouts of calls that succeeded.'),
-  worktree_contract: z.enum(['blob_exact']).optional(),
+  worktree_contract: z.enum(['blob_exact']).optional().describe('Accepted and ignored.'),
   clean_start: z
     .enum(['strict', 'tracked_only'])
     .default('strict')
@@ -137,9 +140,14 @@ const workspaceSchema = mapping({
     .default({})
     .describe('Named commands that prepare a checkout.'),
   setup_timeout_seconds: positive.default(600).describe('Stop a setup profile after this long.'),
-  identity: mapping({ include_cache_root: flag.default(false) }).prefault({}),
+  identity: mapping({ include_cache_root: flag.default(false) })
+    .prefault({})
+    .describe('Accepted and ignored.'),
   max_concurrent_materializations: integer(1).default(1).describe('Checkouts being prepared at once.'),
-  disk: mapping({ warn_free_bytes: integer(0).nullish(), fail_free_bytes: integer(0).nullish() })
+  disk: mapping({
+    warn_free_bytes: integer(0).nullish().describe('Warn below this.'),
+    fail_free_bytes: integer(0).nullish().describe('Refuse to start below this.'),
+  })
     .refine(
       (disk) => (disk.fail_free_bytes ?? 0) <= (disk.warn_free_bytes ?? Infinity),
       "has 'fail_free_bytes' above 'warn_free_bytes'",
@@ -150,7 +158,7 @@ const workspaceSchema = mapping({
 export type WorkspaceSettings = z.infer<typeof workspaceSchema>;
 
 export const settingsSchema = mapping({
-  log_level: z.string().optional(),
+  log_level: z.string().optional().describe('Accepted and ignored.'),
   sequential_consensus_on_exhaustion: keyword(['continue', 'fatal'])
     .default('fatal')
     .describe('Whether a review that never approves fails its stage.'),
@@ -161,7 +169,11 @@ export const settingsSchema = mapping({
   token_budget: tokenBudgetSchema.prefault({}).describe('Size limits for what is injected into prompts.'),
   file_access: mapping({ allowed_template_paths: allowedPaths }).prefault({}).describe('What templates may read.'),
   workspace: workspaceSchema.prefault({}).describe('Git worktrees and snapshots.'),
-  integrations: mapping({ invoker: integration, ui: integration, artifacts: integration })
+  integrations: mapping({
+    invoker: integration.describe("'cli' starts the agents; 'mock' answers in their place."),
+    ui: integration.describe('Accepted and ignored: Crewdeck needs no tmux.'),
+    artifacts: integration.describe('How run records are kept.'),
+  })
     .prefault({})
     .describe("The invoker 'mock' replaces every agent."),
 });

@@ -20,9 +20,14 @@ const MOST_LAZY_LINES = 100;
 function createParser(): InstanceType<typeof MarkdownIt> {
   const created = new MarkdownIt('commonmark').disable(['inline', 'text_join']);
   // Each quote looks ahead through all such lines, which takes quadratic time where quotes and text alternate.
-  created.block.ruler.before('code', 'long_quote', (state, line, _end, silent) => silent && line - state.line > MOST_LAZY_LINES, {
-    alt: ['blockquote'],
-  });
+  created.block.ruler.before(
+    'code',
+    'long_quote',
+    (state, line, _end, silent) => silent && line - state.line > MOST_LAZY_LINES,
+    {
+      alt: ['blockquote'],
+    },
+  );
   return created;
 }
 

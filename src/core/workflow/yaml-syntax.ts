@@ -20,6 +20,8 @@ const ADVICE: Partial<Record<YAMLError['code'], string>> = {
   UNEXPECTED_TOKEN: `Check the indentation. ${QUOTE_IT}`,
   BAD_DQ_ESCAPE: 'Put text with backslashes in single quotes.',
   MULTILINE_IMPLICIT_KEY: 'Each key needs a colon and a space after it.',
+  BAD_INDENT: 'Line up the keys of one mapping, and indent a list in brackets deeper than its key.',
+  MISSING_CHAR: 'Check this line for a missing quote, comma or colon, and indent lines that continue it.',
   TAB_AS_INDENT: 'Indent with spaces.',
 };
 /** YAML 1.1, which Crewplane reads, allows this. */

@@ -81,6 +81,11 @@ describe('references and rename', () => {
     checkRename(text.replaceAll('\n', '\r\n'));
   });
 
+  it('leave YAML aliases alone', () => {
+    const nodes = [node('&a «a▮»'), node('b', 'needs: &list [*a]'), node('c', 'needs: *list')];
+    checkRename(flow(nodes.join('\n'), sections('«a»', 'b', 'c')));
+  });
+
   it('refuse a name that would break the workflow', () => {
     const text = flow(`${node('a▮')}\n${node('b')}`, `${sections('a', 'b')}## notes\n`);
     assert.match(refusal(text, 'b'), /already a stage 'b'/);

@@ -65,6 +65,10 @@ describe('limits', () => {
     assertRefused(flow(node('a'), '', `k: ${'['.repeat(MB)}`), /nests too deeply/);
   });
 
+  it('get through quotes and text that alternate', () => {
+    assert.ok(new Marked(flow(node('a'), `## a\n${'> # q\ntext\n'.repeat(50_000)}`)).load().graph);
+  });
+
   it('list no more than 500 problems', () => {
     assert.equal(new Marked(flow(node('a'), `## a\n${'{{x}} '.repeat(2000)}`)).load().problems.length, 500);
   });
