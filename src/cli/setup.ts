@@ -3,7 +3,7 @@ import { openAgents } from '../core/agents/open';
 import type { Agents } from '../core/agents/registry';
 import { UserError } from '../core/errors';
 import { realPath } from '../core/files';
-import { allowCommands, preferencesFile, saveDefaultAgent } from '../core/preferences';
+import { allowCommands, preferencesFile, saveDefaultAgent, withholdVariables } from '../core/preferences';
 import { initProject, switchStarters } from '../core/starters';
 import { currentProject } from './locate';
 import { answer, answerJson, canAsk, EXIT, nearby, question, say } from './terminal';
@@ -52,6 +52,14 @@ export async function chooseAgent(agents: Agents, given: string | undefined): Pr
   return chosen;
 }
 
+async function offerToWithhold(variables: readonly string[]): Promise<void> {
+  if (!variables.length) return;
+  const names = variables.join(' and ');
+  if (!canAsk()) say(`To use your subscription login, add ${names} to 'withheldVariables' in ${preferencesFile()}.`);
+  else if (/^y/i.test((await question(`Withhold ${names} from agents, so that your login is used? [y/N] `)) ?? ''))
+    withholdVariables(variables);
+}
+
 export async function onboarding(options: { agent?: string; json?: boolean }): Promise<number> {
   const root = currentProject();
   const agents = openAgents(root);
@@ -72,6 +80,7 @@ export async function onboarding(options: { agent?: string; json?: boolean }): P
   saveDefaultAgent(chosen);
   say(`The default agent is now ${chosen}, in ${preferencesFile()}.`);
   for (const file of switchStarters(root, chosen)) say(`Switched ${nearby(file)} from the mock to ${chosen}.`);
+  await offerToWithhold(infos.find(({ name }) => name === chosen)?.billing ?? []);
   return EXIT.done;
 }
 

@@ -1,9 +1,10 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import * as z from 'zod';
+import { Json } from './agents/json';
 import { writeJson } from './atomic';
 import { UserError } from './errors';
-import { parseJson, readIfPresent } from './files';
+import { readIfPresent } from './files';
 
 const storedSchema = z.looseObject({
   defaultAgent: z.string().optional(),
@@ -33,10 +34,14 @@ export function preferencesFile(): string {
 }
 
 function readStored(): Stored {
-  const stored = parseJson(readIfPresent(preferencesFile())?.trim() || '{}', storedSchema);
-  if (!stored)
-    throw new UserError(`${preferencesFile()} is not valid Crewdeck settings in JSON. Correct it or delete it.`);
-  return stored;
+  const file = preferencesFile();
+  const { value } = Json.parse(readIfPresent(file)?.trim() || '{}');
+  const { data, error } = storedSchema.safeParse(value);
+  if (data) return data;
+  const key = error.issues[0]?.path.join('.');
+  throw new UserError(
+    `${file} ${key ? `has a wrong type of value at '${key}'` : 'is not a JSON object'}. Correct it or delete it.`,
+  );
 }
 
 /** `overrides` are the editor's settings. */
@@ -65,6 +70,7 @@ export function withholdVariables(names: readonly string[]): void {
 }
 
 export function allowCommands(root: string, commands: readonly string[]): void {
+  if (commands.some((command) => !command.trim())) throw new UserError('The command to allow is empty.');
   update(({ allowedCommands }) => ({
     allowedCommands: { ...allowedCommands, [root]: [...new Set([...(allowedCommands[root] ?? []), ...commands])] },
   }));

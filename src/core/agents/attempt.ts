@@ -5,25 +5,13 @@ import { UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
 import type { Ending } from '../process/run';
 import { timerDelay } from '../wait';
-import { generic } from './adapters/plain';
 import { CallLog } from './call-log';
 import { commandLine } from './command-line';
-import { classify, failureOf, summarise } from './failure';
-import { isQuotaNotice, mentionsPhrase, resetTime } from './quota';
+import { classify, failureOf } from './failure';
+import { type Attempt, judge, type Outcome } from './judge';
 import { type Agents, isCli } from './registry';
 import { newReply, StreamReader } from './stream';
-import type { Agent, AgentEvent, Ask, CliAdapter, DirectAdapter, Failure, Reply } from './types';
-
-/** One start of an agent, and how it went. */
-export interface Attempt {
-  reply: Reply;
-  failure?: Failure;
-  exitCode?: number;
-  /** The ends of what it printed. */
-  stdout: string;
-  stderr: string;
-  resetsAt?: number;
-}
+import type { Agent, AgentEvent, Ask, CliAdapter, DirectAdapter, Reply } from './types';
 
 interface Setting {
   agents: Agents;
@@ -33,10 +21,12 @@ interface Setting {
   log: CallLog;
 }
 
-/** What is known of a program's end before its reply is judged. */
-export interface Outcome {
-  exitCode?: number;
-  failure?: Failure;
+/** How long a CLI has after a 401 to renew its token and get an answer. */
+const RENEWAL_MILLISECONDS = 5000;
+
+function answerTooLong(agent: Agent): Outcome {
+  const message = `The answer is above the limit of ${megabytes(LIMITS.answerBytes)}.`;
+  return { failure: failureOf('provider_output_limit_exceeded', message, agent) };
 }
 
 export async function attempt(
@@ -53,11 +43,8 @@ export async function attempt(
   };
   const { adapter } = agent;
   const executable = isCli(adapter) ? agents.programOf(agent)?.file : adapter.title;
-  const log = new CallLog(logFile, agents.masker, {
-    cli_executable: executable,
-    model: request.model,
-    output_file: request.seat?.outputFile,
-  });
+  const header = { cli_executable: executable, model: request.model, output_file: request.seat?.outputFile };
+  const log = new CallLog(logFile, agents.masker, agent.mock ? undefined : header);
   const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
   let outcome: Outcome = {};
   try {
@@ -80,26 +67,28 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
   const { invocation_timeout_seconds: most, invocation_idle_timeout_seconds: idle } = agent.mock
     ? { invocation_timeout_seconds: null, invocation_idle_timeout_seconds: null }
     : agent.fields;
-  const timeUp = new AbortController();
-  const [idleTimer, wallTimer] = [idle, most].map((seconds) =>
-    seconds ? setTimeout(() => timeUp.abort(seconds), timerDelay(seconds)) : undefined,
-  );
+  const stop = new AbortController();
+  const limit = (seconds: number | null | undefined, cause: string): NodeJS.Timeout | undefined => {
+    const failure = failureOf('timeout', `Timed out after ${seconds} s${cause}`, agent);
+    return seconds ? setTimeout(() => stop.abort({ failure }), timerDelay(seconds)) : undefined;
+  };
+  const timers = [limit(idle, ' without output'), limit(most, '')];
   const { emit } = reply;
   reply.emit = (event) => {
-    idleTimer?.refresh();
-    if (event.type === 'text') log.write('stdout', event.text);
+    timers[0]?.refresh();
+    if (reply.answer.length > LIMITS.answerBytes) return stop.abort(answerTooLong(agent));
+    if (event.type === 'text' && !agent.mock) log.write('stdout', event.text);
     emit(event);
   };
   try {
-    await adapter.respond({ ...ask, signal: AbortSignal.any([ask.signal, timeUp.signal]) }, reply, agent);
+    const signal = AbortSignal.any([ask.signal, stop.signal]);
+    await adapter.respond({ ...ask, signal }, reply, agent, (line) => log.write('stdout', `${JSON.stringify(line)}\n`));
   } catch (error) {
-    if (!timeUp.signal.aborted) throw error;
+    if (!stop.signal.aborted) throw error;
   } finally {
-    for (const timer of [idleTimer, wallTimer]) clearTimeout(timer);
+    for (const timer of timers) clearTimeout(timer);
   }
-  return timeUp.signal.aborted
-    ? { failure: failureOf('timeout', `Timed out after ${timeUp.signal.reason} s`, agent) }
-    : {};
+  return stop.signal.aborted ? stop.signal.reason : {};
 }
 
 async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: Setting): Promise<Outcome> {
@@ -108,38 +97,38 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
   const { runProgram, describeEnding } = await import('../process/run');
   const reader = new StreamReader(adapter, reply);
   const giveUp = new AbortController();
+  let renewal: NodeJS.Timeout | undefined;
   const ending: Ending = await runProgram({
     ...commandLine(agent, adapter, program, ask),
     cwd: ask.cwd,
     signal: AbortSignal.any([ask.signal, giveUp.signal]),
     timeoutSeconds: agent.fields.invocation_timeout_seconds,
-    idleSeconds: adapter.silent ? null : agent.fields.invocation_idle_timeout_seconds,
+    idleSeconds: adapter.silent && agent.builtIn ? null : agent.fields.invocation_idle_timeout_seconds,
     stopSignal: adapter.stopSignal,
     stdoutFile: adapter.losesPipedOutput ? ask.scratch('stdout') : undefined,
     onStdout(text) {
       if (reader.overflowing) return;
       log.write('stdout', text);
+      const refusalsBefore = reply.refusals.length;
       reader.push(text);
-      if (reply.hopeless || reader.overflowing) giveUp.abort();
+      clearTimeout(renewal);
+      // A first 401 can be a token that is about to be renewed. Beyond that, the CLI's retries only waste minutes.
+      if (reader.overflowing || reply.refusals.length > 1) giveUp.abort();
+      else if (reply.refusals.length > refusalsBefore) renewal = setTimeout(() => giveUp.abort(), RENEWAL_MILLISECONDS);
     },
     onStderr: (text) => log.write('stderr', text),
-  });
-  if (reader.overflowing) {
-    reply.answer = '';
-    return {
-      failure: failureOf(
-        'provider_output_limit_exceeded',
-        `The answer is above the limit of ${megabytes(LIMITS.answerBytes)}.`,
-        agent,
-      ),
-    };
-  }
+  }).finally(() => clearTimeout(renewal));
+  if (reader.overflowing) return answerTooLong(agent);
   reader.end();
-  adapter.finish?.(ask, reply);
+  const exitCode = ending.kind === 'exit' ? ending.code : undefined;
+  adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode });
   if (reader.unknownTypes.size)
     log.write('stderr', `Crewdeck skipped unknown events: ${[...reader.unknownTypes].slice(0, 20).join(', ')}\n`);
-  if (ending.kind === 'exit') return { exitCode: ending.code };
-  if (reply.hopeless) return {};
+  if (giveUp.signal.aborted && !reply.done) {
+    reply.error = { message: reply.refusals.at(-1) ?? '', status: 401 };
+    return { structured: true };
+  }
+  if (ending.kind === 'exit') return { exitCode, structured: reader.understood };
   return {
     failure: failureOf(
       ending.kind === 'timeout' || ending.kind === 'idle' ? 'timeout' : 'provider_error',
@@ -147,59 +136,4 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
       agent,
     ),
   };
-}
-
-/** Success takes a good exit, a closing event and an answer that is one. */
-export function judge(
-  agent: Agent,
-  reply: Reply,
-  { exitCode, failure }: Outcome,
-  { stdout, stderr }: { stdout: string; stderr: string },
-): Attempt {
-  const base = { reply, exitCode, stdout, stderr };
-  if (failure) return { ...base, failure };
-  const { adapter, fields } = agent;
-  // Events also quote the prompt and the files that were read, which must not be mistaken for errors.
-  const printed = isCli(adapter) && adapter.decode && stdout.trimStart().startsWith('{') ? '' : stdout;
-  const fail = (kind: Failure['kind'], message: string, evidence: string): Attempt => {
-    const isQuota = kind === 'quota_or_rate_limit' || mentionsPhrase(evidence, fields.quota_reached_on_contains);
-    const resetsAt = isQuota ? (reply.error?.resetsAt ?? resetTime(evidence, Date.now())) : undefined;
-    return { ...base, resetsAt, failure: failureOf(isQuota ? 'quota_or_rate_limit' : kind, message, agent, resetsAt) };
-  };
-
-  if (reply.error || exitCode) {
-    const evidence = [reply.error?.message ?? '', stderr, printed].join('\n');
-    const summary =
-      reply.error?.message.slice(0, 1000) || summarise(stderr) || summarise(printed) || 'it printed nothing';
-    const kind =
-      classify(reply.error?.message ?? '', reply.error?.status) ??
-      classify(evidence, undefined) ??
-      (evidence.trim() ? 'provider_error' : 'unknown_provider_error');
-    return fail(kind, exitCode && !reply.error ? `Exit code ${exitCode}: ${summary}` : summary, evidence);
-  }
-  if (!reply.done) {
-    const said = summarise(stderr) || summarise(printed);
-    return fail(
-      classify(`${stderr}\n${printed}`, undefined) ?? 'malformed_provider_output',
-      `The agent ended without finishing its answer${said && `: ${said}`}`,
-      stderr,
-    );
-  }
-  if (agent.mock) return /\S/.test(reply.answer) ? base : fail('blank_answer', 'The agent gave a blank answer.', '');
-  const fromStderr = !/\S/.test(reply.answer) && adapter === generic && /\S/.test(stderr);
-  const answer = fromStderr ? stderr : reply.answer;
-  if (!/\S/.test(answer)) return fail('blank_answer', 'The agent gave a blank answer.', stderr);
-  const isPlain = isCli(adapter) && (!adapter.decode || adapter.plainInCrewplane);
-  if (
-    isQuotaNotice(answer) ||
-    (fromStderr && classify(stderr, undefined) === 'quota_or_rate_limit') ||
-    (isPlain && mentionsPhrase(fromStderr ? stderr : printed, fields.quota_reached_on_contains))
-  ) {
-    return fail('quota_or_rate_limit', summarise(answer), answer.slice(-20_000));
-  }
-  if (fromStderr) {
-    reply.answer = stderr;
-    reply.emit({ type: 'notice', text: 'Nothing came on stdout, so stderr is taken as the answer.' });
-  }
-  return base;
 }

@@ -13,11 +13,12 @@ export class CallLog {
   private readonly masks: Record<'stdout' | 'stderr', MaskStream>;
   private openLine: 'stdout' | 'stderr' | undefined;
 
-  constructor(file: string | undefined, masker: Masker, header: Record<string, string | undefined>) {
+  constructor(file: string | undefined, masker: Masker, header?: Record<string, string | undefined>) {
     this.masks = { stdout: masker.stream(), stderr: masker.stream() };
     if (!file) return;
     mkdirSync(path.dirname(file), { recursive: true });
     this.descriptor = openSync(file, 'a', 0o600);
+    if (!header) return;
     const lines = Object.entries({ started_at: new Date().toISOString(), ...header }).flatMap(([key, value]) =>
       value ? [`${key}: ${value}\n`] : [],
     );

@@ -1,11 +1,13 @@
 import * as path from 'node:path';
 import { posixRelative } from '../files';
+import { LIMITS } from '../limits';
 import type { Masker, MaskStream } from '../secrets';
 import type { Copy } from '../tree/copy';
 import { wait } from '../wait';
-import { type Attempt, attempt } from './attempt';
+import { attempt } from './attempt';
 import { usesOwnArguments } from './command-line';
 import { failureOf } from './failure';
+import type { Attempt } from './judge';
 import { type Agents, isCli, isGuarded } from './registry';
 import { type Retry, RetryPolicy } from './retry';
 import type { Access, Agent, AgentEvent, Failure, Seat, Session, Usage } from './types';
@@ -48,7 +50,9 @@ export interface CallResult {
 
 /** Whether a later call can go on in this call's session, so that the history need not be sent again. */
 export function keepsSessions(agent: Agent, access: Access): boolean {
-  return isCli(agent.adapter) && agent.adapter.resumeArgs !== undefined && usesOwnArguments(agent, access);
+  // A session belongs to its folder, and a throwaway copy is gone by the next call.
+  const inCopy = access === 'read-only' && !isGuarded(agent);
+  return isCli(agent.adapter) && agent.adapter.resumeArgs !== undefined && usesOwnArguments(agent, access) && !inCopy;
 }
 
 /** The one way to an agent, for plans, shell turns and stages alike. Everything that leaves here is masked. */
@@ -74,7 +78,9 @@ export async function callAgent(agents: Agents, call: Call): Promise<CallResult>
       const last = await attempt(agents, agent, ask, call.logFile, events.emit);
       const partial = events.end();
       const cumulative = isCli(agent.adapter) && agent.adapter.cumulativeUsage;
-      spent = addUsage(spent, addUsage(last.reply.usage, cumulative ? session?.reported : undefined, -1));
+      spent = addUsage(spent, addUsage(last.reply.usage, cumulative ? ask.session?.reported : undefined, -1));
+      // A retry in the same session starts from the totals that this attempt left.
+      if (ask.session && last.reply.usage) ask.session = { ...ask.session, reported: last.reply.usage };
       const retry = call.beforeRetry && policy.after(last);
       if (typeof retry === 'object') {
         await call.beforeRetry?.(
@@ -98,7 +104,7 @@ export async function callAgent(agents: Agents, call: Call): Promise<CallResult>
 }
 
 function resultOf(
-  { agent, prompt, cwd, access }: Call,
+  { agent, prompt, cwd, access, session }: Call,
   { reply, failure }: Attempt,
   partial: string,
   masker: Masker,
@@ -117,7 +123,10 @@ function resultOf(
     cost: costOf(usage, agent.mock ? {} : agent.fields.pricing, estimate),
     session:
       reply.sessionId && (keepsSessions(agent, access) || isGuarded(agent))
-        ? { id: reply.sessionId, reported: reply.usage }
+        ? {
+            id: reply.sessionId,
+            reported: reply.usage ?? (reply.sessionId === session?.id ? session.reported : undefined),
+          }
         : undefined,
     edited: reportsEdits ? [...reply.edited].map((file) => posixRelative(cwd, path.resolve(cwd, file))) : undefined,
   };
@@ -131,10 +140,14 @@ function maskedEvents(
   const streams: Record<'text' | 'reasoning', MaskStream> = { text: masker.stream(), reasoning: masker.stream() };
   let whole = '';
   let afterTool = false;
+  let inParagraph = false;
   const pass = (type: 'text' | 'reasoning', masked: string): void => {
     if (!masked) return;
-    const text = type === 'text' && afterTool && whole ? `\n\n${masked}` : masked;
-    if (type === 'text') [whole, afterTool] = [whole + text, false];
+    const text = type === 'text' && afterTool && inParagraph ? `\n\n${masked}` : masked;
+    if (type === 'text') {
+      [afterTool, inParagraph] = [false, !text.endsWith('\n\n')];
+      if (whole.length < LIMITS.answerBytes) whole += text;
+    }
     listener({ type, text });
   };
   const flush = (): void => {

@@ -3,7 +3,7 @@ import { UserError } from '../errors';
 import { type Environment, type FoundProgram, isBatchFile, pathKey, unwrapShim } from '../process/find';
 import { generic } from './adapters/plain';
 import { option } from './adapters/shared';
-import { isGuarded, unwrapEnv } from './registry';
+import { isCli, runsOwnProgram, unwrapEnv } from './registry';
 import type { Agent, Ask, CliAdapter, Launch } from './types';
 
 /** What one argument may hold: Linux caps each, Windows the whole line. */
@@ -11,7 +11,9 @@ const MOST_ARGUMENT_BYTES = { linux: 131_071, win32: 32_000 }[process.platform a
 
 /** The built-in arguments apply to built-in agents, and to every read-only call that flags can guard. */
 export function usesOwnArguments(agent: Agent, access: Ask['access']): boolean {
-  return agent.builtIn || (access === 'read-only' && isGuarded(agent));
+  const { adapter, builtIn } = agent;
+  const hasFlags = adapter.guarded || (isCli(adapter) && adapter.partlyGuarded === true);
+  return builtIn || (access === 'read-only' && hasFlags && runsOwnProgram(agent));
 }
 
 /** A config entry's arguments in Crewplane's order. */
@@ -44,20 +46,13 @@ export function commandLine(
   program: FoundProgram,
   given: Ask,
 ): { command: string[]; environment: Environment; input: string } {
-  const own = usesOwnArguments(agent, given.access);
-  const viaArgument = !own && agent.fields.prompt_transport === 'argv';
-  const launch = own
-    ? adapter.launch(given)
-    : configuredLaunch(
-        agent,
-        adapter,
-        viaArgument ? { ...given, prompt: adapter.prepare?.(given).input ?? given.prompt } : given,
-      );
-  const input = launch.input ?? given.prompt;
-  const prepared = adapter.prepare?.({ ...given, prompt: input });
+  const prepared = adapter.prepare?.(given);
+  const ask = { ...given, prompt: prepared?.input ?? given.prompt };
+  const launch = usesOwnArguments(agent, ask.access) ? adapter.launch(ask) : configuredLaunch(agent, adapter, ask);
+  const input = launch.input ?? ask.prompt;
   const command = [...unwrapShim(program.file), ...launch.args];
-  if (input === '' && given.prompt) {
-    const bytes = Buffer.byteLength(given.prompt);
+  if (input === '' && ask.prompt) {
+    const bytes = Buffer.byteLength(ask.prompt);
     const stdinAdvice = agent.builtIn
       ? 'Send less context, or choose another agent.'
       : "Use 'prompt_transport: stdin', or send less context.";
@@ -65,6 +60,8 @@ export function commandLine(
       throw new UserError(
         `The prompt is too long to pass as an argument: ${bytes} bytes, where this system takes ${MOST_ARGUMENT_BYTES}. ${stdinAdvice}`,
       );
+    if (ask.prompt.includes('\0'))
+      throw new UserError(`The prompt has a NUL byte, which no argument can hold. ${stdinAdvice}`);
     if (isBatchFile(command[0] ?? ''))
       throw new UserError(
         `${program.file} is a batch file, and cmd.exe would read the prompt as commands. ${stdinAdvice}`,
@@ -73,6 +70,6 @@ export function commandLine(
   return {
     command,
     environment: withProgramOnPath({ ...given.environment, ...prepared?.environment, ...launch.environment }, program),
-    input: prepared?.input ?? input,
+    input,
   };
 }

@@ -13,7 +13,7 @@ const PHRASES: [FailureKind, RegExp | ((output: string) => boolean)][] = [
   ['provider_output_limit_exceeded', /max_output_tokens|output limit/i],
   [
     'auth_or_permission',
-    /not authenticated|login required|not logged in|permission denied|unauthori[sz]ed|unauthenticated|invalid api key|api key not valid|authentication (failed|error)|no authentication|set an auth method/i,
+    /not authenticated|login required|not logged in|permission denied|unauthori[sz]ed|unauthenticated|invalid api key|api key not valid|authentication (failed|error)|no authentication|(set an|invalid) auth method|no api key/i,
   ],
   ['model_or_config_error', /unknown model|model.{0,60} not found|unknown option|unexpected argument/i],
   ['quota_or_rate_limit', mentionsQuota],
@@ -35,7 +35,7 @@ export function summarise(output: string): string {
     .map((line) => line.trim())
     .filter((line) => /\p{L}/u.test(line) && !/^at .*:\d+:\d+\)?$|^Node\.js v/.test(line));
   return clip(
-    lines.findLast((line) => /error|fail|denied|invalid|cannot|not found/i.test(line)) ?? lines.at(-1) ?? '',
+    lines.findLast((line) => /error|fail|denied|invalid|cannot|not found|^no /i.test(line)) ?? lines.at(-1) ?? '',
     400,
   );
 }
@@ -64,6 +64,8 @@ function adviceFor(kind: FailureKind, { adapter, builtIn }: Agent, resetsAt: num
       return builtIn
         ? 'Check the model name, and that the CLI is up to date.'
         : "Check the model name and the agent's arguments in .crewplane/config.yml.";
+    case 'provider_tool_error':
+      return 'If a tool was denied, allow it and go on. Otherwise its log has the cause.';
     case 'timeout':
       return "If it needs longer, raise the agent's time-out.";
     case 'cancelled':

@@ -23,7 +23,7 @@ const VAGUE = [
   'maxattemptsreached',
 ];
 const NOTICE =
-  /^\W*(error\W+)?((you('ve|’ve| have) )?(hit|reached|exceeded|exhausted) your |([\w.]+ ){0,2}(usage limit|rate limit|quota) (reached|exceeded|exhausted|hit)\b ?($|[^\w ]))/i;
+  /^\W*((api )?error\W+)?((http )?429\W+(too many|rate|quota)|too many requests\W*$|(you('ve|’ve| have) )?(hit|reached|exceeded|exhausted) your |([\w.]+ ){0,2}(usage limit|rate limit|quota) (reached|exceeded|exhausted|hit)\b ?($|[^\w ]))/i;
 const UNIT_SECONDS: [RegExp, number][] = [
   [/^(ms|milli)/, 0.001],
   [/^s/, 1],
@@ -59,18 +59,16 @@ export function isQuotaNotice(answer: string): boolean {
   return answer.length < 400 && NOTICE.test(answer) && mentionsQuota(answer);
 }
 
-function afterDuration(text: string, now: number): number | undefined {
-  const amounts =
-    /(?:retry|try again|resets?|wait)(?: after| in)?:? ?((?:\d+(?:\.\d+)? ?[a-z]*[ ,]{0,2}(?:and )?){1,5})/i.exec(
-      text,
-    )?.[1];
-  if (!amounts || /^\d+ ?[ap]m/i.test(amounts) || !/(retry|again|resets?|wait)[ -](after|in)/i.test(text))
-    return undefined;
-  let seconds = 0;
-  for (const [, amount, unit = ''] of amounts.toLowerCase().matchAll(/(\d+(?:\.\d+)?) ?([a-z]*)/g)) {
-    seconds += Number(amount) * (UNIT_SECONDS.find(([pattern]) => pattern.test(unit))?.[1] ?? (seconds ? 0 : 1));
-  }
-  return now + seconds * 1000;
+function afterDurations(text: string, now: number): number[] {
+  // A date or a time of day after the same words is not a duration.
+  const phrase =
+    /(?:retry|try again|resets?|wait)[ -](?:after|in):? ?(?!\d+(?:[-:]\d| ?[ap]m\b))((?:\d{1,9}(?:\.\d+)?(?!\d) ?[a-z]*[ ,]{0,2}(?:and )?){1,5})/g;
+  return Array.from(text.toLowerCase().matchAll(phrase), ([, amounts = '']) => {
+    let seconds = 0;
+    for (const [, amount, unit = ''] of amounts.matchAll(/(\d+(?:\.\d+)?) ?([a-z]*)/g))
+      seconds += Number(amount) * (UNIT_SECONDS.find(([pattern]) => pattern.test(unit))?.[1] ?? (seconds ? 0 : 1));
+    return now + seconds * 1000;
+  });
 }
 
 function millisecondsIntoDay(now: number, timeZone: string | undefined): number | undefined {
@@ -86,7 +84,7 @@ function millisecondsIntoDay(now: number, timeZone: string | undefined): number 
 }
 
 function atTime(text: string, now: number): number | undefined {
-  const rest = /(?:resets?|try again|retry|available)(?: again)?(?: at| on)?:? (.{1,60})/i.exec(text)?.[1] ?? '';
+  const rest = /(?:resets?|try again|retry|available)(?: again)?(?: at| on| after)?:? (.{1,60})/i.exec(text)?.[1] ?? '';
   const date =
     /^(\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?|[a-z]{3,9} \d{1,2}(st|nd|rd|th)?,? \d{4},? (at )?\d{1,2}:\d\d ?([ap]m)?)/i.exec(
       rest,
@@ -112,7 +110,7 @@ export function resetTime(output: string, now: number): number | undefined {
   const lines = linesOf(output);
   const times = lines
     .filter((line, index) => /quota|limit|capacity|retry|try again|reset|429/i.test(line + (lines[index - 1] ?? '')))
-    .flatMap((line) => [afterDuration(line, now), atTime(line, now), atUnixTime(line)])
+    .flatMap((line) => [...afterDurations(line, now), atTime(line, now), atUnixTime(line)])
     .filter((time) => time !== undefined);
   return times.length ? times.reduce((a, b) => Math.max(a, b)) : undefined;
 }

@@ -51,15 +51,17 @@ export function unwrapEnv(command: readonly string[]): { command: string[]; vari
   return { command: command.slice(end), variables: Object.fromEntries(pairs) };
 }
 
-/** Whether the agent can be kept from writing by flags. A wrapper cannot: it may drop them or add its own. */
-export function isGuarded({ adapter, fields, builtIn }: Agent): boolean {
-  if (builtIn || !isCli(adapter)) return adapter.guarded;
+/** Whether the command is the adapter's CLI itself. A wrapper may drop our flags or add its own. */
+export function runsOwnProgram({ adapter, fields, builtIn }: Agent): boolean {
+  if (builtIn || !isCli(adapter)) return true;
   const [program = ''] = unwrapEnv(fields.cli_cmd).command;
-  return (
-    adapter.guarded &&
-    path.basename(program).replace(/\.(exe|cmd)$/i, '') === adapter.program &&
-    !/^\.{1,2}[\\/]/.test(program)
-  );
+  const inProject = /[\\/]/.test(program) && !path.isAbsolute(program) && !program.startsWith('~');
+  return !inProject && path.basename(program).replace(/\.(exe|cmd)$/i, '') === adapter.program;
+}
+
+/** Whether the agent can be kept from writing by flags. */
+export function isGuarded(agent: Agent): boolean {
+  return agent.adapter.guarded && runsOwnProgram(agent);
 }
 
 /** The agents of one project: its config entries over the built-in ones. */
@@ -77,9 +79,9 @@ export class Agents {
     readonly preferences: Preferences,
     private readonly mocked: 'all' | 'declared' = 'declared',
   ) {
-    this.inherited = Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !preferences.withheldVariables.includes(name)),
-    );
+    // The editor sets the first for its own helper processes, and it would break an agent that starts Electron.
+    const withheld = ['ELECTRON_RUN_AS_NODE', ...preferences.withheldVariables];
+    this.inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !withheld.includes(name)));
   }
 
   get names(): string[] {
@@ -136,14 +138,14 @@ export class Agents {
   whyMissing(agent: Agent): { message: string; advice: string } | undefined {
     if (!isCli(agent.adapter) || this.programOf(agent)) return undefined;
     const [program = ''] = unwrapEnv(agent.fields.cli_cmd).command;
-    const install = agent.adapter.install && `Install it with: ${agent.adapter.install}`;
+    const hasPath = /[\\/]/.test(program);
+    const install = !hasPath && agent.adapter.install;
+    const setting = agent.builtIn
+      ? "give its path in the setting 'agentPaths'"
+      : "correct 'cli_cmd' in .crewplane/config.yml";
     return {
-      message: `The program '${program}' of agent '${agent.name}' ${/[\\/]/.test(program) ? 'does not exist or is not executable' : `is ${WHERE_WE_LOOK}`}.`,
-      advice:
-        install ??
-        (agent.builtIn
-          ? "Install it, or give its path in the setting 'agentPaths'."
-          : "Install it, or correct 'cli_cmd' in .crewplane/config.yml."),
+      message: `The program '${program}' of agent '${agent.name}' ${hasPath ? 'does not exist or is not executable' : `is ${WHERE_WE_LOOK}`}.`,
+      advice: install ? `Install it with: ${install}` : `Install it, or ${setting}.`,
     };
   }
 

@@ -1,5 +1,5 @@
 import { codex } from './adapters/codex';
-import type { Attempt } from './attempt';
+import type { Attempt } from './judge';
 import type { Agent } from './types';
 
 const LONGEST_QUOTA_WAIT_SECONDS = 5 * 3600;

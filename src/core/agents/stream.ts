@@ -3,7 +3,7 @@ import { Json } from './json';
 import type { AgentEvent, CliAdapter, Reply } from './types';
 
 export function newReply(emit: (event: AgentEvent) => void): Reply {
-  return { answer: '', done: false, edited: new Set(), tools: new Map(), emit };
+  return { answer: '', done: false, refusals: [], edited: new Set(), tools: new Map(), emit };
 }
 
 /** Feeds a CLI's stdout to its adapter, in chunks that may end anywhere. */
@@ -39,6 +39,8 @@ export class StreamReader {
   end(): void {
     this.read(this.pending);
     this.pending = '';
+    // A wrapper written for Crewplane may print one JSON object over several lines.
+    if (!this.understood && this.adapter.decode?.(Json.parse(this.plainText), this.reply)) this.understood = true;
     if (this.adapter.decode && (this.understood || !this.adapter.plainInCrewplane)) return;
     this.reply.answer ||= this.plainText;
     this.reply.done = true;

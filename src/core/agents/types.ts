@@ -65,9 +65,9 @@ export interface Reply {
   answer: string;
   /** The closing event of a successful turn was seen. */
   done: boolean;
-  error?: { message: string; status?: number; resetsAt?: number };
-  /** Waiting for the CLI's own retries is pointless. */
-  hopeless?: boolean;
+  error?: { message: string; status?: number; resetsAt?: number; kind?: FailureKind };
+  /** The 401s that the CLI has retried since the model last answered. */
+  refusals: string[];
   usage?: Usage;
   sessionId?: string;
   /** The files that the agent says it changed. */
@@ -99,6 +99,8 @@ interface AdapterBase {
 
 export interface CliAdapter extends AdapterBase {
   program: string;
+  /** Its read-only flags restrain the model, though not all that a project can start. So it gets them and a copy. */
+  partlyGuarded?: boolean;
   /** The arguments of the built-in agent. */
   launch(ask: Ask): Launch;
   /** What is added to a config entry's own arguments, after `extra_args`, so that it streams. */
@@ -109,10 +111,10 @@ export interface CliAdapter extends AdapterBase {
   /** Takes one line of JSON and says whether it was understood. Without it, stdout is the answer. */
   decode?(event: Json, reply: Reply): boolean;
   /** Runs once the program has ended. */
-  finish?(ask: Ask, reply: Reply): void;
+  finish?(reply: Reply, ended: { ask: Ask; stderr: string; exitCode?: number }): void;
   /** Arguments that reopen a session in the CLI's own interface. Without it, there are no sessions. */
   resumeArgs?(sessionId: string): string[];
-  loginCheck?: { args: string[]; loggedIn(exitCode: number, stdout: string): boolean | undefined };
+  loginCheck?: { args: string[]; loggedIn(exitCode: number, environment: Environment): boolean | undefined };
   /** Variables that take the place of a subscription login. */
   billingVariables?: string[];
   cumulativeUsage?: boolean;
@@ -125,7 +127,7 @@ export interface CliAdapter extends AdapterBase {
 }
 
 export interface DirectAdapter extends AdapterBase {
-  respond(ask: Ask, reply: Reply, agent: Agent): Promise<void>;
+  respond(ask: Ask, reply: Reply, agent: Agent, log: (line: object) => void): Promise<void>;
 }
 
 export type Adapter = CliAdapter | DirectAdapter;

@@ -10,7 +10,9 @@ export function sum(...counts: (number | undefined)[]): number | undefined {
 
 export function addUsage(a: Usage | undefined, b: Usage | undefined, sign: 1 | -1 = 1): Usage | undefined {
   if (!a || !b) return sign === 1 ? (a ?? b) : a;
-  return Object.fromEntries(KEYS.map((key) => [key, sum(a[key], b[key] === undefined ? undefined : sign * b[key])]));
+  const less = (total: number | undefined, earlier = 0): number | undefined =>
+    total !== undefined && total >= earlier ? total - earlier : total;
+  return Object.fromEntries(KEYS.map((key) => [key, (sign === 1 ? sum : less)(a[key], b[key])]));
 }
 
 export function hasPrices(pricing: Pricing): boolean {

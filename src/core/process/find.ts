@@ -20,8 +20,7 @@ export function pathKey(environment: Environment): string {
 }
 
 /** An editor started from the desktop lacks what the shell's profile adds to the PATH. */
-function installFolders(): string[] {
-  const home = homedir();
+function installFolders({ HOME: home = homedir(), NVM_DIR }: Environment): string[] {
   const newestFirst = (folder: string, ...rest: string[]): string[] =>
     listFolder(folder)
       .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))
@@ -40,7 +39,7 @@ function installFolders(): string[] {
       'Library/pnpm',
       'AppData/Roaming/npm',
     ].map((folder) => path.join(home, folder)),
-    ...newestFirst(path.join(process.env.NVM_DIR ?? path.join(home, '.nvm'), 'versions/node'), 'bin'),
+    ...newestFirst(path.join(NVM_DIR ?? path.join(home, '.nvm'), 'versions/node'), 'bin'),
     ...newestFirst(path.join(home, '.local/share/fnm/node-versions'), 'installation/bin'),
     '/opt/homebrew/bin',
     '/usr/local/bin',
@@ -54,9 +53,17 @@ export function findProgram(name: string, cwd: string, environment: Environment)
     const file = which.sync(resolveFrom(cwd, name), { nothrow: true });
     return file ? { file, addToPath: path.isAbsolute(name) ? path.dirname(file) : undefined } : undefined;
   }
-  const onPath = which.sync(name, { nothrow: true, path: environment[pathKey(environment)] || path.delimiter });
-  if (onPath) return { file: path.resolve(cwd, onPath) };
-  const file = which.sync(name, { nothrow: true, path: installFolders().join(path.delimiter) });
+  // Folder by folder, because on Windows `which` would look in the working folder first: that is the project's.
+  const findIn = (folders: string[]): string | undefined => {
+    for (const folder of folders) {
+      const file = folder && which.sync(path.resolve(cwd, folder.replace(/^"(.*)"$/, '$1'), name), { nothrow: true });
+      if (file) return file;
+    }
+    return undefined;
+  };
+  const onPath = findIn(environment[pathKey(environment)]?.split(path.delimiter) ?? []);
+  if (onPath) return { file: onPath };
+  const file = findIn(installFolders(environment));
   return file ? { file, addToPath: path.dirname(file) } : undefined;
 }
 

@@ -1,12 +1,13 @@
-import { writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
-import { readIfPresent } from '../../files';
+import { listFolder, readIfPresent } from '../../files';
 import { Json } from '../json';
 import type { Ask, CliAdapter, Reply } from '../types';
 import { sum } from '../usage';
-import { readInstructions } from './instructions';
-import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
+import { commandRules } from './commands';
+import { homeOf, projectInstructions, readInstructions } from './instructions';
+import { pathTest } from './mentions';
+import { emitText, notACommand, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 const STREAM = ['-p', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'];
 /** Of the user's settings, those that choose the model and the login, and none that runs on tool use. */
@@ -22,28 +23,60 @@ const CARRIED_SETTINGS = [
   'language',
 ];
 
-/** `--restricted` also drops CLAUDE.md and the user's settings, so they are handed back here. */
+const effortArgs = (effort: string): string[] => ['--effort', effort === 'minimal' ? 'low' : effort];
+
+function viaFile(ask: Ask, flag: string, content: string): string[] {
+  const file = ask.scratch(flag.slice(2));
+  writeFileSync(file, content);
+  return [flag, file];
+}
+
+const rulesIn = (folder: string): string[] => listFolder(path.join(folder, 'rules')).map((name) => `rules/${name}`);
+
+function instructionsIn(folder: string): string[] {
+  const own = ['CLAUDE.md', '.claude/CLAUDE.md'].filter((name) => existsSync(path.join(folder, name)));
+  const rules = rulesIn(path.join(folder, '.claude')).map((name) => `.claude/${name}`);
+  return [...(own.length ? own : ['AGENTS.md']), ...rules, 'CLAUDE.local.md'];
+}
+
+/** `--restricted` also drops CLAUDE.md and all settings, so they are handed back here. */
 function carriedOver(ask: Ask): string[] {
-  const home = ask.environment.CLAUDE_CONFIG_DIR ?? path.join(homedir(), '.claude');
-  const user = Json.parse(readIfPresent(path.join(home, 'settings.json')));
-  const settings = JSON.stringify({
+  const home = ask.environment.CLAUDE_CONFIG_DIR ?? path.join(homeOf(ask), '.claude');
+  const read = (...file: string[]): Json => Json.parse(readIfPresent(path.join(...file)));
+  const user = read(home, 'settings.json');
+  const all = [user, read(ask.cwd, '.claude/settings.json'), read(ask.cwd, '.claude/settings.local.json')];
+  const settings = {
     ...Object.fromEntries(CARRIED_SETTINGS.map((key) => [key, user.at(key).value])),
-    permissions: user.at('permissions.deny').value && { deny: user.at('permissions.deny').value },
-  });
+    // Of a project's settings, only those that can start nothing and allow nothing.
+    model: all.map((file) => file.text('model')).findLast(Boolean),
+    permissions: { deny: all.flatMap((file) => file.items('permissions.deny').map(({ value }) => value)) },
+  };
   const instructions = [
-    readInstructions(home, ['CLAUDE.md']),
-    readInstructions(ask.cwd, ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md']),
+    readInstructions(
+      path.parse(home).root,
+      ['CLAUDE.md', ...rulesIn(home)].map((name) => path.join(home, name)),
+    ),
+    projectInstructions(ask.cwd, instructionsIn),
   ]
     .join('\n\n')
     .trim();
-  const viaFile = (flag: string, name: string, content: string): string[] => {
-    writeFileSync(ask.scratch(name), content);
-    return [flag, ask.scratch(name)];
-  };
   return [
-    ...(settings === '{}' ? [] : viaFile('--settings', 'settings.json', settings)),
-    ...(instructions ? viaFile('--append-system-prompt-file', 'instructions.md', instructions) : []),
+    ...viaFile(ask, '--settings', JSON.stringify(settings)),
+    ...(instructions ? viaFile(ask, '--append-system-prompt-file', instructions) : []),
   ];
+}
+
+/** `--allowedTools` is itself a list with brackets, so rules that needed escaping go in a file. */
+function allowing(ask: Ask): string[] {
+  const allow = commandRules(ask.allowedCommands).map((command) => `Bash(${command.replace(/[\\()]/g, '\\$&')})`);
+  return allow.some((rule) => rule.includes('\\'))
+    ? viaFile(ask, '--settings', JSON.stringify({ permissions: { allow } }))
+    : allow.flatMap((rule) => ['--allowedTools', rule]);
+}
+
+function mentionsFile({ prompt, cwd }: Ask): boolean {
+  const mentions = Array.from(prompt.matchAll(/(?<![\w@])@(?=(\S{1,300}))/g), ([, mention = '']) => mention);
+  return mentions.length > 0 && mentions.some(pathTest(cwd));
 }
 
 function decodeResult(event: Json, reply: Reply): void {
@@ -56,11 +89,9 @@ function decodeResult(event: Json, reply: Reply): void {
         .map(({ value }) => String(value))
         .join('; ') ||
       event.text('subtype');
-    reply.error = {
-      ...reply.error,
-      message: event.text('terminal_reason').startsWith('aborted') ? 'The turn was interrupted.' : message,
-      status: event.number('api_error_status'),
-    };
+    reply.error = event.text('terminal_reason').startsWith('aborted')
+      ? { message: 'The turn was interrupted.', kind: 'cancelled' }
+      : { ...reply.error, message, status: event.number('api_error_status') };
   } else Object.assign(reply, { answer: event.text('result'), done: true, error: undefined });
 
   // After a resume, the other totals include the earlier turns.
@@ -88,25 +119,21 @@ export const claude: CliAdapter = {
   login: 'claude auth login',
   loginCheck: { args: ['auth', 'status'], loggedIn: (exitCode) => exitCode === 0 },
   billingVariables: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
-  effortArgs: (effort) => ['--effort', effort === 'minimal' ? 'low' : effort],
+  effortArgs,
   resumeArgs: (id) => ['--resume', id],
   streamArgs: () => STREAM,
 
-  prepare: ({ prompt }) => ({
-    // A leading slash would be taken for a command.
-    input: prompt.replace(/^\s*\//, 'Request:\n$&'),
-    // Without this, an @path in a diff or an earlier answer pulls that file in.
-    environment: { CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' },
+  prepare: (ask) => ({
+    input: notACommand(ask.prompt),
+    // An @path in a diff or an earlier answer would pull that file in. The switch against it also turns off
+    // Claude's own reminders, so it is set only where needed.
+    environment: mentionsFile(ask) ? { CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' } : {},
   }),
 
   launch(ask) {
     const access =
       ask.access === 'edit'
-        ? [
-            '--permission-mode',
-            'acceptEdits',
-            ...ask.allowedCommands.flatMap((command) => ['--allowedTools', `Bash(${command})`]),
-          ]
+        ? ['--permission-mode', 'acceptEdits', ...allowing(ask)]
         : [
             '--disable-slash-commands',
             '--restricted',
@@ -117,13 +144,12 @@ export const claude: CliAdapter = {
             'dontAsk',
             ...carriedOver(ask),
           ];
-    const effort = ask.effort ? (this.effortArgs?.(ask.effort) ?? []) : [];
     return {
       args: [
         ...STREAM,
         ...access,
         ...option('--model', ask.model),
-        ...effort,
+        ...(ask.effort ? effortArgs(ask.effort) : []),
         ...option('--max-turns', ask.maxTurns),
         ...option('--resume', ask.session?.id),
       ],
@@ -146,7 +172,10 @@ export const claude: CliAdapter = {
         return true;
       case 'user':
         for (const block of event.items('message.content')) {
-          const refused = /No such tool available|requires approval|permission/i.test(block.text('content'));
+          const refused =
+            /No such tool available|requires? approval|requested permissions|permission to use|denied by your permission/i.test(
+              block.text('content'),
+            );
           toolEnded(reply, block.text('tool_use_id'), !block.is('is_error') ? 'done' : refused ? 'denied' : 'failed');
         }
         return true;

@@ -1,18 +1,31 @@
 import * as path from 'node:path';
+import { readIfPresent } from '../../files';
 import type { Json } from '../json';
 import type { Ask, CliAdapter, Reply } from '../types';
-import { readInstructions } from './instructions';
+import { homeOf, withAncestors, withInstructions } from './instructions';
 import { emitText, noteRetry, option } from './shared';
 
 const statusIn = (message: string): number | undefined => Number(/status:? (\d{3})\b/.exec(message)?.[1]) || undefined;
 
-/** A trusted repository's MCP servers would start even in the sandbox. Trust may sit on any folder above. */
-function distrust({ cwd }: Ask): string[] {
-  const folders = [cwd];
-  for (const folder of folders) if (path.dirname(folder) !== folder) folders.push(path.dirname(folder));
+const effortArgs = (effort: string): string[] => ['--config', `model_reasoning_effort="${effort}"`];
+const NO_TOOLS = ['features.shell_tool=false', 'features.view_image=false', 'web_search="disabled"'];
+
+/** MCP servers run outside the sandbox: a trusted repository's, the user's own, and those of plugins and apps. */
+function withoutServers(ask: Ask): string[] {
+  // Trust may sit on any folder above.
+  const folders = withAncestors(ask.cwd).map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`);
+  const config = readIfPresent(
+    path.join(ask.environment.CODEX_HOME ?? path.join(homeOf(ask), '.codex'), 'config.toml'),
+  );
+  const servers = Array.from(
+    config?.matchAll(/^[ \t]*\[mcp_servers\.([\w-]+|"[^"]+"|'[^']+')\]/gm) ?? [],
+    ([, name]) => `${name}={enabled=false}`,
+  );
   return [
-    '-c',
-    `projects={${folders.map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`).join(',')}}`,
+    `projects={${folders.join(',')}}`,
+    ...(servers.length ? [`mcp_servers={${servers.join(',')}}`] : []),
+    'features.plugins=false',
+    'features.apps=false',
   ];
 }
 
@@ -25,7 +38,7 @@ function decodeItem(item: Json, completed: boolean, reply: Reply): void {
   else if (type === 'error') emitText(reply, 'notice', item.text('message'));
   else if (type === 'file_change' && completed) {
     const files = item.items('changes').map((change) => change.text('path'));
-    for (const file of files) reply.edited.add(file);
+    if (item.text('status') !== 'failed') for (const file of files) reply.edited.add(file);
     reply.emit({ type: 'tool', name: 'edit', detail: files.join(', ') });
   } else if (type === 'command_execution' && completed) {
     if (item.text('status') === 'declined') reply.emit({ type: 'denied', name: 'shell', detail: item.text('command') });
@@ -49,35 +62,34 @@ export const codex: CliAdapter = {
   login: 'codex login',
   loginCheck: {
     args: ['login', 'status'],
-    loggedIn: (exitCode) => exitCode === 0 || Boolean(process.env.CODEX_API_KEY),
+    loggedIn: (exitCode, { CODEX_API_KEY }) => exitCode === 0 || Boolean(CODEX_API_KEY),
   },
   billingVariables: ['CODEX_API_KEY'],
-  effortArgs: (effort) => ['--config', `model_reasoning_effort="${effort}"`],
+  effortArgs,
   resumeArgs: (id) => ['resume', id],
-  streamArgs: () => ['--json'],
+  streamArgs: (ask) => ['--json', '--output-last-message', ask.scratch('answer.md')],
 
   launch(ask) {
     const edits = ask.access === 'edit';
-    const access = edits ? ['-s', 'workspace-write'] : ['--ignore-rules', '-s', 'read-only', ...distrust(ask)];
-    const noTools = ask.explore ? [] : ['-c', 'features.shell_tool=false', '-c', 'web_search="disabled"'];
-    const effort = ask.effort ? (this.effortArgs?.(ask.effort) ?? []) : [];
-    // An untrusted project's AGENTS.md is not read.
-    const instructions = edits || ask.session ? '' : readInstructions(ask.cwd, ['AGENTS.md']);
+    const settings = [
+      'approval_policy="never"',
+      ...(edits ? [] : withoutServers(ask)),
+      ...(ask.explore ? [] : NO_TOOLS),
+    ];
     return {
       args: [
         'exec',
         '--json',
         '--skip-git-repo-check',
-        '-c',
-        'approval_policy="never"',
-        ...access,
-        ...noTools,
+        ...settings.flatMap((setting) => ['-c', setting]),
+        ...(edits ? ['-s', 'workspace-write'] : ['--ignore-rules', '-s', 'read-only']),
         ...option('-m', ask.model),
-        ...effort,
+        ...(ask.effort ? effortArgs(ask.effort) : []),
         ...option('resume', ask.session?.id),
         '-',
       ],
-      input: instructions ? `${ask.prompt}\n\n${instructions}` : undefined,
+      // An untrusted project's AGENTS.md is not read.
+      input: edits ? undefined : withInstructions(ask, ['AGENTS.override.md', 'AGENTS.md']),
     };
   },
 
@@ -101,5 +113,14 @@ export const codex: CliAdapter = {
       reply.done = true;
     } else return type === 'turn.started' || type === 'item.updated';
     return true;
+  },
+
+  finish(reply, { ask, stderr }) {
+    // A wrapper written for Crewplane may answer in this file alone.
+    const written = readIfPresent(ask.scratch('answer.md'));
+    if (written) Object.assign(reply, { answer: written, done: true });
+    // What the sandbox refuses leaves no event.
+    for (const [, detail = ''] of stderr.matchAll(/tools::router: error=(.{0,200}\breject.{0,300})/g))
+      reply.emit({ type: 'denied', name: detail.startsWith('patch') ? 'edit' : 'shell', detail });
   },
 };

@@ -2,6 +2,7 @@ import { readIfPresent } from '../../files';
 import { Json } from '../json';
 import type { Ask, CliAdapter } from '../types';
 import { sum } from '../usage';
+import { commandRules, simpleCommands } from './commands';
 import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 const streamArgs = (ask: Ask): string[] => [
@@ -11,10 +12,20 @@ const streamArgs = (ask: Ask): string[] => [
   ask.scratch('usage.json'),
 ];
 
+const HAS_SUBCOMMANDS = /^(git|gh|npm|npx|yarn|pnpm|cargo|go|composer|pip|dotnet|mvn) [a-z][\w-]*/;
+
+/** Copilot allows a program, or one of a few programs' subcommands, and never an exact command line. */
+function ruleFor(line: string): string {
+  const rules = simpleCommands(line).map((part) => HAS_SUBCOMMANDS.exec(part)?.[0] ?? part.replace(/\s.*/s, ''));
+  return [...new Set(rules)].join('; ');
+}
+
 export const copilot: CliAdapter = {
   title: 'Copilot CLI',
   program: 'copilot',
-  guarded: true,
+  // No flag keeps a trusted folder's hooks and MCP servers from running. A copy is not a trusted folder.
+  guarded: false,
+  partlyGuarded: true,
   hasTools: true,
   takesEffort: true,
   cumulativeUsage: true,
@@ -27,9 +38,10 @@ export const copilot: CliAdapter = {
   streamArgs,
 
   launch(ask) {
+    const rules = commandRules(ask.allowedCommands).filter((rule) => /^[\w./:*-]+( [\w-]+)?$/.test(rule));
     const access =
       ask.access === 'edit'
-        ? ['--allow-tool=write', ...ask.allowedCommands.map((command) => `--allow-tool=shell(${command})`)]
+        ? ['--allow-tool=write', ...rules.map((rule) => `--allow-tool=shell(${rule})`)]
         : [
             '--disable-builtin-mcps',
             `--available-tools=${ask.explore ? 'view,grep,glob' : 'none'}`,
@@ -59,11 +71,9 @@ export const copilot: CliAdapter = {
     else if (type === 'tool.execution_complete') {
       const refused =
         data.text('error.code') === 'denied' || /^Tool '.*' does not exist/.test(data.text('error.message'));
-      toolEnded(reply, data.text('toolCallId'), data.is('success') ? 'done' : refused ? 'denied' : 'failed');
+      toolEnded(reply, data.text('toolCallId'), data.is('success') ? 'done' : refused ? 'denied' : 'failed', ruleFor);
     } else if (type === 'model.call_failure') {
-      // A first 401 can be a token that is about to be refreshed.
-      if (data.number('statusCode') !== 401 || data.number('retryAttempt'))
-        noteRetry(reply, data.number('statusCode'), `HTTP ${data.number('statusCode') ?? 'error'}`);
+      noteRetry(reply, data.number('statusCode'), `HTTP ${data.number('statusCode') ?? 'error'}`);
     } else if (type === 'session.error')
       reply.error = { message: data.text('message'), status: data.number('statusCode') };
     else if (type === 'result')
@@ -72,7 +82,7 @@ export const copilot: CliAdapter = {
     return true;
   },
 
-  finish(ask, reply) {
+  finish(reply, { ask }) {
     const models = Json.parse(readIfPresent(ask.scratch('usage.json'))).items('modelMetrics');
     const total = (name: string): number | undefined =>
       sum(...models.map((model) => model.number(`usage.${name}Tokens`)));

@@ -1,4 +1,4 @@
-import { UserError } from '../../errors';
+import { describeError, UserError } from '../../errors';
 import type { DirectAdapter } from '../types';
 import { emitText } from './shared';
 
@@ -29,7 +29,9 @@ export const vscode: DirectAdapter = {
       reply.answer += text;
       emitText(reply, 'text', text);
     };
-    await editorModel({ prompt, model }, onText, signal);
+    await editorModel({ prompt, model }, onText, signal).catch((error) => {
+      throw new UserError(describeError(error));
+    });
     reply.done = true;
   },
 };

@@ -1,13 +1,15 @@
 import { existsSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import * as path from 'node:path';
 import type { Ask, CliAdapter } from '../types';
-import { readInstructions } from './instructions';
-import { emitText, option, toolEnded, toolStarted } from './shared';
+import { commandRules } from './commands';
+import { homeOf } from './instructions';
+import { partOfPathTest, pathTest } from './mentions';
+import { emitText, notACommand, option, toolEnded, toolStarted } from './shared';
 
 const READING_TOOLS = ['read_file', 'list_directory', 'glob', 'grep_search'];
+const MENTION = /(?<!\\)@(?=("(?=[^"\r\n]{0,300}")|[^ \t\r\n,;!?()[\]{}"'`]{1,300}))/g;
 
-function rule(fields: Record<string, string | number | readonly string[]>): string {
+function rule(fields: Record<string, string | number | boolean | readonly string[]>): string {
   return `[[rule]]\n${Object.entries(fields)
     .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
     .join('')}`;
@@ -22,12 +24,36 @@ function policy({ access, explore, allowedCommands }: Ask): string {
   }
   // Headless Gemini approves both by itself, and leaving plan mode switches every check off.
   const planMode = rule({ toolName: ['enter_plan_mode', 'exit_plan_mode'], decision: 'deny', priority: 990 });
-  return (
-    planMode +
-    (allowedCommands.length
-      ? rule({ toolName: 'run_shell_command', commandPrefix: allowedCommands, decision: 'allow', priority: 500 })
-      : '')
+  // The rule is matched against the call's JSON. A `commandPrefix` would also allow any further arguments.
+  const exactly = (command: string): string =>
+    `${JSON.stringify(command)
+      .slice(1, -1)
+      .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}"`;
+  const allowed = commandRules(allowedCommands).map((command) =>
+    rule({
+      toolName: 'run_shell_command',
+      commandRegex: exactly(command),
+      decision: 'allow',
+      priority: 500,
+      allowRedirection: true,
+    }),
   );
+  return planMode + allowed.join('');
+}
+
+/**
+ * Gemini inlines the file that an @ names, and otherwise the first file whose path merely contains that text.
+ * It cannot be told not to, and a backslash stays in the prompt. So only those that would match get one.
+ */
+function escapeMentions({ prompt, cwd }: Ask): string {
+  if (!prompt.includes('@')) return prompt;
+  const [isPath, isPartOfPath] = [pathTest(cwd), partOfPathTest(cwd)];
+  const escaped = prompt.replace(MENTION, (sign, mention: string) =>
+    isPath(mention) || isPartOfPath(mention.replace(/\.$|[:#].*/, '')) ? `\\${sign}` : sign,
+  );
+  return escaped === prompt
+    ? prompt
+    : `${escaped}\n\n(In sending this, a backslash was put before some at signs. It is not in the original text.)`;
 }
 
 export const gemini: CliAdapter = {
@@ -45,18 +71,16 @@ export const gemini: CliAdapter = {
   billingVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
   resumeArgs: (id) => ['--resume', id],
   streamArgs: () => ['--output-format', 'stream-json'],
-  // Gemini inlines the file that an @ names, unless it is escaped.
-  prepare: ({ prompt }) => ({ input: prompt.replace(/^\s*\//, 'Request:\n$&').replace(/(?<!\\)@/g, '\\@') }),
+  prepare: (ask) => ({ input: notACommand(escapeMentions(ask)) }),
 
   launch(ask) {
     const edits = ask.access === 'edit';
     writeFileSync(ask.scratch('policy.toml'), policy(ask));
     // --policy replaces the user's own policy folder.
-    const own = path.join(ask.environment.GEMINI_CLI_HOME ?? homedir(), '.gemini', 'policies');
+    const own = path.join(ask.environment.GEMINI_CLI_HOME ?? homeOf(ask), '.gemini', 'policies');
     const access = edits
       ? ['--approval-mode', 'auto_edit', ...option('--policy', existsSync(own) ? own : undefined)]
       : ['--skip-trust', '--allowed-mcp-server-names', 'none', '--approval-mode', 'default'];
-    const instructions = edits || ask.session ? '' : readInstructions(ask.cwd, ['GEMINI.md']);
     return {
       args: [
         '--output-format',
@@ -71,12 +95,15 @@ export const gemini: CliAdapter = {
       environment: edits
         ? { GEMINI_CLI_TRUST_WORKSPACE: 'true' }
         : { GEMINI_CLI_TRUST_WORKSPACE: undefined, GEMINI_CLI_TRUSTED_FOLDERS_PATH: ask.scratch('no-trust.json') },
-      input: instructions ? `${ask.prompt}\n\n${instructions}` : undefined,
     };
   },
 
   decode(event, reply) {
-    switch (event.text('type')) {
+    switch (event.text('type') || (event.text('response') && 'response')) {
+      // What a wrapper prints that insists on `--output-format json`.
+      case 'response':
+        Object.assign(reply, { answer: event.text('response'), done: true });
+        return true;
       case 'init':
         reply.sessionId = event.text('session_id');
         return true;

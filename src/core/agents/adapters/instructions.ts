@@ -1,23 +1,55 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { fileSize, isInside, readIfPresent, realPath } from '../../files';
+import type { Ask } from '../types';
 
 const MOST_BYTES = 256 * 1024;
 
+export function homeOf({ environment }: Ask): string {
+  return environment.HOME ?? homedir();
+}
+
+/** `folder` and all above it, nearest first. */
+export function withAncestors(folder: string): string[] {
+  const parent = path.dirname(folder);
+  return parent === folder ? [folder] : [folder, ...withAncestors(parent)];
+}
+
 /**
- * The instruction files among `names` in `folder`, and those they import with `@path`, as one text.
- * Read-only flags make some CLIs skip them. A repository must not point us at files outside itself.
+ * The instruction `files`, and those they import with `@path`, as one text. Read-only flags make some CLIs skip them.
+ * A repository must not point us at files outside itself, so only those inside `base` count.
  */
-export function readInstructions(folder: string, names: readonly string[]): string {
-  const base = realPath(folder);
-  const files = new Set(names.map((name) => path.join(base, name)));
-  const texts = new Set<string>();
-  for (const file of files) {
-    if (!/\.(md|txt)$/i.test(file) || !isInside(base, realPath(file)) || (fileSize(file) ?? Infinity) > MOST_BYTES)
-      continue;
+export function readInstructions(base: string, files: readonly string[]): string {
+  const realBase = realPath(base);
+  const queue = new Set(files.map(realPath));
+  const texts: string[] = [];
+  for (const file of queue) {
+    if (!/\.(md|txt)$/i.test(file) || !isInside(realBase, file) || (fileSize(file) ?? Infinity) > MOST_BYTES) continue;
     const text = readIfPresent(file) ?? '';
-    texts.add(`Instructions from ${path.relative(base, file)}:\n\n${text}`);
+    texts.push(`Instructions from ${path.relative(realBase, file)}:\n\n${text}`);
     for (const [, name = ''] of text.matchAll(/(?:^|\s)@([\w./-]+\.\w+)/g))
-      files.add(path.resolve(path.dirname(file), name));
+      queue.add(realPath(path.resolve(path.dirname(file), name)));
   }
-  return [...texts].join('\n\n');
+  return texts.join('\n\n');
+}
+
+/** The instructions of each folder from the repository's top down to `cwd`. `namesIn` picks a folder's files. */
+export function projectInstructions(cwd: string, namesIn: (folder: string) => string[]): string {
+  const above = withAncestors(cwd);
+  const folders = above.slice(
+    0,
+    Math.max(
+      0,
+      above.findIndex((folder) => existsSync(path.join(folder, '.git'))),
+    ) + 1,
+  );
+  const files = folders.toReversed().flatMap((folder) => namesIn(folder).map((name) => path.join(folder, name)));
+  return readInstructions(folders.at(-1) ?? cwd, files);
+}
+
+/** The prompt with each folder's first instruction file among `names`. A continued session already has them. */
+export function withInstructions({ prompt, cwd, session }: Ask, names: string[]): string {
+  const first = (folder: string): string[] => names.filter((name) => existsSync(path.join(folder, name))).slice(0, 1);
+  return [prompt, session ? '' : projectInstructions(cwd, first)].filter(Boolean).join('\n\n');
 }

@@ -61,13 +61,16 @@ function applySidecar(file: string, { prompt, seat, cwd }: Ask): void {
   for (const { target, content } of writes) writeNew(target, content);
 }
 
-function fromFixture(options: MockOptions, ask: Ask): string | undefined {
+function findFixture(options: MockOptions, ask: Ask): string | undefined {
   const file = fixtureNames(ask.seat)
     .map((name) => path.join(options.output_dir ?? '', name))
     .find((candidate) => existsSync(candidate));
   if (!file && options.strict_file_mode)
     throw new UserError(`The mock's file mode could not resolve fixture; looked in ${options.output_dir}.`);
-  if (!file) return undefined;
+  return file;
+}
+
+function playFixture(file: string, ask: Ask): string {
   applySidecar(file.replace(/\.md$/, '.mutations.json'), ask);
   return readUserText(file, LIMITS.answerBytes);
 }
@@ -79,7 +82,7 @@ export const mock: DirectAdapter = {
   reportsCost: true,
   takesEffort: true,
 
-  async respond(ask, reply, { name, mock: options = INSTANT_MOCK }) {
+  async respond(ask, reply, { name, mock: options = INSTANT_MOCK }, log) {
     const { seat, prompt, signal } = ask;
     await wait(options.delay_seconds, signal);
     const call: Record<string, unknown> = {
@@ -98,13 +101,22 @@ export const mock: DirectAdapter = {
     await wait(options.observation_delay_seconds, signal);
     if (signal.aborted) return;
     const echo = seat?.role === 'reviewer' ? MOCK_APPROVAL : prompt;
-    const given =
-      options.output_mode === 'file' ? fromFixture(options, ask) : options.output_mode === 'echo' ? echo : undefined;
+    const fixture = options.output_mode === 'file' ? findFixture(options, ask) : undefined;
+    const given = fixture ? playFixture(fixture, ask) : options.output_mode === 'echo' ? echo : undefined;
     Object.assign(reply, {
       answer: given ?? madeUpAnswer(prompt, name, seat, options.seed),
       done: true,
       usage: { input: 0, output: 0, costUsd: 0 },
     });
     emitText(reply, 'text', reply.answer);
+    log({
+      invoker: 'mock',
+      ...call,
+      output_mode: options.output_mode,
+      source: fixture ? 'fixture' : given === undefined ? 'lorem' : 'echo',
+      fixture_path: fixture,
+      output_file: seat?.outputFile,
+      text: reply.answer,
+    });
   },
 };

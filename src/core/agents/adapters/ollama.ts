@@ -7,6 +7,7 @@ import { Json } from '../json';
 import type { DirectAdapter } from '../types';
 import { emitText } from './shared';
 
+const THINKING: Record<string, string> = { minimal: 'low', xhigh: 'high', max: 'high' };
 const ROOM_FOR_ANSWER = 4096;
 /** Dense code reaches three bytes a token; prose needs less room than this gives it. */
 const FEWEST_BYTES_PER_TOKEN = 3;
@@ -14,8 +15,11 @@ const MOST_BYTES_PER_TOKEN = 10;
 
 function serverOf({ OLLAMA_HOST: host }: Environment): URL {
   const hasScheme = host?.includes('://');
-  const url = new URL(hasScheme ? (host ?? '') : `http://${host?.replace(/^:/, '127.0.0.1:') || '127.0.0.1'}`);
-  if (!hasScheme && !url.port) url.port = '11434';
+  const address = host && hasScheme ? host : `http://${host?.replace(/^:/, '127.0.0.1:') || '127.0.0.1'}`;
+  if (!/^https?:/.test(address) || !URL.canParse(address))
+    throw new UserError('OLLAMA_HOST is not an address. It should look like 127.0.0.1:11434.');
+  const url = new URL(address);
+  if (!hasScheme && !/:\d+(\/|$)/.test(address)) url.port = '11434';
   if (url.hostname === '0.0.0.0') url.hostname = '127.0.0.1';
   return url;
 }
@@ -42,7 +46,17 @@ async function send(
       .end(body && JSON.stringify(body));
   });
   if (response.statusCode === 200) return response;
-  throw new UserError(`Ollama answered ${response.statusCode}: ${Json.parse(await readAll(response)).text('error')}`);
+  const error = Json.parse(await readAll(response)).text('error') || response.statusMessage;
+  const advice = response.statusCode === 404 ? " See 'ollama list', or get it with 'ollama pull'." : '';
+  throw new UserError(`Ollama answered with status ${response.statusCode}: ${error}.${advice}`);
+}
+
+async function* eventsOf(response: IncomingMessage): AsyncGenerator<Json> {
+  try {
+    for await (const line of createInterface({ input: response })) yield Json.parse(line);
+  } catch (error) {
+    throw new UserError(`Ollama's stream disconnected before the answer was complete (${describeError(error)}).`);
+  }
 }
 
 export async function listOllamaModels(environment: Environment, signal: AbortSignal): Promise<string[]> {
@@ -73,19 +87,17 @@ export const ollama: DirectAdapter = {
       );
 
     const needed = 2 ** Math.ceil(Math.log2(bytes / FEWEST_BYTES_PER_TOKEN + ROOM_FOR_ANSWER));
-    const think = effort && { minimal: 'low', xhigh: 'high' }[effort as 'minimal' | 'xhigh'];
     // Without `truncate` and `shift`, the server cuts a prompt that does not fit and says nothing.
     const body = {
       model,
       messages: [{ role: 'user', content: prompt }],
-      think: think ?? effort,
+      think: effort && (THINKING[effort] ?? effort),
       truncate: false,
       shift: false,
       options: { num_ctx: Math.min(window, needed) },
     };
     const response = await send(environment, 'chat', signal, body);
-    for await (const line of createInterface({ input: response })) {
-      const event = Json.parse(line);
+    for await (const event of eventsOf(response)) {
       if (event.text('error')) reply.error = { message: event.text('error') };
       emitText(reply, 'reasoning', event.text('message.thinking'));
       emitText(reply, 'text', event.text('message.content'));

@@ -1,7 +1,8 @@
 import { Json } from '../json';
 import type { Ask, CliAdapter, Launch, Reply } from '../types';
 import { addUsage, sum } from '../usage';
-import { readInstructions } from './instructions';
+import { commandRules } from './commands';
+import { withInstructions } from './instructions';
 import { emitText, option, toolEnded, toolStarted } from './shared';
 
 const READING = { read: { '*': 'allow', '*.env': 'deny', '*.env.*': 'deny' }, grep: 'allow', glob: 'allow' };
@@ -24,7 +25,9 @@ function launch(ask: Ask, prefix: string): Launch {
   ];
   const withConfig = (config: object): string => JSON.stringify({ ...Object(inherited.value), ...config });
   if (ask.access === 'edit') {
-    const bash = Object.fromEntries(ask.allowedCommands.map((command) => [command, 'allow']));
+    // Kilo matches a command after putting _ for the signs of its redirections.
+    const rules = commandRules(ask.allowedCommands).flatMap((rule) => [rule, rule.replace(/[<>&]/g, '_')]);
+    const bash = Object.fromEntries(rules.map((rule) => [rule, 'allow']));
     return {
       args: common,
       environment: ask.allowedCommands.length
@@ -32,9 +35,6 @@ function launch(ask: Ask, prefix: string): Launch {
         : {},
     };
   }
-  const instructions = ask.session
-    ? ''
-    : readInstructions(ask.cwd, ['AGENTS.md']) || readInstructions(ask.cwd, ['CLAUDE.md']);
   return {
     args: [...common, '--pure', '--agent', 'crewdeck'],
     environment: {
@@ -43,7 +43,7 @@ function launch(ask: Ask, prefix: string): Launch {
         agent: { crewdeck: { mode: 'primary', permission: { '*': 'deny', ...(ask.explore ? READING : {}) } } },
       }),
     },
-    input: instructions ? `${ask.prompt}\n\n${instructions}` : undefined,
+    input: withInstructions(ask, ['AGENTS.md', 'CLAUDE.md']),
   };
 }
 
@@ -52,7 +52,7 @@ function decode(event: Json, reply: Reply): boolean {
   const part = event.at('part');
   switch (event.text('type')) {
     case 'step_start':
-      Object.assign(reply, { answer: '', done: false });
+      Object.assign(reply, { answer: '', done: false, error: undefined });
       return true;
     case 'text': {
       const text = part.text('text') || event.text('text');
@@ -66,7 +66,14 @@ function decode(event: Json, reply: Reply): boolean {
     case 'tool_use': {
       // A tool that the model was not offered comes back as a call of the tool "invalid".
       const unavailable = part.text('tool') === 'invalid';
-      const refused = unavailable || /permission|rule which prevents|unavailable tool/i.test(part.text('state.error'));
+      const refused =
+        unavailable || /rejected permission|rule which prevents|unavailable tool/i.test(part.text('state.error'));
+      // A refused approval ends the run, and only Kilo calls that an error.
+      if (/rejected permission/i.test(part.text('state.error')))
+        reply.error = {
+          message: `It stopped, because '${part.text('tool')}' needs an approval.`,
+          kind: 'provider_tool_error',
+        };
       toolStarted(
         reply,
         part.text('callID'),
@@ -97,7 +104,7 @@ function decode(event: Json, reply: Reply): boolean {
       return true;
     }
     case 'error':
-      reply.error = {
+      reply.error ??= {
         message: event.text('error.data.message') || event.text('error.name') || event.text('error'),
         status: event.number('error.data.statusCode'),
       };

@@ -1,4 +1,6 @@
 import { UserError } from '../../errors';
+import { summarise } from '../failure';
+import { Json } from '../json';
 import type { CliAdapter } from '../types';
 import { option } from './shared';
 
@@ -24,6 +26,8 @@ export const deepseek: CliAdapter = {
 
 /** The server drops a larger message, and the binary cuts its stdin there without saying so. */
 const CREWSHIP_MOST_BYTES = 60 * 1024;
+/** The HTTP status that an exit code stands for. */
+const CREWSHIP_STATUS: Record<number, number> = { 4: 401, 6: 429 };
 
 export const crewship: CliAdapter = {
   title: 'Crewship',
@@ -35,6 +39,18 @@ export const crewship: CliAdapter = {
   // Any other signal leaves the run going on the server.
   stopSignal: 'SIGINT',
   login: 'crewship login',
+  loginCheck: {
+    args: ['agent', 'list', '--format', 'json'],
+    loggedIn: (exitCode) => (exitCode === 4 ? false : exitCode === 0 || undefined),
+  },
+  finish(reply, { stderr, exitCode }) {
+    if (!exitCode) return;
+    const message = Json.parse(stderr.slice(stderr.lastIndexOf('\n{') + 1)).text('error.message');
+    reply.error = {
+      message: message || summarise(stderr) || `Exit code ${exitCode}`,
+      status: CREWSHIP_STATUS[exitCode],
+    };
+  },
   launch({ prompt, model, effort, maxTurns }) {
     const bytes = Buffer.byteLength(JSON.stringify(prompt));
     if (bytes > CREWSHIP_MOST_BYTES)
@@ -43,7 +59,7 @@ export const crewship: CliAdapter = {
       args: [
         'ask',
         ...option('--agent', model),
-        ...option('--effort', effort),
+        ...option('--effort', effort === 'max' ? 'xhigh' : effort),
         ...option('--max-turns', maxTurns),
         '--quiet',
         '--no-markdown',

@@ -10,6 +10,11 @@ export function option(flag: string, value: string | number | undefined): string
   return value === undefined || value === '' ? [] : [flag, String(value)];
 }
 
+/** A leading slash would be taken for one of the CLI's own commands. */
+export function notACommand(prompt: string): string {
+  return prompt.replace(/^\s*\//, 'Request:\n$&');
+}
+
 function firstText(input: Json, keys: string[]): string {
   return keys.map((key) => input.text(key)).find(Boolean) ?? '';
 }
@@ -19,11 +24,18 @@ function detailOf(input: Json): string {
 }
 
 export function toolStarted(reply: Reply, id: string, name: string, input: Json): void {
+  reply.refusals = [];
   reply.tools.set(id, { name, input });
   reply.emit({ type: 'tool', name, detail: detailOf(input) });
 }
 
-export function toolEnded(reply: Reply, id: string, outcome: 'done' | 'failed' | 'denied'): void {
+/** `ruleFor` turns a denied command into what the user has to allow, for a CLI that takes no exact commands. */
+export function toolEnded(
+  reply: Reply,
+  id: string,
+  outcome: 'done' | 'failed' | 'denied',
+  ruleFor = (command: string): string => command,
+): void {
   const tool = reply.tools.get(id);
   if (!tool) return;
   reply.tools.delete(id);
@@ -34,16 +46,18 @@ export function toolEnded(reply: Reply, id: string, outcome: 'done' | 'failed' |
       type: 'denied',
       name: tool.name,
       detail: detailOf(tool.input),
-      command: tool.input.text('command') || undefined,
+      command: ruleFor(tool.input.text('command')) || undefined,
     });
 }
 
 export function emitText(reply: Reply, type: 'text' | 'reasoning' | 'notice', text: string): void {
-  if (text) reply.emit({ type, text });
+  if (!text) return;
+  if (type !== 'notice') reply.refusals = [];
+  reply.emit({ type, text });
 }
 
-/** For an error that the CLI is about to retry: a bad login will not get better. */
+/** For an error that the CLI is about to retry. */
 export function noteRetry(reply: Reply, status: number | undefined, message: string): void {
-  if (status === 401) Object.assign(reply, { hopeless: true, error: { message, status } });
+  if (status === 401) reply.refusals.push(message);
   else emitText(reply, 'notice', `Retrying: ${message}`);
 }
