@@ -67,6 +67,12 @@ export function parseYaml(text: string): { root: Node | null | undefined; faults
   const [first, second] = new Composer({ uniqueKeys: false }).compose(tokens, true, text.length);
   const unknownTags = (first?.warnings ?? []).filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
   const errors = [...(first?.errors ?? []).filter(({ message }) => !TOLERATED.test(message)), ...unknownTags];
+  // Text pasted from a web page has these. They look right, so the parser's own words would be no help.
+  const pasted = errors.length ? text.search(/\u00A0(?<=(^[ -]*|:).)/m) : -1;
+  if (pasted !== -1) {
+    const message = 'Invalid YAML: this is a no-break space. Replace it, and others like it, with ordinary spaces.';
+    return { root: first?.contents ?? null, faults: [{ code: 'yaml', start: pasted, end: pasted + 1, message }] };
+  }
   const faults: SyntaxFault[] = [];
   for (const error of errors.sort((a, b) => a.pos[0] - b.pos[0])) {
     // One slip upsets the parser on its own line and on the next two.

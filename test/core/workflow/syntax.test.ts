@@ -29,6 +29,7 @@ describe('front matter', () => {
     ['description: "C:\\code"', 'single quotes'],
     ['description: [a, b', 'Invalid YAML'],
     ['budget:\n\tusd: 1', 'spaces'],
+    ['description:\u00A0pasted', 'no-break space'],
     ['description: *stars*', 'Quote a value'],
     ['budget: {<<: {usd: 1}}', 'Merge keys'],
   ]) {
