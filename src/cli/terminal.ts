@@ -69,7 +69,6 @@ export const question: Question = async (prompt, signal) => {
   });
 };
 
-/** `atomically` hooks these signals as it loads, and raises each again, which would make one Ctrl-C count as two. */
 export function onStopSignal(handle: (name: NodeJS.Signals) => void): void {
   let last = -Infinity;
   const once = (name: NodeJS.Signals): void => {
@@ -78,7 +77,7 @@ export function onStopSignal(handle: (name: NodeJS.Signals) => void): void {
     last = performance.now();
     handle(name);
   };
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.removeAllListeners(name).on(name, once);
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, once);
 }
 
 /** The first Ctrl-C cancels the work. A second one leaves at once; the watchdog then ends the agents. */

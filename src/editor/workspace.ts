@@ -1,8 +1,8 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import { isInside, posixRelative, realPath } from '../core/files';
+import { isInside, listFolder, posixRelative, realPath } from '../core/files';
 import type { Query } from '../core/language/types';
-import { findProjectRoot, HOME_FOLDER, RECORD_FOLDERS, WORKFLOW_SUFFIX } from '../core/project';
+import { findProjectRoot, HOME_FOLDER, projectPath, RECORD_FOLDERS, WORKFLOW_SUFFIX } from '../core/project';
 import type { ProjectRef } from '../protocol/worker';
 
 export const WORKFLOWS: vscode.DocumentFilter = { scheme: 'file', pattern: `**/*${WORKFLOW_SUFFIX}` };
@@ -85,6 +85,11 @@ export function queryFor(uri: vscode.Uri): Query {
     vscode.workspace.textDocuments.filter(counts).map((document) => [realPath(document.fileName), document.getText()]),
   );
   return { ...projectAt(rootOf(uri)), file: realPath(uri.fsPath), buffers };
+}
+
+/** Whether some process may be running a workflow or a plan there. */
+export function isBusy(root: string): boolean {
+  return listFolder(projectPath(root, 'locks')).some((name) => /\.(lock|saves)$/.test(name));
 }
 
 export function unsavedIn(root: string): vscode.TextDocument[] {

@@ -52,7 +52,6 @@ export function Markdown({ text }: { text: string }): JSX.Element {
       FORBID_ATTR: ['style', 'href', 'src'],
     });
   }, [text]);
-  // biome-ignore lint/security/noDangerouslySetInnerHtml: sanitised just above
   // biome-ignore lint/a11y/noStaticElementInteractions: it only listens for the links inside
   return <div class="markdown" onClick={follow} onKeyDown={follow} dangerouslySetInnerHTML={{ __html: html }} />;
 }

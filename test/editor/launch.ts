@@ -43,6 +43,8 @@ export class Editor {
 
   async start() {
     this.configure({});
+    // The editor takes its PATH from a login shell.
+    fs.writeFileSync(path.join(this.home, '.profile'), `export PATH='${this.env.PATH}'\n`);
     const desktop = await editors.downloadDesktop();
     if (desktop.executable) {
       this.desktop = desktop;

@@ -20,7 +20,7 @@ describe('reviewing a plan, in the editor', () => {
     await window.line('free-shipping', 'PLAN READY').waitFor();
 
     await window.line('free-shipping', 'Make the change').click();
-    await window.command('Comments: Add Comment on Current Selection');
+    await window.clickLens('Comment', window.page.locator('.review-widget'));
     await window.page.locator('.review-widget .comment-form .monaco-editor').click();
     await window.page.keyboard.type('Members only');
     await window.page.locator('.review-widget').getByRole('button', { name: 'Add Comment' }).click();

@@ -1,10 +1,14 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Locator, Page } from 'playwright-core';
-import { until } from '../support/project';
 import { Editor } from './launch';
 
 const ROOT = path.resolve(__dirname, '../..');
+
+async function retry(attempt: () => Promise<boolean>, what: string) {
+  for (let tries = 0; tries < 8; tries++) if (await attempt()) return;
+  throw new Error(`Gave up on ${what}`);
+}
 
 /** One window, used as a person would: by keyboard and mouse. */
 export class Workbench {
@@ -33,7 +37,7 @@ export class Workbench {
 
   /** A list can be redrawn under a click, and a key can reach a webview instead, so this repeats until `row` has been chosen. */
   private async quickOpen(text: string, row: Locator) {
-    await until(async () => {
+    await retry(async () => {
       await this.page.locator('.part.statusbar').click({ position: { x: 700, y: 10 } });
       await this.press('F1');
       await this.quickInput
@@ -102,7 +106,7 @@ export class Workbench {
   /** A click on a lens that has only just appeared can be lost, so it is repeated until its effect shows. */
   async clickLens(title: string | RegExp, effect: Locator, nth = 0) {
     await this.lens(title).nth(nth).waitFor();
-    await until(async () => {
+    await retry(async () => {
       await this.lens(title)
         .nth(nth)
         .click({ timeout: 2000 })

@@ -15,7 +15,7 @@ export class RunPanel {
   private wanted: string | undefined;
 
   constructor(
-    private readonly services: Services,
+    services: Services,
     readonly panel: vscode.WebviewPanel,
     public run: FollowedRun,
   ) {

@@ -54,6 +54,13 @@ export class PlanComments implements vscode.Disposable {
           if (!thread.comments.length) thread.dispose();
           runs.listChanged();
         },
+        commentOnPlan: async (uri: vscode.Uri) => {
+          const column = vscode.window.visibleTextEditors.find(
+            ({ document }) => document.uri.toString() === uri.toString(),
+          )?.viewColumn;
+          await vscode.window.showTextDocument(uri, { viewColumn: column });
+          await vscode.commands.executeCommand('workbench.action.addComment');
+        },
         deleteComment: async ({ id, uri }: ShownComment) => {
           await engine.worker.removeComment(planRef(uri), id);
           runs.listChanged();

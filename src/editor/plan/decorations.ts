@@ -19,6 +19,7 @@ function actionsFor({
     [status === 'ready', 'Approve', 'approvePlan'],
     [status === 'approved', 'Implement…', 'implementPlan'],
     [status === 'implemented', 'Check Against Plan', 'checkAgainstPlan'],
+    [status !== 'implemented', 'Comment', 'commentOnPlan'],
     [
       status !== 'implemented',
       comments.length ? `Revise (${plural(comments.length, 'comment')})` : 'Revise',

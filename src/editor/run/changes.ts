@@ -27,25 +27,28 @@ async function showDiffs(
 ): Promise<void> {
   const side = (name: string, entry: Side): vscode.Uri => documents.ofBlob(root, name, entry?.blob, inRepository);
   const [first] = files;
-  if (!first) notify('info', 'No file was changed. Ignored files are not covered.');
-  else if (single)
+  if (!first) {
+    notify('info', 'No file was changed. Ignored files are not covered.');
+    return;
+  }
+  // A multi-file diff opens in the active group, where it would cover the panel.
+  await vscode.commands.executeCommand('workbench.action.focusFirstEditorGroup');
+  if (single) {
+    const name = `${path.basename(first.path)} (${title})`;
     await vscode.commands.executeCommand(
       'vscode.diff',
       side(first.path, first.before),
       side(first.path, first.after),
-      `${path.basename(first.path)} (${title})`,
-      { viewColumn: vscode.ViewColumn.One },
+      name,
     );
-  else
-    await vscode.commands.executeCommand(
-      'vscode.changes',
-      title,
-      files.map(({ path: name, before, after }) => [
-        uriOf(path.join(root, name)),
-        before && side(name, before),
-        after && side(name, after),
-      ]),
-    );
+    return;
+  }
+  const resources = files.map(({ path: name, before, after }) => [
+    uriOf(path.join(root, name)),
+    before && side(name, before),
+    after && side(name, after),
+  ]);
+  await vscode.commands.executeCommand('vscode.changes', title, resources);
 }
 
 export async function openChanges(services: Services, run: FollowedRun, stage?: string, file?: string): Promise<void> {

@@ -5,10 +5,13 @@ import { clip, plural } from '../../core/text';
 import type { PanelAction } from '../../protocol/panel-actions';
 import { type Choices, notify, reportErrors } from '../notify';
 import type { Services } from '../services';
+import { isBusy, workspaceRoots } from '../workspace';
 import { perform } from './actions';
 import { goOn, ownRuns, setOwn, showRun } from './start';
 import { answerGate } from './steering';
 import { type FollowedRun, isSameRun, type RunChange, refOf } from './store';
+
+const LOOKOUT_MILLISECONDS = 1000;
 
 function showStatus(item: vscode.StatusBarItem, all: readonly FollowedRun[]): void {
   const waiting = all.filter(({ state }) => waitingGates(state).length || state.pause?.reason === 'budget');
@@ -31,11 +34,17 @@ export function registerRunNotices(services: Services): vscode.Disposable {
   const { runs, engine } = services;
   const item = vscode.window.createStatusBarItem('crewdeck.runs', vscode.StatusBarAlignment.Left);
   item.name = 'Crewdeck runs';
-  const fromEarlierWindow = ownRuns(services);
+  let fromEarlierWindow = ownRuns(services);
   const continuing = new Set<FollowedRun>();
   const announced = new Set<string>();
 
-  function announceEnd(run: FollowedRun, inView: boolean): void {
+  /** A notification would only cover the panel that already says the same. */
+  function isInView(run: FollowedRun): boolean {
+    return vscode.window.state.focused && [...runs.pinned].some((pin) => pin.visible && isSameRun(pin.run, run));
+  }
+
+  function announceEnd(run: FollowedRun): void {
+    const inView = isInView(run);
     const { status, name, stages, error } = run.state;
     const act = (action: PanelAction) => () => perform(services, run, action);
     const failed = [...stages.values()].find((stage) => stage.status === 'failed');
@@ -48,7 +57,7 @@ export function registerRunNotices(services: Services): vscode.Disposable {
         Resume: Boolean(run.state.identity) && act({ do: 'resume' }),
         ...show,
       });
-    else if (status === 'failed')
+    else if (status === 'failed' && !inView)
       notify(
         'error',
         `'${name}' failed${failed ? ` in ${failed.id}` : ''}. ${clip(failed?.error ?? error ?? '', 300)}`,
@@ -62,7 +71,7 @@ export function registerRunNotices(services: Services): vscode.Disposable {
   function announceOnce(run: FollowedRun, what: string, message: string, choices: Choices): void {
     if (announced.has(`${run.key} ${what}`)) return;
     announced.add(`${run.key} ${what}`);
-    notify('info', message, choices);
+    if (!isInView(run)) notify('info', message, choices);
   }
 
   function onChange({ run }: RunChange): void {
@@ -70,7 +79,7 @@ export function registerRunNotices(services: Services): vscode.Disposable {
     const { state } = run;
     if (state.status === 'running') continuing.delete(run);
     if (engine.closing || !ownRuns(services).some((each) => isSameRun(each, run))) return;
-    const inView = [...runs.pinned].some((pin) => pin.visible && isSameRun(pin.run, run));
+    if (state.status === 'paused') fromEarlierWindow = fromEarlierWindow.filter((each) => !isSameRun(each, run));
     for (const { id, key, timesSentBack, attempt } of waitingGates(state)) {
       announceOnce(run, `${id} ${timesSentBack} ${key}`, `'${state.name}' is waiting for you at ${id}.`, {
         Review: () => showRun(run, id),
@@ -89,9 +98,13 @@ export function registerRunNotices(services: Services): vscode.Disposable {
       void reportErrors(() => engine.whenIdle(run).then(() => goOn(services, run))).finally(() =>
         continuing.delete(run),
       );
-    } else if (state.status !== 'running') announceEnd(run, inView);
+    } else if (state.status !== 'running') announceEnd(run);
   }
 
   for (const run of fromEarlierWindow) runs.get(run).catch(() => setOwn(services, run, false));
-  return vscode.Disposable.from(item, runs.onDidChange(onChange));
+  // Until a terminal starts a run, there is no reason to start the worker.
+  const lookout = setInterval(() => {
+    for (const root of workspaceRoots()) if (!runs.roots.has(root) && isBusy(root)) runs.watch(root);
+  }, LOOKOUT_MILLISECONDS);
+  return vscode.Disposable.from({ dispose: () => clearInterval(lookout) }, item, runs.onDidChange(onChange));
 }

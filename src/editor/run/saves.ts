@@ -1,9 +1,8 @@
 import * as vscode from 'vscode';
-import { isInside, listFolder, posixRelative, realPath } from '../../core/files';
-import { projectPath } from '../../core/project';
+import { isInside, posixRelative, realPath } from '../../core/files';
 import { reportErrors } from '../notify';
 import type { Services } from '../services';
-import { rootOf, workspaceRoots } from '../workspace';
+import { isBusy, rootOf, workspaceRoots } from '../workspace';
 import { storeEditedOutput } from './steering';
 
 /** What the user saves, creates, renames or deletes while agents work is theirs, and must stay out of a stage's diff. */
@@ -15,8 +14,7 @@ export function registerSaves(services: Services): vscode.Disposable {
         .map(({ fsPath }) => realPath(fsPath))
         .filter((file) => isInside(root, file))
         .map((file) => posixRelative(root, file));
-      const busy = paths.length && listFolder(projectPath(root, 'locks')).some((name) => /\.(lock|saves)$/.test(name));
-      if (busy)
+      if (paths.length && isBusy(root))
         await services.engine.worker
           .announceSaves(root, paths)
           .catch((error: Error) => services.engine.log.warn(error.message));

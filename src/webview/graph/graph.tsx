@@ -72,6 +72,7 @@ export function Graph({
       wanted = false;
     };
   }, [shape]);
+  useEffect(() => void (layout && performance.mark('graph drawn')), [layout]);
 
   const focus = nodes.find(({ id, members }) => id === current || members?.includes(current ?? ''));
   const view = useViewport(frame, layout, focus?.id);

@@ -1,0 +1,5 @@
+import { installPackages, step } from './shell.mjs';
+
+installPackages();
+step(process.execPath, ['scripts/package.mjs'], { stdio: ['ignore', 'ignore', 'inherit'] });
+step(process.execPath, ['--require', 'tsx/cjs', 'bench/main.ts', ...process.argv.slice(2)]);
