@@ -6,8 +6,13 @@ export function slug(text: string): string {
   return (text.toLowerCase().match(/[a-z0-9]+/g) ?? ['task']).join('-');
 }
 
+/** Not `toLocaleString`, whose first use loads locale data for longer than a validation takes. */
+export function formatCount(count: number): string {
+  return String(count).replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
+}
+
 export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function clip(text: string, length: number): string {

@@ -46,7 +46,7 @@ describe('first use, in the editor', () => {
     await window.node('edge-cases').click();
     await window.panel.locator('.markdown h1', { hasText: 'Mock Invocation Output' }).waitFor();
     await (await window.tab('Prompt')).getByText(/List the edge cases[\s\S]*SAVE10 takes ten percent/).waitFor();
-    await (await window.tab('Log')).getByText(/cli_executable: Mock agent/).waitFor();
+    await (await window.tab('Log')).getByText(/"task_id":"mock_executor_0"/).waitFor();
 
     await window.reload();
     await window.runStatus('done · 4 of 4 stages').waitFor();

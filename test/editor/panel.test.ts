@@ -97,8 +97,9 @@ describe('the run panel', () => {
     await window.node('s0').click();
     await window.panel.locator('.side-by-side article').nth(1).waitFor();
     await window.node('each.*', '40 of 40 done').click();
-    await window.button('Fit').click();
-    await window.node('each.i19.work').waitFor();
+    await window.node('each.i0.work').waitFor();
+    await window.button('Fold each.*').click();
+    await window.node('each.*').waitFor();
     await window.button('Export a Report').click();
     await window.line('Untitled', '241 of 241').waitFor();
   });

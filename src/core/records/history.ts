@@ -93,7 +93,7 @@ export function* runRecords(root: string, workflow?: { name: string; identity: s
     let end = start + 1;
     while (runIdOf(keys[end] ?? '').startsWith(second)) end++;
     const records = keys.slice(start, end).flatMap((key) => RunRecord.open(root, key) ?? []);
-    records.sort((a, b) => b.manifest.started_at.localeCompare(a.manifest.started_at));
+    records.sort((a, b) => (a.manifest.started_at < b.manifest.started_at ? 1 : -1));
     yield* records.filter((record) => !workflow || record.manifest.workflow_identity === workflow.identity);
     start = end;
   }

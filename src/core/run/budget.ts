@@ -1,6 +1,6 @@
 import { formatDollars } from '../records/describe';
 import type { RunState } from '../records/state';
-import { formatDuration, plural } from '../text';
+import { formatCount, formatDuration, plural } from '../text';
 import type { Budget } from '../workflow/schema';
 
 export class BudgetReached extends Error {}
@@ -35,9 +35,7 @@ export class Spending {
     if (this.usd >= usd - 1e-9)
       throw new BudgetReached(`The usd budget is spent: ${formatDollars(this.usd)} of ${formatDollars(usd)}.`);
     if (this.tokens >= tokens)
-      throw new BudgetReached(
-        `The tokens budget is spent: ${this.tokens.toLocaleString('en')} of ${plural(tokens, 'token')}.`,
-      );
+      throw new BudgetReached(`The tokens budget is spent: ${formatCount(this.tokens)} of ${plural(tokens, 'token')}.`);
     if (milliseconds >= minutes * 60_000)
       throw new BudgetReached(
         `The minutes budget is spent: ${formatDuration(milliseconds)} of ${formatDuration(minutes * 60_000)}.`,

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import { readIfPresent } from '../files';
 import { readArtifact, verifiedPath } from '../records/results';
-import { countCodePoints, fenced } from '../text';
+import { countCodePoints, fenced, formatCount } from '../text';
 import { type Audience, isAgentStage, type Part, type Segment } from '../workflow/graph';
 import { artifactOf, type Run, StageFailure, type Work } from './context';
 
@@ -27,7 +27,7 @@ export function withinBudget({ run, stage }: Work, what: string, text: string): 
   if (!isAgentStage(stage) || text.length <= Math.min(stage.warnChars ?? Infinity, stage.failChars ?? Infinity))
     return text;
   const size = countCodePoints(text);
-  const measure = `${what} has ${size.toLocaleString('en')} characters`;
+  const measure = `${what} has ${formatCount(size)} characters`;
   if (size > (stage.failChars ?? Infinity)) {
     throw new StageFailure(
       `Prompt budget exceeded: ${measure}, and 'fail_threshold_chars' is ${stage.failChars}. Hand on its findings or its path, or raise the limit.`,

@@ -1,5 +1,6 @@
 import { describeError } from '../errors';
 import { LIMITS } from '../limits';
+import { formatCount } from '../text';
 import { checkItems } from './collection';
 import type { CompileContext } from './compile-context';
 import { type ComposedStage, resolveId } from './compose';
@@ -76,7 +77,7 @@ export function finishGroups(stages: readonly Stage[], { config, index, problems
       problems.error(
         'limit',
         span,
-        `foreach could bring the workflow to ${added + stages.length} stages; the limit is ${LIMITS.stages.toLocaleString('en')}.`,
+        `foreach could bring the workflow to ${added + stages.length} stages; the limit is ${formatCount(LIMITS.stages)}.`,
       );
     if (!Array.isArray(group.items) && group.items.name === 'findings') {
       wanted.set(group.items.stage, Math.min(group.maxItems, wanted.get(group.items.stage) ?? Infinity));

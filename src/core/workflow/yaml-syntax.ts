@@ -1,8 +1,9 @@
 import { Composer, type CST, Lexer, type Node, Parser, type YAMLError } from 'yaml';
 import { LIMITS } from '../limits';
+import { formatCount } from '../text';
 
 export const MOST_NESTING = 200;
-export const TOO_MANY_STAGES = `A workflow may have at most ${LIMITS.stages.toLocaleString('en')} stages, imports included.`;
+export const TOO_MANY_STAGES = `A workflow may have at most ${formatCount(LIMITS.stages)} stages, imports included.`;
 const MOST_ERRORS = 3;
 
 export interface SyntaxFault {

@@ -90,7 +90,10 @@ export function Graph({
       (id === focus?.id || nodes.length < 100 || (near(view.x, at.x, view.width) && near(view.y, at.y, view.height)))
     );
   };
-  const pick = ({ id, members }: DrawnNode): void => (members ? setToggled({ ...toggled, [id]: false }) : onPick(id));
+  const pick = ({ id, members }: DrawnNode): void => {
+    if (members) setToggled({ ...toggled, [id]: false });
+    onPick(members?.[0] ?? id);
+  };
   const group = focus && !focus.members ? groupOf(focus) : undefined;
 
   const onKeyDown = (event: KeyboardEvent): void => {

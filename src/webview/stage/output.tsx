@@ -26,10 +26,10 @@ export function FileText({ file, live = false, plain, revision, empty }: TextPro
   const excerpt = useExcerpt(file, live ? 'end' : 0, live, revision);
   if (!excerpt) return null;
   if (!excerpt.text.trim()) return <Empty>{empty}</Empty>;
-  const isResult = 'stage' in file && file.kind === 'output';
-  const text = isResult
-    ? excerpt.text.replace(/^# \S+ Results\n\nGenerated: .*\n\n(## Output\n\n)?/, '').replace(/\n---\n\n$/, '')
-    : excerpt.text;
+  // The heading and time of a result file say nothing that the panel does not, also where a gate quotes one.
+  const text = plain
+    ? excerpt.text
+    : excerpt.text.replace(/^# \S+ Results\n\nGenerated: .*\n\n(## Output\n\n)?/gm, '').replace(/\n---\s{0,4}$/, '');
   return (
     <>
       {excerpt.end - excerpt.start < excerpt.size && (
