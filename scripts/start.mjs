@@ -16,6 +16,7 @@ const [project, profile, vsix] = [
   path.join(scratch, 'profile'),
   path.join(ROOT, 'crewdeck.vsix'),
 ];
+const guide = path.join(project, 'README.md');
 cpSync(path.join(ROOT, 'examples/shop'), project, { recursive: true });
 for (const args of [
   ['init', '-q'],
@@ -25,7 +26,6 @@ for (const args of [
   spawnSync('git', args, { cwd: project });
 editors.writeSettings(profile, {
   'crewdeck.defaultAgent': 'mock',
-  'workbench.startupEditor': 'readme',
   'security.workspace.trust.enabled': false,
 });
 
@@ -36,7 +36,7 @@ if (command) {
   const { execaSync } = await import('execa');
   for (const args of [
     ['--install-extension', vsix],
-    ['--new-window', project],
+    ['--new-window', project, guide],
   ])
     execaSync(command, [...editors.profileArgs(profile), ...asRoot, ...args], { stdio: 'inherit' });
   console.log(`VS Code is opening ${project}`);
@@ -48,5 +48,7 @@ if (command) {
     process.exit(1);
   });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(0));
-  console.log(`\nOpen:     ${editors.workbenchUrl(url, project)}\nPassword: ${password}\n\nCtrl-C stops it.`);
+  console.log(
+    `\nOpen:     ${editors.workbenchUrl(url, project, [['openFile', guide]])}\nPassword: ${password}\n\nCtrl-C stops it.`,
+  );
 }

@@ -33,6 +33,7 @@ export class Editor {
     ),
     HOME: this.home,
     SHELL: '/bin/sh',
+    CODEX_API_KEY: 'not-a-real-key',
     PATH: [this.bin, path.dirname(process.execPath), '/usr/bin', '/bin'].join(path.delimiter),
   };
   private desktop;

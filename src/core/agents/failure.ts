@@ -40,7 +40,7 @@ export function summarise(output: string): string {
   );
 }
 
-export function formatMoment(time: number): string {
+function formatMoment(time: number): string {
   const today = new Date(time).toDateString() === new Date().toDateString();
   return new Date(time).toLocaleString('en-GB', { dateStyle: today ? undefined : 'medium', timeStyle: 'short' });
 }

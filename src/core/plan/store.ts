@@ -12,7 +12,7 @@ import { clip, slug } from '../text';
 import { joinFrontMatter, splitFrontMatter } from './front-matter';
 import { isCompletePlan } from './prompt';
 
-export const PLAN_FORMAT = 1;
+const PLAN_FORMAT = 1;
 
 const recordSchema = z.looseObject({
   crewdeck_format: z.number(),

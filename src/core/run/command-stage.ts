@@ -14,7 +14,7 @@ const FEEDBACK_CHARS = 12_000;
 /** Linux refuses to start a program with a longer variable. */
 const MOST_VARIABLE_BYTES = 128_000;
 
-export function showCommand(command: string | readonly string[]): string {
+function showCommand(command: string | readonly string[]): string {
   return typeof command === 'string' ? command : redactArguments(command).join(' ');
 }
 

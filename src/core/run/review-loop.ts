@@ -18,7 +18,7 @@ const STATUS_WORDS =
   /\b(see|updated?|fixed|done|applied|complete[d]?|changes?|candidate|output|file|in|at|the|is|as|and|to|has|been|no|same|unchanged|refer|previous|above|please)\b/gi;
 
 /** Such an answer says "see my earlier file" and nothing else, which leaves reviewers nothing to judge. */
-export function isRedirection(text: string): boolean {
+function isRedirection(text: string): boolean {
   if (text.length > 600 || !/_round\d+\.md/.test(text) || /^\s*(#|```|~~~)/m.test(text)) return false;
   const rest = text
     .split(/\s+/)

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { amount, flag, integer, mapping, name, namedMap, nonBlank, positive } from './fields';
 import { formatVersion, tokenBudgetSchema } from './schema';
 
-export const PROVIDER_KINDS = [
+const PROVIDER_KINDS = [
   'generic',
   'claude',
   'codex',

@@ -73,7 +73,7 @@ export class Topology<T extends Linked> {
   }
 }
 
-export function dependentsOf<T extends Linked>(stages: Iterable<T>): Map<string, T[]> {
+function dependentsOf<T extends Linked>(stages: Iterable<T>): Map<string, T[]> {
   const dependents = new Map<string, T[]>();
   for (const stage of stages) {
     for (const id of stage.needs) {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { flag, integer, mapping, name, namedMap, nonBlank, positive } from './fields';
 
-export const STAGE_MODES = ['input', 'parallel', 'sequential', 'foreach', 'gate', 'command'] as const;
+const STAGE_MODES = ['input', 'parallel', 'sequential', 'foreach', 'gate', 'command'] as const;
 export const ID_PATTERN = /^[a-z0-9._-]+$/;
 
 const role = z.enum(['executor', 'reviewer']);
@@ -19,7 +19,7 @@ export const tokenBudgetSchema = mapping({
     .describe('Fail the stage when one injected item has more characters than this.'),
 });
 
-export const providerSchema = mapping({
+const providerSchema = mapping({
   provider: name.describe('An agent from config.yml, or a built-in one.'),
   role: role.default('executor').describe('Executors do the work; reviewers must approve it.'),
   model: z.string().nullish().describe("Replaces the agent's default model."),

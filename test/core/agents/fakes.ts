@@ -16,7 +16,7 @@ export const core = bundle(
 const { Agents, callAgent, loadConfig, Problems } = core;
 
 /** Runs `action` with `variables` as the whole environment of this process. */
-export function withEnvironment<T>(variables, action: () => T): T {
+function withEnvironment<T>(variables, action: () => T): T {
   const original = process.env;
   process.env = variables;
   try {
