@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { findRun } from '../../src/core/records/history';
 import { announceSaves } from '../../src/core/records/saves';
 import { undoChanges } from '../../src/core/run/undo';
-import { MAIN, Project, until, workflow } from '../support/project';
+import { MAIN, Project, scratchFolder, until, workflow } from '../support/project';
 import { afterRun, chainOf, fails, holdAt, picture, succeeds } from '../support/tree';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\n';
@@ -72,9 +72,10 @@ describe('diff, undo and redo', () => {
   it("refuse where a folder of the user's, or a link, is in the way", async () => {
     const { project } = await afterRun({ gone: 'x', 'sub/file': 'x' }, { edit: 'rm -r gone sub' });
     project.write({ 'gone/mine.txt': 'mine' });
-    fs.symlinkSync(project.home, project.path('sub'));
+    const elsewhere = scratchFolder();
+    fs.symlinkSync(elsewhere, project.path('sub'));
     await fails(project, ['undo', 'latest'], /conflict in: gone, sub\/file/);
-    assert.deepEqual(fs.readdirSync(project.home), []);
+    assert.deepEqual(fs.readdirSync(elsewhere), []);
   });
 
   it('never delete, overwrite or show a file that was ignored before or after', async () => {
