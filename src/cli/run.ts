@@ -3,7 +3,7 @@ import { LIMITS } from '../core/limits';
 import { describeProgress } from '../core/records/describe';
 import { RunRecord } from '../core/records/history';
 import { type RunHooks, type RunOutcome, runWorkflow } from '../core/run/engine';
-import { isMockRun, type Loaded, loadForRun } from '../core/run/prepare';
+import { isMockRun, type Loaded, loadForRun } from '../core/run/load';
 import type { RunRequest } from '../core/run/request';
 import { listSome } from '../core/text';
 import type { Budget } from '../core/workflow/schema';

@@ -4,7 +4,7 @@ import { announceSaves } from '../core/records/saves';
 import { changesOf } from '../core/run/changes';
 import { consentForRun } from '../core/run/consent';
 import { type RunHooks, runWorkflow } from '../core/run/engine';
-import { type Loaded, loadForRun } from '../core/run/prepare';
+import { type Loaded, loadForRun } from '../core/run/load';
 import { previewRun } from '../core/run/preview';
 import { answerGate, editOutput, requestStop } from '../core/run/steer';
 import { turnAsRun } from '../core/run/turn';

@@ -121,9 +121,10 @@ describe('first use, in the editor', () => {
       return Array.from(text.matchAll(/^- `(.*)`$/gm), (match) => match[1]).sort();
     };
     await window.page.locator('.activitybar [aria-label^="Source Control"]').first().click();
-    await window.page.locator('.scm-view .resource-group', { hasText: 'Staged Changes' }).click({ button: 'right' });
-    await window.page.getByRole('menuitem', { name: 'Plan This Change' }).hover();
-    await window.press('Enter');
+    await window.contextMenu(
+      window.page.locator('.scm-view .resource-group', { hasText: 'Staged Changes' }),
+      'Plan This Change',
+    );
     assert.deepEqual(await filesOf('index'), ['staged.txt']);
 
     await window.page.locator('.scm-view .resource-group', { hasText: 'Staged Changes' }).hover();

@@ -119,9 +119,7 @@ describe('steering a run, in the editor', () => {
       }),
     });
     const window = await open(project.root, { settings: { 'crewdeck.defaultAgent': 'asker' } });
-    await window.page.locator('.explorer-item', { hasText: 'bad.json' }).click({ button: 'right' });
-    await window.page.getByRole('menuitem', { name: 'Plan This Change' }).hover();
-    await window.press('Enter');
+    await window.contextMenu(window.page.locator('.explorer-item', { hasText: 'bad.json' }), 'Plan This Change');
     await window.quickInput.getByText('Context: bad.json.').waitFor();
     await window.answer('What should change?', 'Store it');
     await window.confirm('Run');

@@ -69,6 +69,22 @@ export class Workbench {
     await this.editor(name).locator('.view-line').first().waitFor();
   }
 
+  /** A menu that opens before the extension's entries are registered does not get them later. */
+  async contextMenu(target: Locator, title: string) {
+    await retry(async () => {
+      await this.press('Escape');
+      await target.click({ button: 'right' });
+      return this.page
+        .getByRole('menuitem', { name: title })
+        .hover({ timeout: 3000 })
+        .then(
+          () => true,
+          () => false,
+        );
+    }, `the menu entry ${title}`);
+    await this.press('Enter');
+  }
+
   async pick(label: string | RegExp) {
     await this.row(label).first().click();
   }

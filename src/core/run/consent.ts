@@ -1,6 +1,6 @@
 import { type Consent, consentFor } from '../agents/consent';
 import { withTemplates, worktreeOf } from '../workflow/graph';
-import { agentsUsed, type Loaded } from './prepare';
+import { agentsUsed, type Loaded } from './load';
 
 /** Commands and setup profiles are real in a mock run too. */
 export function consentForRun({ graph, agents, request }: Loaded): Consent | undefined {

@@ -11,8 +11,9 @@ import { exportBranches } from './branches';
 import type { Run } from './context';
 import { checkResultsUntouched } from './drift';
 import { Keys } from './keys';
+import { type Loaded, loadForRun } from './load';
 import { openRun } from './open-run';
-import { identicalRun, type Loaded, loadForRun, type Prepared, prepare, reusedStages } from './prepare';
+import { identicalRun, type Prepared, prepare, reusedStages } from './prepare';
 import { type Ending, Scheduler } from './scheduler';
 
 const POLL_MILLISECONDS = 100;

@@ -13,8 +13,6 @@ import type { RunRequest } from './request';
 import { type Decision, decideReuse, type ReuseInput } from './reuse';
 import { checkReviewGoesOn } from './steering';
 
-export { agentsUsed, earlierRuns, isMockRun, type Loaded, loadForRun } from './load';
-
 /** What a run would do, worked out before anything is started. */
 export interface Prepared {
   checkpoints: Checkpoints | undefined;

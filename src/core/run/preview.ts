@@ -1,6 +1,7 @@
 import { Topology } from '../workflow/order';
 import { Keys } from './keys';
-import { identicalRun, type Loaded, prepare, reusedStages } from './prepare';
+import type { Loaded } from './load';
+import { identicalRun, prepare, reusedStages } from './prepare';
 
 export interface StagePreview {
   id: string;

@@ -1,7 +1,7 @@
 import type { Agents } from '../agents/registry';
 import { tasksOf } from '../workflow/compile';
 import type { AgentStage } from '../workflow/graph';
-import type { Loaded } from './prepare';
+import type { Loaded } from './load';
 
 export const TURN_STAGE = 'ask';
 

@@ -5,7 +5,7 @@ import type { PlanRef } from '../../protocol/worker';
 import { continueInTerminal, pickAgent, pickAgents } from '../agents';
 import { notify, registerCommands } from '../notify';
 import { openChanges } from '../run/changes';
-import { startWorkflow } from '../run/start';
+import { showRun, startWorkflow } from '../run/start';
 import type { Services } from '../services';
 import { chosen, matches, PLANS, projectAt, requireTrust, uriOf } from '../workspace';
 import { callFor, runPlanCall } from './calls';
@@ -99,7 +99,7 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
       uriOf(workflow),
       { force: true },
       plan.root,
-      ({ key }) => void engine.worker.recordImplementation(plan, key),
+      (run) => void engine.worker.recordImplementation(plan, run.key).then(() => showRun(run)),
     );
     if (end.kind !== 'ran' || end.status !== 'succeeded') return;
     const { asPlanned, unplanned, untouched } = await engine.worker.checkAgainstPlan(plan);

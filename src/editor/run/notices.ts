@@ -13,6 +13,9 @@ import { type FollowedRun, isSameRun, type RunChange, refOf } from './store';
 
 const LOOKOUT_MILLISECONDS = 1000;
 
+/** A run that goes on by itself must not reopen a panel that the user closed. */
+const stayInBackground = (): void => undefined;
+
 function showStatus(item: vscode.StatusBarItem, all: readonly FollowedRun[]): void {
   const waiting = all.filter(({ state }) => waitingGates(state).length || state.pause?.reason === 'budget');
   const running = all.filter(({ state }) => state.status === 'running');
@@ -95,7 +98,7 @@ export function registerRunNotices(services: Services): vscode.Disposable {
       const answered = [...state.stages.values()].some(({ status, gate }) => status === 'waiting' && gate?.answer);
       if (!answered || continuing.has(run) || !vscode.workspace.isTrusted) return;
       continuing.add(run);
-      void reportErrors(() => engine.whenIdle(run).then(() => goOn(services, run))).finally(() =>
+      void reportErrors(() => engine.whenIdle(run).then(() => goOn(services, run, {}, stayInBackground))).finally(() =>
         continuing.delete(run),
       );
     } else if (state.status !== 'running') announceEnd(run);

@@ -62,18 +62,17 @@ function reportProblems(problems: readonly Problem[]): void {
   );
 }
 
-/** Starts a job that makes a run, and opens its panel. */
+/** Starts a job that makes a run, and by default opens its panel. */
 export async function launch(
   services: Services,
   start: (job: JobId) => Promise<RunEnd>,
-  onStarted?: (run: RunRef) => void,
+  onStarted: (run: RunRef) => unknown = showRun,
 ): Promise<RunEnd> {
   const { engine, runs } = services;
   const onRunStarted = (run: RunRef): void => {
     setOwn(services, run, true);
-    onStarted?.(run);
     runs.listChanged();
-    void showRun(run);
+    onStarted(run);
   };
   const end = await engine.job({ onRunStarted }, start);
   if (end.kind === 'invalid') reportProblems(end.problems);
@@ -109,12 +108,18 @@ export function workflowOf({ root, state }: FollowedRun): vscode.Uri {
 }
 
 /** Runs a run's workflow again in the same way and with the same inputs, drawing on that run. */
-export function goOn(services: Services, run: FollowedRun, options: RunOptions = {}): Promise<RunEnd> {
+export function goOn(
+  services: Services,
+  run: FollowedRun,
+  options: RunOptions = {},
+  onStarted?: (run: RunRef) => void,
+): Promise<RunEnd> {
   const { mock, planOnly, foreign } = run.state;
   return startWorkflow(
     services,
     workflowOf(run),
     { mock: mock && !foreign, planOnly, source: foreign ? undefined : run.key, ...options },
     run.root,
+    onStarted,
   );
 }

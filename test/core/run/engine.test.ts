@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { runWorkflow } from '../../../src/core/run/engine';
-import { loadForRun } from '../../../src/core/run/prepare';
+import { loadForRun } from '../../../src/core/run/load';
 import { config, MAIN, Project, workflow } from '../../support/project';
 
 const SEED = 20270102;

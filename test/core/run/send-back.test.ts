@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { RunRecord } from '../../../src/core/records/history';
 import { type RunState, waitingGates } from '../../../src/core/records/state';
 import { runWorkflow } from '../../../src/core/run/engine';
-import { loadForRun } from '../../../src/core/run/prepare';
+import { loadForRun } from '../../../src/core/run/load';
 import { answerGate } from '../../../src/core/run/steer';
 import { config, MAIN, Project, stage, workflow } from '../../support/project';
 

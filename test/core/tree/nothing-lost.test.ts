@@ -9,7 +9,7 @@ import { bundle } from '../../support/bundle';
 import { MAIN, Project, workflow } from '../../support/project';
 import { picture } from '../../support/tree';
 
-const { runWorkflow, loadForRun } = bundle('run/engine', 'run/prepare');
+const { runWorkflow, loadForRun } = bundle('run/engine', 'run/load');
 
 const STAGES = ['a', 'b', 'c'];
 const FILES = ['one.txt', 'src/two.txt', 'new.txt', 'local.env', 'cache/data'];
