@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
 import { Worker } from 'node:worker_threads';
+import { findRun } from '../../src/core/records/history';
 import { CLI, isAlive, Project, until } from '../support/project';
 import { chainOf, fails, holdAt, picture, succeeds } from '../support/tree';
 
@@ -72,6 +73,21 @@ describe('a run', () => {
       await assertResumes(project);
     },
   );
+
+  onLinux('that is killed again while it resumes still repeats no finished stage', async () => {
+    const project = heldInB();
+    for (const _ of ['first', 'second']) {
+      const run = project.start(['run']);
+      await agentsOf(project);
+      run.child.kill('SIGKILL');
+      await run.done;
+      fs.rmSync(project.path('../b'));
+    }
+    const { key } = findRun(project.root, 'latest').folder;
+    const journal = `.crewplane/execution-stages/${key}/logs/events.ndjson`;
+    project.write({ [journal]: project.read(journal).replace(/^.*"node_started"[\s\S]*/m, '') });
+    await assertResumes(project);
+  });
 
   onLinux('in a worker thread that is terminated leaves no agent and no lock', async () => {
     const project = heldInB();

@@ -37,6 +37,13 @@ function asPlan(stage: Stage): Stage {
     : stage;
 }
 
+/** Such a run may hold only some of what it meant to reuse, so the run that it went on from must stand for it. */
+function wasKilledAtItsStart(record: RunRecord): boolean {
+  const didNothing = (): boolean =>
+    [...record.state.stages.values()].every(({ calls, gate }) => !calls.length && !gate);
+  return record.header.status === 'interrupted' && didNothing();
+}
+
 /** The earlier runs that a request may draw on: the same workflow, run in the same way, newest first. */
 export function earlierRuns({ request, graph, agents, declaredMock }: Loaded): RunRecord[] {
   const live = liveRunKeys(request.root);
@@ -50,7 +57,7 @@ export function earlierRuns({ request, graph, agents, declaredMock }: Loaded): R
   const records = named && isAlike(named) ? [named] : [];
   let looked = 0;
   for (const record of runRecords(request.root, graph)) {
-    if (isAlike(record) && record.folder.key !== request.source) records.push(record);
+    if (isAlike(record) && record.folder.key !== request.source && !wasKilledAtItsStart(record)) records.push(record);
     if (records.length >= RUNS_SEARCHED || ++looked > 10 * RUNS_SEARCHED) break;
   }
   return records;
