@@ -1,5 +1,6 @@
-import * as z from 'zod';
+import * as z from 'zod/mini';
 
+// The small build of zod, because this loads in the extension host.
 const text = z.string();
 
 export const recordFileSchema = z.union([
@@ -32,7 +33,7 @@ export const panelActionSchema = z.discriminatedUnion('do', [
     stage: text,
   }),
   z.object({ do: z.literal('answerGate'), stage: text, approved: z.boolean(), note: text, attempt: z.number() }),
-  z.object({ do: z.enum(['openChanges', 'undo', 'redo']), stage: text.optional(), file: text.optional() }),
+  z.object({ do: z.enum(['openChanges', 'undo', 'redo']), stage: z.optional(text), file: z.optional(text) }),
   z.object({ do: z.literal('open'), file: recordFileSchema }),
   z.object({ do: z.literal('compareFiles'), before: recordFileSchema, after: recordFileSchema, title: text }),
   z.object({ do: z.literal('followLink'), target: text }),

@@ -12,20 +12,20 @@ import type { Inspection, LanguageApi } from '../protocol/worker';
 
 function inspect(query: Query): Inspection {
   const base = {
-    problems: problemsOf(query),
     name: '',
     identity: posixRelative(query.root, query.file),
     inputs: [],
     stages: [],
     symbols: [],
   };
-  if (!isMarkdown(query.file)) return base;
-  const { composition, index } = analyse(query);
+  if (!isMarkdown(query.file)) return { ...base, problems: problemsOf(query) };
+  const { composition, index, problems } = analyse(query);
   const fields = composition?.root.document.fields;
   const inCycles = composition?.stages.filter(({ id }) => !index?.topology.depth.has(id)) ?? [];
   const stages = [...(index?.topology.order ?? []), ...inCycles].filter(({ scope }) => !scope.group);
   return {
     ...base,
+    problems,
     name: fields?.name ?? '',
     inputs: Object.keys(fields?.inputs ?? {}),
     symbols: outline(query),

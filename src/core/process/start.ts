@@ -1,10 +1,11 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { errorCode } from '../errors';
+import type { ChildProcess } from 'node:child_process';
 import type { Environment } from './find';
 
 /** The running child, or the code of why there is none. */
 type Started = { child: ChildProcess; pid: number } | { code: string };
+
+/** Output is streamed and endings are judged by the caller, which also ends what the program leaves behind. */
+const UNMANAGED = { extendEnv: false, encoding: 'buffer', buffer: false, reject: false, cleanup: false } as const;
 
 /** A string runs in the shell, a list without one. `stdout` is a descriptor that stands in for the pipe. */
 export async function startProgram(
@@ -16,19 +17,10 @@ export async function startProgram(
   const [file = '', ...args] = shell ? [command] : command;
   if ([file, ...args, ...Object.values(options.env)].some((text) => text?.includes('\0')))
     return { code: 'a NUL character in an argument or variable' };
-  if (process.platform === 'win32') {
-    // Only here is execa worth its time to load: it starts `.cmd` shims with their arguments intact.
-    const { execa } = await import('execa');
-    const bare = { extendEnv: false, encoding: 'buffer', buffer: false, reject: false, cleanup: false } as const;
-    // It takes any descriptor, but its types know only the standard ones.
-    const child = execa(file, args, { ...options, ...bare, shell, stdout: stdout as 'pipe' });
-    return child.pid === undefined ? { code: (await child).code ?? 'unknown cause' } : { child, pid: child.pid };
-  }
-  try {
-    const child = spawn(file, args, { ...options, shell, detached: true, stdio: ['pipe', stdout, 'pipe'] });
-    if (child.pid !== undefined) return { child, pid: child.pid };
-    throw (await once(child, 'error'))[0];
-  } catch (error) {
-    return { code: errorCode(error) ?? 'unknown cause' };
-  }
+  // Loaded here, since a run that reuses everything starts nothing.
+  const { execa } = await import('execa');
+  const detached = process.platform !== 'win32';
+  // execa takes any descriptor, but its types know only the standard ones.
+  const child = execa(file, args, { ...options, ...UNMANAGED, shell, detached, stdout: stdout as 'pipe' });
+  return child.pid === undefined ? { code: (await child).code ?? 'unknown cause' } : { child, pid: child.pid };
 }

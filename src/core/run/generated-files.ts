@@ -16,7 +16,7 @@ const MOST = { files: 100, bytesEach: 50 * MB, bytesInAll: 200 * MB };
 const EXCLUDED = /(^|\/)(\.crewplane|\.git|\.hg|\.svn|node_modules|__pycache__|\.venv|\.\w+_cache)(\/|$)/;
 
 /** The paths that an answer lists under a "Generated Files" heading. */
-export function listedFiles(answer: string): string[] {
+function listedFiles(answer: string): string[] {
   const heading = /^ {0,3}#{1,6}[ \t]+generated files:?[ \t#]*\r?$/im.exec(answer);
   if (!heading) return [];
   const rest = answer.slice(heading.index + heading[0].length, heading.index + 100_000);
