@@ -17,7 +17,7 @@ import {
 } from './workloads';
 
 const ROUNDS = 7;
-const PEER_SECONDS = 120;
+const PEER_SECONDS = 60;
 const RUN = ['run', '--no-live', '--force'];
 const peer = process.env.PEER?.split(' ');
 

@@ -14,7 +14,25 @@ const common = {
   metafile: true,
   legalComments: 'none',
 };
+
+/** esbuild copies all of a built-in module for each `import * as`, which over a hundred files adds up to milliseconds. */
+const namedBuiltIns = {
+  name: 'named-built-ins',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:(fs|path)$/, namespace: 'file' }, ({ path, importer }) =>
+      importer.includes('node_modules') ? undefined : { path, namespace: 'built-in' },
+    );
+    onLoad({ filter: /./, namespace: 'built-in' }, async ({ path }) => {
+      const names = Object.keys(await import(path)).filter((name) => name !== 'default');
+      const exports = names.map((name) => `export const ${name} = /* @__PURE__ */ take('${name}');`);
+      return {
+        contents: `const builtIn = require('${path}'); const take = (name) => builtIn[name]; ${exports.join('')}`,
+      };
+    });
+  },
+};
 const node = {
+  plugins: [namedBuiltIns],
   ...common,
   platform: 'node',
   format: 'cjs',

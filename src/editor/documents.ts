@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { RecordFile } from '../protocol/panel';
 import type { RunRef } from '../protocol/worker';
 import type { Engine } from './engine';
+import { requireTrust } from './workspace';
 
 const SCHEME = 'crewdeck';
 /** The editor stops handing larger documents to extensions, and opens a plain file much faster. */
@@ -30,8 +31,10 @@ export class Documents implements vscode.TextDocumentContentProvider, vscode.Dis
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
     const origin: Origin = JSON.parse(uri.query);
     if ('memory' in origin) return this.texts.get(uri.query) ?? '';
-    if ('blob' in origin)
+    if ('blob' in origin) {
+      requireTrust();
       return origin.blob && this.engine.worker.readBlob(origin.root, origin.blob, origin.inRepository);
+    }
     const file = vscode.Uri.file(await this.engine.worker.pathOf(origin.run, origin.file));
     return new TextDecoder().decode(await vscode.workspace.fs.readFile(file));
   }

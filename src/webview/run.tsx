@@ -72,7 +72,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
           {idle && sets.some(({ undone }) => undone?.length) && (
             <Button icon="redo" label="Redo the Run…" does={{ do: 'redo' }} />
           )}
-          <Button icon="export" label="Export a Report" does={{ do: 'exportReport' }} />
+          {trusted.value && <Button icon="export" label="Export a Report" does={{ do: 'exportReport' }} />}
           {run.identity && <Button icon="file-code" label="Open the Workflow" does={{ do: 'openWorkflow' }} />}
           <MainAction run={run} />
         </span>

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import manifest from '../../package.json';
-import { Project } from '../support/project';
+import { MAIN, Project, stage, workflow } from '../support/project';
 
 const ROOT = path.resolve(__dirname, '../..');
 const read = (name: string) => fs.readFileSync(path.join(ROOT, name), 'utf8');
@@ -35,8 +35,14 @@ describe('the docs', () => {
     );
   });
 
-  // The examples in workflows.md and configuration.md build on one another, and have a test of their own.
-  for (const page of PAGES.filter((name) => !/workflows\.md|configuration\.md/.test(name))) {
+  for (const page of PAGES) {
+    for (const [index, [, example]] of [...read(page).matchAll(/^```yaml\n(version:.*?)^```$/gms)].entries()) {
+      it(`have a valid config as example ${index + 1} of ${page}`, async () => {
+        const project = new Project({ [MAIN]: workflow([stage('one')]), '.crewplane/config.yml': example });
+        const { code, stderr } = await project.cli(['validate']);
+        assert.equal(code, 0, stderr);
+      });
+    }
     for (const [index, [, , example]] of [
       ...read(page).matchAll(/^(`{3,})markdown\n(---\n(?:(?!^---).)*^nodes:.*?)^\1$/gms),
     ].entries()) {

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import * as path from 'node:path';
 import { listFolder, unlessMissing } from '../files';
@@ -82,7 +83,7 @@ async function hasWorkInSubmodules(options: GitOptions): Promise<boolean> {
 export async function removeCheckout(folder: string, top: string): Promise<void> {
   if (fs.existsSync(top))
     await runGit(['worktree', 'remove', '--force', '--force', folder], { cwd: top, accept: [128, 255] });
-  await fs.promises.rm(folder, { recursive: true, force: true });
+  await rm(folder, { recursive: true, force: true });
   fs.rmSync(`${folder}.json`, { force: true });
   const run = path.dirname(folder);
   if (!listFolder(run).length) unlessMissing(() => fs.rmdirSync(run));

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { UserError } from '../errors';
@@ -24,7 +25,7 @@ export async function makeCopy(store: Store, tree: string): Promise<Copy> {
   const holder = realPath(fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-copy-')));
   const root = path.join(holder, path.basename(store.root));
   const options = store.options(root, path.join(holder, `${path.basename(root)}.index`));
-  const remove = (): Promise<void> => fs.promises.rm(holder, { recursive: true, force: true, maxRetries: 3 });
+  const remove = (): Promise<void> => rm(holder, { recursive: true, force: true, maxRetries: 3 });
   try {
     fs.mkdirSync(root);
     const [entries] = await Promise.all([

@@ -67,10 +67,10 @@ export function checkStage(stage: DeclaredStage, problems: Problems): void {
 
   // Where the providers are unknown, so is whether this is a review loop; that kind allows the most.
   const kind = fields.mode === 'sequential' && lost.has('providers') ? 'review loop' : kindOf(fields);
+  const allowed = ['id', 'mode', 'prompt_segments', ...ALLOWED_KEYS[kind]];
   for (const key of stage.keys) {
     const value = own<unknown>(fields, key);
-    if (value === undefined || lost.has(key) || ['id', 'mode', 'prompt_segments', ...ALLOWED_KEYS[kind]].includes(key))
-      continue;
+    if (value === undefined || lost.has(key) || allowed.includes(key)) continue;
     if (!isEmpty(value) || kind === 'foreach' || key === 'worktree') {
       problems.error('misplaced-key', stage.keyAt(key), `'${key}' does not apply to this ${kind} stage. Remove it.`);
     }

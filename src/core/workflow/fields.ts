@@ -3,9 +3,6 @@ import * as z from 'zod';
 import { type Problems, replacement } from './problems';
 import { type Path, readBoolean, type YamlBlock } from './yaml';
 
-// Compiling a parser for each schema costs more than it saves on files of any likely size.
-z.config({ jitless: true });
-
 function toNumber(value: unknown): unknown {
   if (typeof value !== 'string' || !value.trim()) return value;
   const parsed = Number(value.replaceAll('_', ''));

@@ -4,7 +4,7 @@ import { fileSize, isInside, realPath } from '../../core/files';
 import { runWord } from '../../core/records/describe';
 import type { RecordFile } from '../../protocol/panel';
 import type { Services } from '../services';
-import { chosen, uriOf } from '../workspace';
+import { chosen, requireTrust, uriOf } from '../workspace';
 import { type FollowedRun, refOf } from './store';
 
 /** The panel sits beside the code, so what it opens goes where the code is. */
@@ -56,6 +56,8 @@ export async function compareWithEarlier(
 }
 
 export async function exportReport({ engine }: Services, run: FollowedRun): Promise<void> {
+  // It lists changes, which takes Git, and a repository's config can make Git start programs.
+  requireTrust();
   const document = await vscode.workspace.openTextDocument({
     language: 'markdown',
     content: await engine.worker.report(refOf(run)),
