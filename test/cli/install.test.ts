@@ -17,11 +17,10 @@ const npm = (cwd: string, ...args: string[]) =>
 
 function checkInstalled(source: string) {
   const prefix = scratchFolder();
-  fs.writeFileSync(path.join(prefix, 'package.json'), '{}');
-  npm(prefix, 'install', '--prefer-offline', source);
+  npm(prefix, 'install', '--global', '--prefix', prefix, '--prefer-offline', source);
   const project = new Project();
   const crewdeck = (...args: string[]) =>
-    execFileSync(path.join(prefix, 'node_modules/.bin/crewdeck'), args, {
+    execFileSync(path.join(prefix, 'bin/crewdeck'), args, {
       cwd: project.root,
       env: project.env,
       encoding: 'utf8',
@@ -31,7 +30,7 @@ function checkInstalled(source: string) {
   crewdeck('run');
   assert.match(crewdeck('runs', 'list'), /done .* First look \(mock\)/);
   assert.match(crewdeck('plan', '--agent', 'mock', 'Add a flag'), /PLAN READY\n$/);
-  assert.ok(fs.existsSync(path.join(prefix, 'node_modules/crewdeck/dist/reaper.js')));
+  assert.ok(fs.existsSync(path.join(prefix, 'lib/node_modules/crewdeck/dist/reaper.js')));
 }
 
 describe('installing the command outside the checkout', function () {
