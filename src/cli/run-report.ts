@@ -14,12 +14,12 @@ function quoted(word: string): string {
 
 /** What to type to go on with this run. */
 export function commandToRun({ state, folder }: { state: RunState; folder: RunFolder }): string {
-  const { config_file: config, declared_mock: wasMock = true } = readManifest(folder) ?? {};
+  const { config_file: config } = readManifest(folder) ?? {};
   return [
     'crewdeck run',
     quoted(nearby(path.resolve(folder.root, state.identity))),
     config && `--config ${quoted(nearby(config))}`,
-    state.mock && wasMock && '--mock',
+    state.mockAsked && '--mock',
     state.planOnly && '--plan',
   ]
     .filter(Boolean)

@@ -1,8 +1,14 @@
 import assert from 'node:assert/strict';
-import { Project } from '../support/project';
+import { MAIN, Project, stage, workflow } from '../support/project';
 
 // Nothing here needs a shell, so this also runs on Windows.
 describe('the first run', () => {
+  it('says to go on with --mock only where that was asked for', async () => {
+    const project = new Project({ [MAIN]: workflow([stage('one'), { id: 'ok', mode: 'gate', needs: ['one'] }]) });
+    assert.match((await project.cli(['run'])).stderr, /go on with: crewdeck run \S+\n/);
+    assert.match((await project.cli(['run', '--mock', '--force'])).stderr, /go on with: crewdeck run \S+ --mock\n/);
+  });
+
   it('inits, validates, runs, reuses and plans on the mock, in a folder with spaces and accents', async () => {
     const project = new Project({ 'mon dossier é/a.txt': 'a\r\n' }, { git: false });
     const cli = (...args: string[]) => project.cli(args, { cwd: project.path('mon dossier é') });

@@ -6,6 +6,28 @@ import { shopFiles, useEditor, waitsFor } from './workbench';
 
 const review = (verdict: string, major = 'None') =>
   `printf '## Major Issues\\n${major}\\n\\n## Minor Issues\\nNone\\n\\n## Nitpicks\\nNone\\n\\n---\\nVERDICT: ${verdict}\\n'`;
+const RELEASE_NOTES = `---
+name: Release notes
+nodes:
+  - id: write
+    mode: sequential
+    providers:
+      - writer
+      - {provider: critic, role: reviewer}
+  - id: use
+    mode: sequential
+    needs: [write]
+    providers: [mock]
+---
+
+## write
+
+Write the notes for this release.
+
+## use
+
+Announce it: {{write.output}}
+`;
 const STARTER = path.resolve(__dirname, '../../examples/starters/plan-build-test.task.md');
 
 describe('staying in charge, in the editor', () => {
@@ -68,13 +90,7 @@ describe('staying in charge, in the editor', () => {
         writer: 'cat >/dev/null; echo x >> ../drafts; echo "Draft $(wc -l < ../drafts)"',
         critic: review('CHANGES_REQUESTED', '- Too vague'),
       }),
-      [MAIN]: workflow(
-        [
-          stage('write', ['writer', { provider: 'critic', role: 'reviewer' }]),
-          stage('use', ['mock'], { needs: ['write'] }),
-        ],
-        { use: '{{write.output}}' },
-      ),
+      [MAIN]: RELEASE_NOTES,
     });
     const window = await open(project.root, { settings: { 'workbench.colorTheme': 'Light Modern' } });
     await window.openFile(MAIN);

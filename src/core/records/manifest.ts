@@ -31,6 +31,8 @@ const manifestSchema = z.looseObject({
   replaced_agents: z.record(z.string(), z.string()).optional(),
   /** `mock` as it was before any agent was replaced. */
   declared_mock: z.boolean().optional(),
+  /** The mock was asked for, as opposed to being the agent that the workflow names. */
+  mock_asked: z.boolean().default(false),
   only: z.string().optional(),
   pass: z.number().optional(),
   /** As in the workflow, which tells a later edit there from an amount given with --budget. */
@@ -76,6 +78,7 @@ export function headerOf(folder: RunFolder, manifest: Manifest): RunHeader {
     startedAt: Date.parse(manifest.started_at),
     endedAt: manifest.completed_at ? Date.parse(manifest.completed_at) : undefined,
     mock: manifest.mock,
+    mockAsked: manifest.mock_asked,
     planOnly: manifest.plan_only,
     foreign: manifest.crewdeck_format === undefined,
   };

@@ -88,6 +88,8 @@ export interface RunHeader {
   startedAt: number;
   endedAt?: number;
   mock: boolean;
+  /** Running it again should use the mock, whatever agents the workflow names by then. */
+  mockAsked: boolean;
   planOnly: boolean;
   /** Crewplane left it. */
   foreign: boolean;

@@ -37,6 +37,7 @@ function newManifest(
     status: 'running',
     started_at: localTime(),
     mock: isMockRun(graph, agents),
+    mock_asked: Boolean(request.mock),
     plan_only: Boolean(request.planOnly),
     config_file: request.configFile,
     only: request.only,

@@ -114,11 +114,11 @@ export function goOn(
   options: RunOptions = {},
   onStarted?: (run: RunRef) => void,
 ): Promise<RunEnd> {
-  const { mock, planOnly, foreign } = run.state;
+  const { mockAsked: mock, planOnly, foreign } = run.state;
   return startWorkflow(
     services,
     workflowOf(run),
-    { mock: mock && !foreign, planOnly, source: foreign ? undefined : run.key, ...options },
+    { mock, planOnly, source: foreign ? undefined : run.key, ...options },
     run.root,
     onStarted,
   );
