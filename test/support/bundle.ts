@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { buildSync } from 'esbuild';
 import { scratchFolder } from './project';
 
-/** The exports of these modules of src/core. Those that start programs need execa, which the test loader cannot require. */
+/** The exports of these modules of src/core, bundled with the reaper beside them, where the watchdog looks for it. */
 export function bundle(...modules: string[]) {
   const [outdir, resolveDir] = [scratchFolder(), path.resolve(__dirname, '../../src/core')];
   const options = { bundle: true, platform: 'node', logLevel: 'error' } as const;

@@ -4,6 +4,7 @@ import * as path from 'node:path';
 import { UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
 import type { Ending } from '../process/run';
+import { describeEnding, runProgram } from '../process/run';
 import { timerDelay } from '../wait';
 import { CallLog } from './call-log';
 import { commandLine } from './command-line';
@@ -94,7 +95,6 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
 async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: Setting): Promise<Outcome> {
   const program = agents.programOf(agent);
   if (!program) return { failure: { kind: 'not_installed', message: '', advice: '', ...agents.whyMissing(agent) } };
-  const { runProgram, describeEnding } = await import('../process/run');
   const reader = new StreamReader(adapter, reply);
   const giveUp = new AbortController();
   let renewal: NodeJS.Timeout | undefined;

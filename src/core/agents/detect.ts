@@ -1,5 +1,6 @@
 import { tmpdir } from 'node:os';
 import { unwrapShim } from '../process/find';
+import { captureProgram } from '../process/run';
 import { hasEditorModel } from './adapters/editor-model';
 import { listOllamaModels } from './adapters/ollama';
 import { withProgramOnPath } from './command-line';
@@ -71,7 +72,6 @@ async function probe(agents: Agents, agent: Agent): Promise<Partial<AgentInfo>> 
   }
   const program = agents.programOf(agent);
   if (!isCli(adapter) || !program) return {};
-  const { captureProgram } = await import('../process/run');
   const environment = withProgramOnPath(agents.environmentOf(agent), program);
   const ask = (args: string[]): ReturnType<typeof captureProgram> =>
     captureProgram(

@@ -4,6 +4,7 @@ import type { Agents } from '../agents/registry';
 import { UserError } from '../errors';
 import { isInside, posixRelative, readUserText, realPath, unlessMissing } from '../files';
 import { LIMITS, megabytes } from '../limits';
+import { captureProgram, describeEnding } from '../process/run';
 import { GIT_LABELS, type GitView, readGitView } from './git-context';
 import { maskBlock } from './mask';
 import type { ContextBlock } from './prompt';
@@ -33,7 +34,6 @@ async function runForContext(
   cwd: string,
   signal: AbortSignal | undefined,
 ): Promise<string> {
-  const { captureProgram, describeEnding } = await import('../process/run');
   const { ending, stdout, stderr, cut } = await captureProgram(
     { command, cwd, environment: agents.environmentOf(), signal },
     LIMITS.includeBytes,

@@ -1,6 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import { CallLog } from '../agents/call-log';
 import { summarise } from '../agents/failure';
+import { describeEnding, runProgram } from '../process/run';
 import { describeArtifact } from '../records/results';
 import { redactArguments } from '../secrets';
 import type { CommandStage } from '../workflow/graph';
@@ -34,7 +35,6 @@ async function variablesOf(work: Work<CommandStage>): Promise<Record<string, str
 export async function runCommandStage(work: Work<CommandStage>): Promise<Product> {
   const { run, stage, signal } = work;
   const { masker } = run.agents;
-  const { runProgram, describeEnding } = await import('../process/run');
   const environment = { ...run.agents.environmentOf(), ...(await variablesOf(work)) };
   const shown = masker.mask(showCommand(stage.run));
   const task = { id: 'command', agent: 'command' };

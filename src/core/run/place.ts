@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { CallLog } from '../agents/call-log';
 import { summarise } from '../agents/failure';
+import { describeEnding, runProgram } from '../process/run';
 import { redactArguments } from '../secrets';
 import type { Checkout } from '../tree/worktrees';
 import type { Worktree } from '../workflow/graph';
@@ -20,7 +21,6 @@ export interface Workplace {
 }
 
 async function setUp({ run, signal, folder }: Work, worktree: Worktree, checkout: Checkout): Promise<void> {
-  const { runProgram, describeEnding } = await import('../process/run');
   const deadline = Date.now() + run.agents.config.settings.workspace.setup_timeout_seconds * 1000;
   for (const command of worktree.setup) {
     const shown = redactArguments(command).join(' ');
