@@ -52,6 +52,8 @@ export function registerPlanDecorations({ engine, runs }: Services): vscode.Disp
     changes,
     runs.onDidChangeList(() => changes.fire()),
     vscode.workspace.onDidSaveTextDocument((document) => matches(PLANS, document) && changes.fire()),
+    // VS Code drops a refresh that is pending when the text loses focus.
+    vscode.window.onDidChangeActiveTextEditor(() => changes.fire()),
     vscode.languages.registerCodeLensProvider(PLANS, {
       onDidChangeCodeLenses: changes.event,
       async provideCodeLenses(document) {

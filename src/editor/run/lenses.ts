@@ -115,5 +115,7 @@ export function registerLenses({ inspections, runs, engine }: Services): vscode.
     runs.onDidChangeList(outdatePreviews),
     inspections.onDidChange(outdatePreviews),
     vscode.workspace.onDidGrantWorkspaceTrust(refresh),
+    // VS Code drops a refresh that is pending when the text loses focus, as it does on a click in the panel.
+    vscode.window.onDidChangeActiveTextEditor(refresh),
   );
 }
