@@ -26,8 +26,17 @@ describe('reviewing a plan, in the editor', () => {
     await window.page.locator('.review-widget').getByRole('button', { name: 'Add Comment' }).click();
     await window.lens(/Revise \(1 comment\)/).waitFor();
 
+    await window.line('free-shipping', '## Steps').click();
+    await window.press('End');
+    await window.page.keyboard.type('\nMy own line.');
+    await window.press('Control+s');
+    const plan = `.crewplane/plans/${project.list('.crewplane/plans')[0]}`;
+    await until(() => project.read(plan).includes('My own line.'));
+
     await window.reload();
     await window.page.locator('.review-widget .comment-body', { hasText: 'Members only' }).waitFor();
+    await window.page.getByText('[Ln 12]').waitFor();
+    await window.lens(/Revise \(1 comment\)/).waitFor();
     await window.screenshot('plan-review');
     await window.clickLens(
       /Revise \(1 comment\)/,
@@ -84,8 +93,10 @@ describe('reviewing a plan, in the editor', () => {
     await window.command('Crewdeck: Compare Plans…');
     await window.pick('mock');
     await window.quickInput.getByRole('button', { name: 'OK' }).click();
-    await until(async () => (await window.lens(/Ready for review/).count()) === 2);
-    assert.equal(project.list('.crewplane/plans').length, 2);
+    await until(() => project.list('.crewplane/plans').length === 2);
+    const other = project.list('.crewplane/plans').find((each) => each !== name);
+    await window.line(other, 'PLAN READY').waitFor();
+    await window.line(name, 'PLAN READY').waitFor();
   });
 
   it("plans with the editor's own language model, and opens the shell", async () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { config, MAIN, Project, stage, until, workflow } from '../support/project';
-import { useEditor } from './workbench';
+import { useEditor, waitsFor } from './workbench';
 
 describe('steering a run, in the editor', () => {
   const { editor, open } = useEditor();
@@ -92,6 +92,35 @@ describe('steering a run, in the editor', () => {
       .getByRole('button', { name: /Approve/ })
       .click();
     await window.toast("'Test' finished: 3 of 3 stages").waitFor();
+  });
+
+  it('runs two workflows at once, each in its own panel, and pages through the history', async () => {
+    const project = new Project();
+    project.write({
+      '.crewplane/config.yml': config({ slow: `${waitsFor(project.path('../go'))}; echo ok` }),
+      'left.task.md': workflow([stage('one', ['slow'])], {}, { name: 'Left' }),
+      'right.task.md': workflow([stage('one', ['slow'])], {}, { name: 'Right' }),
+      'old.task.md': workflow([stage('one')], {}, { name: 'Old', repeat_force_run_count: 26 }),
+    });
+    await project.cli(['run', 'old.task.md']);
+    const window = await open(project.root);
+    await window.showSidebar();
+    await window.treeRow('Workflows', 'left').click();
+    await window.clickLens('Run', window.dialog);
+    await window.confirm('Run');
+    await window.runStatus('running').waitFor();
+    await window.treeRow('Workflows', 'right').click();
+    await window.clickLens('Run', window.page.locator('.tab', { hasText: /^Right/ }));
+    await window.page.locator('.statusbar-item', { hasText: '2 runs' }).waitFor();
+    await window.page.locator('.tab', { hasText: /^Left/ }).waitFor();
+    project.write({ '../go': '' });
+    await window.toast("'Left' finished").waitFor();
+    await window.runStatus('done').waitFor();
+
+    await window.treeRow('Runs', 'Right').click();
+    await window.press('End');
+    await window.treeRow('Runs', 'Show Older Runs').click();
+    await window.page.locator('.monaco-list-row[aria-setsize="28"]').first().waitFor();
   });
 
   it('names an API key that would be billed, and can withhold it', async () => {

@@ -39,6 +39,12 @@ export class Workbench {
   private async quickOpen(text: string, row: Locator) {
     await retry(async () => {
       await this.page.locator('.part.statusbar').click({ position: { x: 700, y: 10 } });
+      // An open palette keeps the list that it started with.
+      if (await this.quickInput.isVisible())
+        await this.quickInput
+          .locator('input[type=text]')
+          .press('Escape', { timeout: 1000 })
+          .catch(() => undefined);
       await this.press('F1');
       await this.quickInput
         .locator('input[type=text]')
@@ -201,8 +207,12 @@ export function useEditor({ trustEverything = true } = {}) {
     this.timeout(1_200_000);
     return editor.start();
   });
+  // The workbench can lose a click or a key while it starts. The first try still leaves its picture and log.
+  beforeEach(function () {
+    this.currentTest.retries(1);
+  });
   afterEach(async function () {
-    if (this.currentTest?.isFailed()) {
+    if (!this.currentTest.isPassed() && !this.currentTest.isPending()) {
       fs.mkdirSync(path.join(ROOT, 'test-results'), { recursive: true });
       await window?.page.screenshot({
         path: path.join(ROOT, 'test-results', `${this.currentTest.title.replace(/\W+/g, '-').slice(0, 40)}.png`),

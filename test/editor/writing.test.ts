@@ -88,8 +88,8 @@ describe('writing workflows, in the editor', () => {
     await window.clickLens('Run', window.dialog.getByText('Save your changes before the run?'));
     await window.confirm('Save and Run');
     await window.runStatus('done · 3 of 3').waitFor();
-    await (await window.tab('Prompt')).getByText('Typed, not saved.').waitFor();
     await window.lens('would be reused').first().waitFor();
+    await (await window.tab('Prompt')).getByText('Typed, not saved.').waitFor();
 
     await window.clickLens('Run from Here', window.node('structure', 'reused'), 1);
     await window.runStatus('done · 3 of 3').waitFor();
