@@ -95,8 +95,8 @@ describe('reviewing a plan, in the editor', () => {
     await window.quickInput.getByRole('button', { name: 'OK' }).click();
     await until(() => project.list('.crewplane/plans').length === 2);
     const other = project.list('.crewplane/plans').find((each) => each !== name);
-    await window.line(other, 'PLAN READY').waitFor();
-    await window.line(name, 'PLAN READY').waitFor();
+    await window.line(other, '## Steps').waitFor();
+    await window.line(name, '## Steps').waitFor();
   });
 
   it("plans with the editor's own language model, and opens the shell", async () => {

@@ -128,6 +128,10 @@ describe('writing workflows, in the editor', () => {
       }),
     });
     const window = await open(first.path('../both.code-workspace'));
+    // The Git extension's mark shows that extensions know both folders. A window can start without them.
+    const changed = window.page.locator('.explorer-folders-view [aria-label*="b.txt"][aria-label*="Modified"]').first();
+    await changed.waitFor({ timeout: 15_000 }).catch(() => window.reload());
+    await changed.waitFor();
     await window.command('Crewdeck: Run Workflow on Diff');
     await window.runStatus('done · 2 of 2').waitFor();
     await (await window.tab('Prompt')).getByText(/\+changed/).waitFor();
