@@ -71,11 +71,11 @@ describe('foreach', () => {
   });
 
   it('stops its instances and expands again when the work goes back past it', async () => {
-    const check = command('check', ['list'], `${waitFor('a@work.1')}; grep -q new "$LIST"`, {
+    const check = command('check', ['list'], `${waitFor('hanging')}; grep -q new "$LIST"`, {
       env: { LIST: '{{list.output_path}}' },
       send_back: { to: 'list', max: 1 },
     });
-    const work = `case $prompt in *'"new"'*) ${ANSWER} ;; *'"x"'*) ${ANSWER} ;; *) ${HANG} ;; esac`;
+    const work = `case $prompt in *'"new"'*) ${ANSWER} ;; *'"x"'*) ${ANSWER} ;; *) : > "$OUTSIDE/hanging"; ${HANG} ;; esac`;
     const crew = crewWith(WORK, { 'a@list': turns(lists('x', 'y'), lists('new')), 'a@work': work }, [check], 4);
     await crew.expect(0, 'run');
     assert.deepEqual(Object.keys(await crew.statuses()), ['list', 'each.i0.item', 'each.i0.work', 'each', 'check']);
