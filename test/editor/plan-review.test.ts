@@ -64,6 +64,10 @@ describe('reviewing a plan, in the editor', () => {
     const project = new Project({ 'settings.txt': 'DB_PASSWORD=correct-horse-9\n' });
     const window = await open(project.root, { settings: { 'crewdeck.defaultAgent': 'mock' } });
     await window.openFile('settings.txt');
+    // The view's welcome text shows that the extension's key bindings are registered too.
+    await window.showSidebar();
+    await window.page.locator('.welcome-view').getByRole('button', { name: 'New Workflow' }).waitFor();
+    await window.goTo('settings.txt', 1);
     await window.press('Control+Alt+p');
     await window.quickInput.getByRole('button', { name: 'Review Context' }).click();
     await window.quickInput.getByText('Secrets masked in settings.txt').waitFor();
