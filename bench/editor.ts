@@ -52,8 +52,7 @@ export async function benchEditor() {
     };
     const start = async (name: string) => {
       await window.openFile(name);
-      await window.clickLens('Run', window.dialog);
-      await window.confirm('Run');
+      await window.runWithConsent();
       await window.runStatus('running').waitFor();
     };
     await window.ready();

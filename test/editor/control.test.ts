@@ -94,8 +94,7 @@ describe('staying in charge, in the editor', () => {
     });
     const window = await open(project.root, { settings: { 'workbench.colorTheme': 'Light Modern' } });
     await window.openFile(MAIN);
-    await window.clickLens('Run', window.dialog);
-    await window.confirm('Run');
+    await window.runWithConsent();
     await window.node('write', 'failed, not approved').waitFor();
     await window.screenshot('review-light');
     await window.button('One More Round').click();
@@ -154,8 +153,7 @@ describe('staying in charge, in the editor', () => {
     });
     const window = await open(project.root, { settings: { 'workbench.colorTheme': 'Default High Contrast' } });
     await window.openFile(MAIN);
-    await window.clickLens('Run', window.dialog);
-    await window.confirm('Run');
+    await window.runWithConsent();
     await window.button('Timeline').click();
     await window.screenshot('budget-contrast');
     await window.button('Raise Budget…').click();
@@ -212,8 +210,7 @@ describe('staying in charge, in the editor', () => {
       });
       const window = await open(project.root, { helper: command && path.join(__dirname, 'helper') });
       await window.openFile(MAIN);
-      await window.clickLens('Run', window.dialog);
-      await window.confirm('Run');
+      await window.runWithConsent();
       await window.node('two', 'running').waitFor();
       const agent = Number(await until(() => project.has(pid) && project.read(pid).trim()));
       if (command) await window.command(command);

@@ -150,8 +150,7 @@ describe('first use, in the editor', () => {
     await window.clickLens('Run', window.toast(/'no-such-agent' .* not found in PATH.*Install it/));
     await window.command('Notifications: Clear All Notifications');
     await window.openFile('failing.task.md');
-    await window.clickLens('Run', window.dialog);
-    await window.confirm('Run');
+    await window.runWithConsent();
     await window.panel
       .getByRole('alert')
       .filter({ hasText: /Exit code 7: it broke/ })

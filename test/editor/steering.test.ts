@@ -17,8 +17,7 @@ describe('steering a run, in the editor', () => {
     });
     const window = await open(project.root);
     await window.openFile(MAIN);
-    await window.clickLens('Run', window.dialog);
-    await window.confirm('Run');
+    await window.runWithConsent();
     await window.button('Another Agent…').click();
     await window.pick('other');
     await window.dialog.getByText('one changed files last time. Undo that first?').waitFor();
@@ -53,8 +52,7 @@ describe('steering a run, in the editor', () => {
     });
     const window = await open(project.root);
     await window.openFile(MAIN);
-    await window.clickLens('Run', window.dialog);
-    await window.confirm('Run');
+    await window.runWithConsent();
     await window.runStatus('done · 2 of 2').waitFor();
     await window.tab('Changes');
     await window.button('Compare with Alternative').click();
@@ -106,8 +104,7 @@ describe('steering a run, in the editor', () => {
     const window = await open(project.root);
     await window.showSidebar();
     await window.treeRow('Workflows', 'left').click();
-    await window.clickLens('Run', window.dialog);
-    await window.confirm('Run');
+    await window.runWithConsent();
     await window.runStatus('running').waitFor();
     await window.treeRow('Workflows', 'right').click();
     await window.clickLens('Run', window.page.locator('.tab', { hasText: /^Right/ }));

@@ -5,6 +5,12 @@ import { Editor } from './launch';
 
 const ROOT = path.resolve(__dirname, '../..');
 
+const succeeds = (step: Promise<unknown>) =>
+  step.then(
+    () => true,
+    () => false,
+  );
+
 async function retry(attempt: () => Promise<boolean>, what: string) {
   for (let tries = 0; tries < 8; tries++) if (await attempt()) return;
   throw new Error(`Gave up on ${what}`);
@@ -50,13 +56,7 @@ export class Workbench {
         .locator('input[type=text]')
         .fill(text, { timeout: 3000 })
         .catch(() => undefined);
-      return row
-        .first()
-        .click({ timeout: 3000 })
-        .then(
-          () => true,
-          () => false,
-        );
+      return succeeds(row.first().click({ timeout: 3000 }));
     }, `the palette entry ${text}`);
   }
 
@@ -80,13 +80,7 @@ export class Workbench {
     await retry(async () => {
       await this.press('Escape');
       await target.click({ button: 'right' });
-      return this.page
-        .getByRole('menuitem', { name: title })
-        .hover({ timeout: 3000 })
-        .then(
-          () => true,
-          () => false,
-        );
+      return succeeds(this.page.getByRole('menuitem', { name: title }).hover({ timeout: 3000 }));
     }, `the menu entry ${title}`);
     await this.press('Enter');
   }
@@ -133,13 +127,7 @@ export class Workbench {
         .nth(nth)
         .click({ timeout: 2000 })
         .catch(() => undefined);
-      return effect
-        .first()
-        .waitFor({ timeout: 8000 })
-        .then(
-          () => true,
-          () => false,
-        );
+      return succeeds(effect.first().waitFor({ timeout: 8000 }));
     }, `the effect of the lens ${title}`);
   }
 
@@ -149,6 +137,12 @@ export class Workbench {
 
   async confirm(button: string) {
     await this.dialog.getByRole('button', { name: button, exact: true }).click();
+  }
+
+  /** Runs the open workflow from its lens, and agrees to start its programs. */
+  async runWithConsent() {
+    await this.clickLens('Run', this.dialog);
+    await this.confirm('Run');
   }
 
   toast(text: string | RegExp) {
