@@ -31,8 +31,23 @@ const namedBuiltIns = {
     });
   },
 };
+/** markdown-it unpacks a table of all HTML entities as it loads, and block parsing seldom needs one. */
+const entitiesWhenUsed = {
+  name: 'entities-when-used',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^entities$/, namespace: 'file' }, ({ path, resolveDir }) => ({
+      path,
+      namespace: 'late',
+      pluginData: resolveDir,
+    }));
+    onLoad({ filter: /./, namespace: 'late' }, ({ pluginData }) => ({
+      contents: "export const decodeHTMLStrict = (text) => require('entities').decodeHTMLStrict(text);",
+      resolveDir: pluginData,
+    }));
+  },
+};
 const node = {
-  plugins: [namedBuiltIns],
+  plugins: [namedBuiltIns, entitiesWhenUsed],
   ...common,
   platform: 'node',
   format: 'cjs',

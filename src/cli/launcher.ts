@@ -38,7 +38,14 @@ function save(script: Script): void {
   }
 }
 
+/** Node takes a millisecond or two to load each of these, and most commands need few of them. */
+const SLOW_TO_LOAD = /^(node:)?(child_process|crypto|http|net|readline|worker_threads|(fs|stream|timers)\/\w+)$/;
+
+function requireWhenUsed(name: string): unknown {
+  return SLOW_TO_LOAD.test(name) ? new Proxy({}, { get: (_, key) => require(name)[key] }) : require(name);
+}
+
 const cachedData = quietly(() => fs.readFileSync(cache));
 const script = new Script(fs.readFileSync(bundle, 'latin1'), { filename: bundle, cachedData });
 if (!cachedData || script.cachedDataRejected) process.once('exit', (code) => code === 0 && quietly(() => save(script)));
-script.runInThisContext()(require, __dirname);
+script.runInThisContext()(requireWhenUsed, __dirname);

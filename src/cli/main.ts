@@ -1,5 +1,4 @@
 import { Command, CommanderError, Option } from 'commander';
-import * as z from 'zod';
 import { version } from '../../package.json';
 import { describeError } from '../core/errors';
 import { InvalidFile } from '../core/workflow/problems';
@@ -178,8 +177,6 @@ async function main(): Promise<void> {
 
 // The editor starts us with this. Inherited, it would turn any Electron program that an agent starts into Node.
 delete process.env.ELECTRON_RUN_AS_NODE;
-// In a process this short, compiling a parser for each schema costs more than it saves.
-z.config({ jitless: true });
 
 // A reader such as `head` may leave early, which must not stop a run halfway.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);

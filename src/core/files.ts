@@ -1,7 +1,6 @@
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import type * as z from 'zod';
 import { describeError, errorCode, UserError } from './errors';
 import { megabytes } from './limits';
 
@@ -59,20 +58,6 @@ export function listFolder(folder: string): string[] {
   return unlessMissing(() => fs.readdirSync(folder)) ?? [];
 }
 
-export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.safeParse(JSON.parse(text)).data;
-  } catch {
-    return undefined;
-  }
-}
-
-/** A missing or corrupt record reads as absent. */
-export function readJson<T>(file: string, schema: z.ZodType<T>): T | undefined {
-  const text = readIfPresent(file);
-  return text === undefined ? undefined : parseJson(text, schema);
-}
-
 export function writeNew(file: string, content: string | Uint8Array): void {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(file, content);
@@ -116,4 +101,10 @@ export function realPath(file: string): string {
   if (real) return real;
   const parent = path.dirname(file);
   return parent === file ? file : path.join(realPath(parent), path.basename(file));
+}
+
+/** `folder` and all above it, nearest first. */
+export function withAncestors(folder: string): string[] {
+  const parent = path.dirname(folder);
+  return parent === folder ? [folder] : [folder, ...withAncestors(parent)];
 }

@@ -1,23 +1,24 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import * as z from 'zod';
+import * as v from 'valibot';
 import { Json } from './agents/json';
 import { writeJson } from './atomic';
 import { UserError } from './errors';
 import { readIfPresent } from './files';
+import { dictionary, keyed } from './schema';
 
-const storedSchema = z.looseObject({
-  defaultAgent: z.string().optional(),
+const storedSchema = v.looseObject({
+  defaultAgent: v.optional(v.string()),
   /** Where an agent's program is, by agent name, if not on the PATH. */
-  agentPaths: z.record(z.string(), z.string()).default({}),
+  agentPaths: v.optional(dictionary(v.string()), {}),
   /** The model of a built-in agent, by agent name. */
-  models: z.record(z.string(), z.string()).default({}),
+  models: v.optional(dictionary(v.string()), {}),
   /** Variables that agents do not inherit. */
-  withheldVariables: z.array(z.string()).default([]),
+  withheldVariables: v.optional(v.array(v.string()), []),
   /** Shell commands that agents may run unasked, by project folder. */
-  allowedCommands: z.record(z.string(), z.array(z.string())).default({}),
+  allowedCommands: v.optional(dictionary(v.array(v.string())), {}),
 });
-type Stored = z.infer<typeof storedSchema>;
+type Stored = v.InferOutput<typeof storedSchema>;
 
 /** The user's own choices for one project. They never go into `config.yml`, which Crewplane must still read. */
 export interface Preferences {
@@ -36,9 +37,9 @@ export function preferencesFile(): string {
 function readStored(): Stored {
   const file = preferencesFile();
   const { value } = Json.parse(readIfPresent(file)?.trim() || '{}');
-  const { data, error } = storedSchema.safeParse(value);
-  if (data) return data;
-  const key = error.issues[0]?.path.join('.');
+  const { output, success, issues } = v.safeParse(v.pipe(keyed, storedSchema), value);
+  if (success) return output;
+  const key = v.getDotPath(issues[0]);
   throw new UserError(
     `${file} ${key ? `has a wrong type of value at '${key}'` : 'is not a JSON object'}. Correct it or delete it.`,
   );

@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import * as v from 'valibot';
 import { UserError } from '../errors';
 import type { Preferences } from '../preferences';
 import { type Environment, type FoundProgram, findProgram, WHERE_WE_LOOK } from '../process/find';
@@ -6,7 +7,7 @@ import { Masker, secretsInArguments, secretsInEnvironment } from '../secrets';
 import { nearest } from '../text';
 import type { Config } from '../workflow/config';
 import { agentSchema } from '../workflow/config-schema';
-import { own } from '../workflow/fields';
+import { own } from '../workflow/values';
 import { claude } from './adapters/claude';
 import { codex } from './adapters/codex';
 import { copilot } from './adapters/copilot';
@@ -97,7 +98,7 @@ export class Agents {
     const program = own(this.preferences.agentPaths, name) ?? (isCli(adapter) ? adapter.program : name);
     // A built-in agent never sits out a quota: it fails with the reset time, and the run can be resumed.
     const fields = entry ?? {
-      ...agentSchema.parse({ cli_cmd: [program], default_model: own(this.preferences.models, name) }),
+      ...v.parse(agentSchema, { cli_cmd: [program], default_model: own(this.preferences.models, name) }),
       quota_retry_max_attempts: 0,
     };
     const replaced = this.mocked === 'all' || (entry && this.config.mock) || adapter === mock;

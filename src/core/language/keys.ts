@@ -1,4 +1,3 @@
-import * as z from 'zod';
 import {
   agentSchema,
   cliOptionsSchema,
@@ -8,12 +7,25 @@ import {
   settingsSchema,
   tmuxOptionsSchema,
 } from '../workflow/config-schema';
-import { own, valueAt } from '../workflow/fields';
+import { valueAt } from '../workflow/fields';
 import { importSchema, type StageFields, stageSchema, workflowSchema } from '../workflow/schema';
+import { own } from '../workflow/values';
 import type { Path, YamlBlock } from '../workflow/yaml';
 import { isConfig } from './analysis';
 
-type Schema = z.core.$ZodType;
+/** What Valibot's schemas and actions say of themselves. */
+interface Schema {
+  type: string;
+  pipe?: readonly Schema[];
+  wrapped?: Schema;
+  entries?: Record<string, Schema>;
+  item?: Schema;
+  value?: Schema;
+  options?: readonly unknown[];
+  description?: string;
+}
+
+const FORMS: Record<string, Slot['form']> = { strict_object: 'mapping', map: 'mapping', array: 'list' };
 
 /** What may stand at one place in a file, read from the schemas that validate it. */
 export interface Slot {
@@ -48,28 +60,25 @@ const OPTIONS: Record<string, Schema> = {
   filesystem: filesystemOptionsSchema,
 };
 
-/** A schema and all that it wraps, outermost first. */
+/** All the steps that a value goes through, in order. */
 function layers(schema: Schema): Schema[] {
-  if (schema instanceof z.ZodPipe)
-    return [schema, ...layers(schema.in instanceof z.ZodTransform ? schema.out : schema.in)];
-  const wraps =
-    schema instanceof z.ZodOptional ||
-    schema instanceof z.ZodNullable ||
-    schema instanceof z.ZodDefault ||
-    schema instanceof z.ZodPrefault;
-  return wraps ? [schema, ...layers(schema.unwrap())] : [schema];
+  return schema.pipe?.flatMap(layers) ?? (schema.wrapped ? layers(schema.wrapped) : [schema]);
+}
+
+/** The step that decides what the value looks like. */
+function coreOf(found: Schema[]): Schema | undefined {
+  return found.findLast(({ type }) => type in FORMS || type === 'picklist' || type === 'boolean');
 }
 
 function childOf(schema: Schema | undefined, step: PropertyKey): Schema | undefined {
-  if (schema instanceof z.ZodObject) return own<Schema>(schema.shape, String(step));
-  if (schema instanceof z.ZodRecord) return schema.valueType;
-  return schema instanceof z.ZodArray && typeof step === 'number' ? schema.element : undefined;
+  if (schema?.entries) return own(schema.entries, String(step));
+  return schema?.value ?? (typeof step === 'number' ? schema?.item : undefined);
 }
 
 export function slotAt(yaml: YamlBlock, path: Path): Slot | undefined {
-  let found: Schema[] = [isConfig(yaml.source.file) ? configSchema : workflowSchema];
+  let found = layers(isConfig(yaml.source.file) ? configSchema : workflowSchema);
   for (const [index, step] of path.entries()) {
-    const child = childOf(found.at(-1), step);
+    const child = childOf(coreOf(found), step);
     if (!child) return undefined;
     const part =
       index < 2
@@ -77,14 +86,12 @@ export function slotAt(yaml: YamlBlock, path: Path): Slot | undefined {
         : step === 'options' && own(OPTIONS, String(valueAt(yaml.value, [...path.slice(0, index), 'implementation'])));
     found = [...layers(child), ...(part ? layers(part) : [])];
   }
-  const core = found.at(-1);
-  const words = core instanceof z.ZodEnum ? core.options.map(String) : [];
-  const isMapping = core instanceof z.ZodObject || core instanceof z.ZodRecord;
+  const core = coreOf(found);
   return {
-    description: found.map((schema) => z.globalRegistry.get(schema)?.description).find(Boolean),
-    keys: core instanceof z.ZodObject ? Object.keys(core.shape) : [],
-    choices: core instanceof z.ZodBoolean ? ['true', 'false'] : words,
-    form: isMapping ? 'mapping' : core instanceof z.ZodArray ? 'list' : 'scalar',
+    description: found.find(({ description }) => description)?.description,
+    keys: Object.keys(core?.entries ?? {}),
+    choices: core?.type === 'boolean' ? ['true', 'false'] : (core?.options?.map(String) ?? []),
+    form: FORMS[core?.type ?? ''] ?? 'scalar',
   };
 }
 

@@ -1,24 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync } from 'node:fs';
-import * as z from 'zod';
-import { parseJson, readIfPresent } from '../files';
+import * as v from 'valibot';
+import { readIfPresent } from '../files';
+import { parseJson } from '../schema';
 import type { Plan } from './store';
 
-const commentSchema = z.object({
-  id: z.string(),
+const commentSchema = v.object({
+  id: v.string(),
   /** Counted from 0. */
-  line: z.number(),
+  line: v.number(),
   /** The text of that line, by which the comment is found again after an edit. */
-  quote: z.string(),
-  text: z.string(),
-  author: z.string(),
+  quote: v.string(),
+  text: v.string(),
+  author: v.string(),
   /** An agent has answered it with a revision. Delivered comments are kept, but not shown or sent again. */
-  delivered: z.boolean().default(false),
+  delivered: v.optional(v.boolean(), false),
 });
-export type Comment = z.infer<typeof commentSchema>;
+export type Comment = v.InferOutput<typeof commentSchema>;
 
-const entrySchema = commentSchema.extend({ removed: z.boolean().optional() });
-type Entry = z.infer<typeof entrySchema>;
+const entrySchema = v.object({ ...commentSchema.entries, removed: v.optional(v.boolean()) });
+type Entry = v.InferOutput<typeof entrySchema>;
 
 /** Each change appends the whole comment as a line, so damage costs that line and no write replaces another's. */
 export const COMMENTS_FILE = 'comments.ndjson';

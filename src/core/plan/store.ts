@@ -1,34 +1,35 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import * as z from 'zod';
+import * as v from 'valibot';
 import { writeAtomic, writeJson } from '../atomic';
 import { errorCode, UserError } from '../errors';
-import { listFolder, readIfPresent, readJson, readUserText } from '../files';
+import { listFolder, readIfPresent, readUserText } from '../files';
 import { sha256 } from '../hash';
 import { LIMITS } from '../limits';
 import { ensureRecordFolder, projectPath } from '../project';
 import { timeStamp } from '../records/layout';
+import { dictionary, readJson } from '../schema';
 import { clip, slug } from '../text';
 import { joinFrontMatter, splitFrontMatter } from './front-matter';
 import { isCompletePlan } from './prompt';
 
 const PLAN_FORMAT = 1;
 
-const recordSchema = z.looseObject({
-  crewdeck_format: z.number(),
-  request: z.string(),
-  agent: z.string(),
-  mock: z.boolean().default(false),
-  revisions: z.number().default(0),
+const recordSchema = v.looseObject({
+  crewdeck_format: v.number(),
+  request: v.string(),
+  agent: v.string(),
+  mock: v.optional(v.boolean(), false),
+  revisions: v.optional(v.number(), 0),
   /** Why the latest call did not end well. */
-  error: z.string().optional(),
-  session: z.object({ id: z.string(), reported: z.record(z.string(), z.number().optional()).optional() }).optional(),
+  error: v.optional(v.string()),
+  session: v.optional(v.object({ id: v.string(), reported: v.optional(dictionary(v.optional(v.number()))) })),
   /** The digest of the text that was approved. An edit after that needs a new approval. */
-  approved: z.string().optional(),
+  approved: v.optional(v.string()),
   /** The key of the run that implements it. */
-  run: z.string().optional(),
+  run: v.optional(v.string()),
 });
-export type PlanRecord = z.infer<typeof recordSchema>;
+export type PlanRecord = v.InferOutput<typeof recordSchema>;
 
 export type PlanStatus = 'incomplete' | 'ready' | 'approved' | 'implemented';
 

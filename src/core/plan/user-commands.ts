@@ -1,24 +1,24 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import * as z from 'zod';
+import * as v from 'valibot';
 import { describeError, UserError } from '../errors';
 import { listFolder, readUserText } from '../files';
 import { LIMITS } from '../limits';
 import { projectPath } from '../project';
-import { flag } from '../workflow/fields';
+import { flag } from '../workflow/values';
 import { splitFrontMatter } from './front-matter';
 
-const fieldsSchema = z.object({
-  name: z.string().optional(),
-  description: z.string().default(''),
-  vars: z.array(z.string().min(1)).default([]),
-  agent: z.string().optional(),
-  effort: z.string().optional(),
-  plan: flag.default(false),
+const fieldsSchema = v.object({
+  name: v.optional(v.string()),
+  description: v.optional(v.string(), ''),
+  vars: v.optional(v.array(v.pipe(v.string(), v.nonEmpty())), []),
+  agent: v.optional(v.string()),
+  effort: v.optional(v.string()),
+  plan: v.optional(flag, false),
 });
 
 /** A prompt that the user keeps as a Markdown file. */
-export interface UserCommand extends z.infer<typeof fieldsSchema> {
+export interface UserCommand extends v.InferOutput<typeof fieldsSchema> {
   name: string;
   file: string;
   body: string;
@@ -38,8 +38,8 @@ export function loadUserCommands(
       .map((name) => path.join(folder, name))) {
       try {
         const { data, body } = splitFrontMatter(readUserText(file, LIMITS.sourceBytes).trimStart());
-        const { data: fields, error } = fieldsSchema.safeParse(data);
-        if (!fields) throw new UserError(`'${error.issues[0]?.path.join('.')}' has a value of the wrong kind.`);
+        const { output: fields, success, issues } = v.safeParse(fieldsSchema, data);
+        if (!success) throw new UserError(`'${v.getDotPath(issues[0])}' has a value of the wrong kind.`);
         const name = fields.name || path.basename(file, '.md');
         if (!/^[a-z0-9][a-z0-9-]*$/.test(name))
           throw new UserError('A name holds only lower-case letters, digits and dashes.');

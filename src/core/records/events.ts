@@ -1,63 +1,84 @@
-import * as z from 'zod';
+import * as v from 'valibot';
+import { dictionary, ifValid, parseJson, type Schema } from '../schema';
 
-const text = z.string();
-const maybeText = text.nullish();
-const maybeCount = z.number().nullish();
+const text = v.string();
+const maybeText = v.nullish(text);
+const maybeCount = v.nullish(v.number());
 
-const checkpoint = z.object({ tree: text, head: text, staged: text });
-const budget = z.object({ usd: z.number().optional(), tokens: z.number().optional(), minutes: z.number().optional() });
+export const time = v.pipe(
+  text,
+  v.check((given) => !Number.isNaN(Date.parse(given))),
+);
 
-export const outlineSchema = z.object({
+const checkpoint = v.object({ tree: text, head: text, staged: text });
+const budget = v.object({
+  usd: v.optional(v.number()),
+  tokens: v.optional(v.number()),
+  minutes: v.optional(v.number()),
+});
+
+export const outlineSchema = v.object({
   id: text,
   mode: text,
-  dependencies: z.array(text).default([]),
-  providers: z.array(z.union([text, z.object({ provider: text }).transform(({ provider }) => provider)])).default([]),
-  mock: z.boolean().optional(),
-  worktree: text.optional(),
+  dependencies: v.optional(v.array(text), []),
+  providers: v.optional(
+    v.array(
+      v.union([
+        text,
+        v.pipe(
+          v.object({ provider: text }),
+          v.transform(({ provider }) => provider),
+        ),
+      ]),
+    ),
+    [],
+  ),
+  mock: v.optional(v.boolean()),
+  worktree: v.optional(text),
 });
-export type Outline = z.infer<typeof outlineSchema>;
+export type Outline = v.InferOutput<typeof outlineSchema>;
 
-const artifactSchema = z.object({
-  kind: z.enum(['output', 'findings', 'generated_file']),
+const artifactSchema = v.object({
+  kind: v.picklist(['output', 'findings', 'generated_file']),
   relative_path: text,
   sha256: text,
-  size_bytes: z.number(),
+  size_bytes: v.number(),
 });
-export type Artifact = z.infer<typeof artifactSchema>;
+export type Artifact = v.InferOutput<typeof artifactSchema>;
 
-const commits = z.object({ before: text, after: text });
-export type Commits = z.infer<typeof commits>;
+const commits = v.object({ before: text, after: text });
+export type Commits = v.InferOutput<typeof commits>;
 
-const resultSchema = z.object({
+const resultSchema = v.object({
   key: text,
-  artifacts: z.array(artifactSchema),
-  skipped: z.boolean().optional(),
+  artifacts: v.array(artifactSchema),
+  skipped: v.optional(v.boolean()),
   /** It succeeded although its reviewers did not approve. */
-  not_approved: z.boolean().optional(),
+  not_approved: v.optional(v.boolean()),
   /** It was kept on the user's word, so it proves nothing about the code of its run. */
-  unverified: z.boolean().optional(),
+  unverified: v.optional(v.boolean()),
   /** The key that the stage had when the user chose to keep this result although `key` differs. */
-  kept_for: text.optional(),
-  edited_by_user: z.boolean().optional(),
+  kept_for: v.optional(text),
+  edited_by_user: v.optional(v.boolean()),
   /** The commits before and after, for a stage in a worktree. */
-  commits: commits.optional(),
+  commits: v.optional(commits),
 });
-export type StageResult = z.infer<typeof resultSchema>;
+export type StageResult = v.InferOutput<typeof resultSchema>;
 
 /** What changed in the project while one stage, or several that overlapped, could edit it. */
-const changeSetSchema = z.object({
+const changeSetSchema = v.object({
   id: text,
   before: text,
   after: text,
   /** Saved in the editor meanwhile, and so the user's. */
-  saved: z.array(text),
+  saved: v.array(text),
   /** The files that the agents say they edited. Absent unless all of them say. */
-  reported: z.array(text).optional(),
-  undone: z.array(text).optional(),
+  reported: v.optional(v.array(text)),
+  undone: v.optional(v.array(text)),
 });
-export type ChangeSet = z.infer<typeof changeSetSchema>;
+export type ChangeSet = v.InferOutput<typeof changeSetSchema>;
 
-const usage = z.object({
+const usage = v.object({
   input: maybeCount,
   cached_input: maybeCount,
   cache_write: maybeCount,
@@ -65,7 +86,7 @@ const usage = z.object({
   reasoning: maybeCount,
   total: maybeCount,
 });
-const session = z.object({ id: text, reported: z.record(text, z.number().optional()).optional() });
+const session = v.object({ id: text, reported: v.optional(dictionary(v.optional(v.number()))) });
 
 const node = { node_id: text };
 const call = { ...node, task_id: text, round_num: maybeCount, audit_round_num: maybeCount };
@@ -79,47 +100,47 @@ const callStart = {
   log_file: maybeText,
   log_presentation_format: maybeText,
   log_presentation_profile: maybeText,
-  prompt_file: text.optional(),
-  activity_file: text.optional(),
-  replayed: z.boolean().optional(),
+  prompt_file: v.optional(text),
+  activity_file: v.optional(text),
+  replayed: v.optional(v.boolean()),
 };
 const callEnd = {
   ...callStart,
   duration_ms: maybeCount,
   attempt_count: maybeCount,
   output_extraction_status: maybeText,
-  provider_tokens: usage.nullish(),
+  provider_tokens: v.nullish(usage),
   provider_usage_status: maybeText,
   visible_estimate_tokens: maybeCount,
   configured_cost_usd: maybeCount,
   invocation_cost_confidence: maybeText,
-  answer_sha256: text.optional(),
+  answer_sha256: v.optional(text),
   /** The project's tree, or the worktree's commit, after the call. */
-  state_after: text.optional(),
-  session: session.optional(),
+  state_after: v.optional(text),
+  session: v.optional(session),
 };
 
-function event<const Type extends string, Shape extends z.ZodRawShape>(
+function event<const Type extends string, Fields extends v.ObjectEntries>(
   type: Type,
-  shape: Shape,
-): z.ZodObject<{ event_type: z.ZodLiteral<Type> } & Shape> {
-  return z.object({ event_type: z.literal(type), ...shape });
+  shape: Fields,
+): v.ObjectSchema<{ event_type: v.LiteralSchema<Type, undefined> } & Fields, undefined> {
+  return v.object({ event_type: v.literal(type), ...shape });
 }
 
 /** Crewplane's events, with the fields we add to them, and then our own. */
-export const eventSchema = z.discriminatedUnion('event_type', [
+const EVENTS = [
   event('workflow_started', {
-    stages: z.array(outlineSchema).optional(),
+    stages: v.optional(v.array(outlineSchema)),
     /** When a paused run goes on: the stages whose results stand. */
-    kept: z.array(text).optional(),
-    budget: budget.optional(),
+    kept: v.optional(v.array(text)),
+    budget: v.optional(budget),
   }),
   event('workflow_finished', {}),
   event('workflow_failed', { error: maybeText }),
   event('workflow_cancelled', { error: maybeText }),
-  event('node_started', { ...node, key: text.optional() }),
-  event('node_finished', { ...node, result: resultSchema.optional(), reused_from: text.optional() }),
-  event('node_failed', { ...node, error: maybeText, cause: z.enum(['call', 'review', 'other']).optional() }),
+  event('node_started', { ...node, key: v.optional(text) }),
+  event('node_finished', { ...node, result: v.optional(resultSchema), reused_from: v.optional(text) }),
+  event('node_failed', { ...node, error: maybeText, cause: v.optional(v.picklist(['call', 'review', 'other'])) }),
   event('node_blocked', { ...node, error: maybeText }),
   event('invocation_started', callStart),
   event('invocation_finished', callEnd),
@@ -127,8 +148,8 @@ export const eventSchema = z.discriminatedUnion('event_type', [
   event('topology_expanded', {
     group_id: text,
     item_count: maybeCount,
-    group_dependencies: z.array(text).optional(),
-    additions: z.array(outlineSchema),
+    group_dependencies: v.optional(v.array(text)),
+    additions: v.array(outlineSchema),
   }),
   event('runtime_log', {
     level: text,
@@ -136,30 +157,43 @@ export const eventSchema = z.discriminatedUnion('event_type', [
     operation: maybeText,
     node_id: maybeText,
     task_id: maybeText,
-    retry_at: text.optional(),
+    retry_at: v.optional(text),
   }),
 
-  event('workflow_paused', { reason: z.enum(['gate', 'budget']), message: text }),
-  event('node_stopped', { ...node, status: z.enum(['pending', 'cancelled']) }),
-  event('review_evaluated', { ...call, approved: z.boolean(), verdict: text.optional() }),
-  event('tool_denied', { ...call, tool: text, detail: text, command: text.optional() }),
-  event('checkpoint_taken', { checkpoint, saved: z.array(text) }),
+  event('workflow_paused', { reason: v.picklist(['gate', 'budget']), message: text }),
+  event('node_stopped', { ...node, status: v.picklist(['pending', 'cancelled']) }),
+  event('review_evaluated', { ...call, approved: v.boolean(), verdict: v.optional(text) }),
+  event('tool_denied', { ...call, tool: text, detail: text, command: v.optional(text) }),
+  event('checkpoint_taken', { checkpoint, saved: v.array(text) }),
   event('changes_recorded', { ...node, changes: changeSetSchema }),
   event('gate_opened', { ...node, text_file: text }),
   event('feedback_given', { ...node, text }),
   event('work_kept', { ...node, commits }),
-  event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),
+  event('node_sent_back', { ...node, to: text, reset: v.array(text), removed: v.array(text) }),
 
-  event('gate_answered', { ...node, approved: z.boolean(), note: text, attempt: z.number().optional() }),
+  event('gate_answered', { ...node, approved: v.boolean(), note: text, attempt: v.optional(v.number()) }),
   event('stop_requested', {}),
-  event('files_saved', { paths: z.array(text) }),
-  event('changes_undone', { set: text, paths: z.array(text), redo: z.boolean(), backup: text }),
-  event('output_edited', { ...node, result: resultSchema, outdated: z.array(text) }),
-]);
+  event('files_saved', { paths: v.array(text) }),
+  event('changes_undone', { set: text, paths: v.array(text), redo: v.boolean(), backup: text }),
+  event('output_edited', { ...node, result: resultSchema, outdated: v.array(text) }),
+];
 
-export type EventBody = z.infer<typeof eventSchema>;
+export type EventBody = v.InferOutput<(typeof EVENTS)[number]>;
 export type RunEvent = EventBody & { timestamp: string };
 export type EventOf<Type extends EventBody['event_type']> = Extract<RunEvent, { event_type: Type }>;
 
 /** Any process may append these to a journal; the engine picks them up from there. */
 export const OUTSIDE_EVENTS: readonly EventBody['event_type'][] = ['gate_answered', 'stop_requested', 'files_saved'];
+
+const SCHEMAS = new Map<unknown, Schema<EventBody>>(
+  EVENTS.map((schema) => [schema.entries.event_type.literal, schema]),
+);
+const envelope = v.looseObject({ event_type: text, timestamp: time });
+
+/** Undefined for a line that is torn, corrupt or from a newer release. */
+export function parseEvent(line: string): RunEvent | undefined {
+  const raw = parseJson(line, envelope);
+  const schema = SCHEMAS.get(raw?.event_type);
+  const body = schema && ifValid(raw, schema);
+  return raw && body && Object.assign(body, { timestamp: raw.timestamp });
+}

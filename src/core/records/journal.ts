@@ -1,24 +1,10 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { append, fileSize, readRange } from '../files';
-import { type EventBody, eventSchema, OUTSIDE_EVENTS, type RunEvent } from './events';
+import { type EventBody, OUTSIDE_EVENTS, parseEvent, type RunEvent } from './events';
 import type { RunFolder } from './layout';
 import { apply, copyOf } from './reducer';
 import type { RunState, StageState } from './state';
-
-/** A line that is torn, corrupt or from a newer release is skipped. */
-function parseLine(line: string): RunEvent[] {
-  try {
-    const raw: unknown = JSON.parse(line);
-    const body = eventSchema.safeParse(raw).data;
-    const { timestamp } = Object(raw);
-    return body && typeof timestamp === 'string' && !Number.isNaN(Date.parse(timestamp))
-      ? [{ ...body, timestamp }]
-      : [];
-  } catch {
-    return [];
-  }
-}
 
 /** Reads a journal as it grows. */
 export class JournalReader {
@@ -34,7 +20,10 @@ export class JournalReader {
     const bytes = readRange(this.file, this.offset, size);
     const complete = bytes.lastIndexOf('\n') + 1;
     this.offset += complete;
-    return bytes.toString('utf8', 0, complete).split('\n').filter(Boolean).flatMap(parseLine);
+    return bytes
+      .toString('utf8', 0, complete)
+      .split('\n')
+      .flatMap((line) => (line && parseEvent(line)) || []);
   }
 }
 

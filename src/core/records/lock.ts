@@ -3,35 +3,37 @@ import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import * as path from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import * as z from 'zod';
+import * as v from 'valibot';
 import { writeJson } from '../atomic';
 import { UserError } from '../errors';
-import { listFolder, readIfPresent, readJson } from '../files';
+import { listFolder, readIfPresent } from '../files';
 import { shortHash } from '../hash';
 import { endProcesses } from '../process/end';
 import { startOf } from '../process/table';
 import { THREAD_MARK, watchdogPid } from '../process/watchdog';
 import { ensureRecordFolder, projectPath } from '../project';
+import { readJson } from '../schema';
 import { slug } from '../text';
 import { wait } from '../wait';
 import { localTime, RunFolder } from './layout';
 import { readManifest, writeManifest } from './manifest';
 
-const ownerSchema = z.looseObject({
-  pid: z.number().int().positive(),
-  hostname: z.string().optional(),
-  process_start_identity: z.string().nullish(),
-  run_key_name: z.string().nullish(),
-  main_thread: z.boolean().optional(),
-  watchdog: z
-    .object({
-      pid: z.number().int().positive(),
-      start: z.string().optional(),
-      mark: z.string().regex(/^[0-9a-f]{16}$/),
-    })
-    .optional(),
+const processId = v.pipe(v.number(), v.integer(), v.minValue(1));
+const ownerSchema = v.looseObject({
+  pid: processId,
+  hostname: v.optional(v.string()),
+  process_start_identity: v.nullish(v.string()),
+  run_key_name: v.nullish(v.string()),
+  main_thread: v.optional(v.boolean()),
+  watchdog: v.optional(
+    v.object({
+      pid: processId,
+      start: v.optional(v.string()),
+      mark: v.pipe(v.string(), v.regex(/^[0-9a-f]{16}$/)),
+    }),
+  ),
 });
-type Owner = z.infer<typeof ownerSchema>;
+type Owner = v.InferOutput<typeof ownerSchema>;
 
 const HEARTBEAT_SECONDS = 5;
 /** A process on another machine cannot be asked, so its lock counts for as long as it is being touched. */
@@ -116,6 +118,11 @@ async function takeOver(root: string, folder: string, name: string): Promise<voi
     });
 }
 
+function describeWatchdog(): Owner['watchdog'] {
+  const pid = watchdogPid();
+  return pid === undefined ? undefined : { pid, start: startOf(pid), mark: THREAD_MARK };
+}
+
 export interface Lock {
   /** Says which run the lock is for, which is how others know that it is live. */
   claim(run: RunFolder): void;
@@ -131,7 +138,6 @@ export async function acquireLock(
     locks,
     `${slug(workflow.name).slice(0, 60)}--${shortHash(workflow.identity)}--${workflow.signature}.lock`,
   );
-  const pid = watchdogPid();
   const owner = {
     owner_token: randomUUID(),
     pid: process.pid,
@@ -141,7 +147,8 @@ export async function acquireLock(
     workflow_identity: workflow.identity,
     workflow_signature: workflow.signature,
     main_thread: isMainThread,
-    watchdog: pid && { pid, start: startOf(pid), mark: THREAD_MARK },
+    // A run that reuses everything starts no program, so only a thread needs its watchdog before `claim`.
+    watchdog: isMainThread ? undefined : describeWatchdog(),
   };
   // The folder is filled first and then renamed, so a lock is never seen without its owner.
   const draft = path.join(locks, `draft-${owner.owner_token}`);
@@ -166,7 +173,11 @@ export async function acquireLock(
   ).unref();
   return {
     claim: (run) =>
-      writeJson(path.join(folder, 'owner.json'), { ...owner, run_id: run.id, run_key_name: run.key }, false),
+      writeJson(
+        path.join(folder, 'owner.json'),
+        { ...owner, watchdog: describeWatchdog(), run_id: run.id, run_key_name: run.key },
+        false,
+      ),
     release() {
       clearInterval(heartbeat);
       if (!readIfPresent(path.join(folder, 'owner.json'))?.includes(owner.owner_token)) return;

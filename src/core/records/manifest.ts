@@ -1,44 +1,42 @@
-import * as z from 'zod';
+import * as v from 'valibot';
 import { writeJson } from '../atomic';
-import { readJson } from '../files';
-import { type Outline, outlineSchema } from './events';
+import { dictionary, ifValid, readJson } from '../schema';
+import { type Outline, outlineSchema, time } from './events';
 import type { RunFolder } from './layout';
 import type { RunHeader } from './state';
 
 /** Raised whenever a stored run changes in a way that an older reader would get wrong. */
 export const CREWDECK_FORMAT = 1;
 
-const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
-
-const manifestSchema = z.looseObject({
-  crewdeck_format: z.number().optional(),
-  workflow_identity: z.string(),
-  workflow_name: z.string(),
-  workflow_signature: z.string(),
-  status: z.enum(['running', 'succeeded', 'failed', 'cancelled', 'paused']),
+const manifestSchema = v.looseObject({
+  crewdeck_format: v.optional(v.number()),
+  workflow_identity: v.string(),
+  workflow_name: v.string(),
+  workflow_signature: v.string(),
+  status: v.picklist(['running', 'succeeded', 'failed', 'cancelled', 'paused']),
   started_at: time,
-  completed_at: time.nullish(),
-  failure_message: z.string().nullish(),
-  cancel_reason: z.string().nullish(),
-  composed_workflow: z.looseObject({ nodes: z.array(z.unknown()) }).optional(),
-  mock: z.boolean().default(false),
-  plan_only: z.boolean().default(false),
+  completed_at: v.nullish(time),
+  failure_message: v.nullish(v.string()),
+  cancel_reason: v.nullish(v.string()),
+  composed_workflow: v.optional(v.looseObject({ nodes: v.array(v.unknown()) })),
+  mock: v.optional(v.boolean(), false),
+  plan_only: v.optional(v.boolean(), false),
   /** The public inputs that the user bound, to the stages that hold their texts. */
-  bound_inputs: z.record(z.string(), z.string()).default({}),
+  bound_inputs: v.optional(dictionary(v.string()), {}),
   /** Set where the run was started with a config other than the project's. */
-  config_file: z.string().optional(),
+  config_file: v.optional(v.string()),
   /** The rest is what the user asked for, which still holds when the run goes on. */
-  replaced_agents: z.record(z.string(), z.string()).optional(),
+  replaced_agents: v.optional(dictionary(v.string())),
   /** `mock` as it was before any agent was replaced. */
-  declared_mock: z.boolean().optional(),
+  declared_mock: v.optional(v.boolean()),
   /** The mock was asked for, as opposed to being the agent that the workflow names. */
-  mock_asked: z.boolean().default(false),
-  only: z.string().optional(),
-  pass: z.number().optional(),
+  mock_asked: v.optional(v.boolean(), false),
+  only: v.optional(v.string()),
+  pass: v.optional(v.number()),
   /** As in the workflow, which tells a later edit there from an amount given with --budget. */
-  declared_budget: z.record(z.string(), z.number().optional()).optional(),
+  declared_budget: v.optional(dictionary(v.optional(v.number()))),
 });
-export type Manifest = z.infer<typeof manifestSchema>;
+export type Manifest = v.InferOutput<typeof manifestSchema>;
 
 export function readManifest(folder: RunFolder): Manifest | undefined {
   return readJson(folder.manifest, manifestSchema);
@@ -87,6 +85,6 @@ export function headerOf(folder: RunFolder, manifest: Manifest): RunHeader {
 /** Crewplane's journal does not hold the graph; its manifest does. */
 export function outlinesOf(manifest: Manifest): Outline[] {
   return (manifest.composed_workflow?.nodes ?? []).flatMap(
-    (node) => outlineSchema.safeParse({ ...Object(node), dependencies: Object(node).needs }).data ?? [],
+    (node) => ifValid({ ...Object(node), dependencies: Object(node).needs }, outlineSchema) ?? [],
   );
 }

@@ -1,10 +1,11 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import * as z from 'zod';
-import { listFolder, readIfPresent, readJson } from '../files';
+import * as v from 'valibot';
+import { listFolder, readIfPresent } from '../files';
 import { type RunRecord, runKeys, runRecords } from '../records/history';
 import { RunFolder } from '../records/layout';
 import { liveRunKeys, removeDeadLocks } from '../records/lock';
+import { readJson } from '../schema';
 import { type CheckoutNote, removeCheckout, storeCheckout } from '../tree/checkout';
 import { findRepository, git } from '../tree/git';
 import { Store } from '../tree/store';
@@ -13,13 +14,13 @@ import type { WorkspaceSettings } from '../workflow/config-schema';
 
 const TREE_IN_JOURNAL = /(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g;
 
-const noteSchema = z.object({
-  top: z.string(),
-  root: z.string(),
-  run: z.string(),
-  stage: z.string(),
-  base: z.string().regex(/^[0-9a-f]+$/),
-  status: z.enum(['running', 'successful', 'failed', 'cancelled']),
+const noteSchema = v.object({
+  top: v.string(),
+  root: v.string(),
+  run: v.string(),
+  stage: v.string(),
+  base: v.pipe(v.string(), v.regex(/^[0-9a-f]+$/)),
+  status: v.picklist(['running', 'successful', 'failed', 'cancelled']),
 });
 
 export interface LeftCheckout {

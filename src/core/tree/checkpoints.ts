@@ -4,9 +4,11 @@ import * as path from 'node:path';
 import { realPath } from '../files';
 import { HOME_FOLDER, RECORD_FOLDERS } from '../project';
 import { findRepository, GitMissing, type Repository } from './git';
+import { handOn, type Latest, takeUp } from './latest';
 import { rememberPermissions } from './permissions';
-import { type RepositoryState, readRepositoryState, signatureOf } from './repository-state';
+import { outsideRules, readRepositoryState, signatureOf } from './repository-state';
 import { Store } from './store';
+import { diskTime, stillHolds, takeSurvey } from './survey';
 import { CannotStore, TreeIndex } from './tree-index';
 
 /** The project at one moment: its non-ignored files byte for byte, `HEAD`, and a digest of what is staged. */
@@ -17,18 +19,13 @@ export interface Checkpoint {
 }
 
 const RECORD_RULES = RECORD_FOLDERS.map((folder) => `**/${HOME_FOLDER}/${folder}/\n`).join('');
-/** Outside Git there is seldom a .gitignore to keep installed packages out. */
-const RULES_WITHOUT_GIT = 'node_modules/\n.venv/\n__pycache__/\n';
 const TRIES = 8;
 
 export class Checkpoints {
   private readonly index: TreeIndex;
-  private state: RepositoryState | undefined;
-  private tree: string | undefined;
-  /** The tracked-but-ignored files that the index holds. */
-  private forced = new Set<string>();
-  private ignored: ReadonlySet<string> = new Set();
-  private readonly ignoredAt = new WeakMap<Checkpoint, ReadonlySet<string>>();
+  private latest: Latest | undefined;
+  private isNews = false;
+  private readonly ignoredAt = new WeakMap<Checkpoint, readonly string[]>();
   private running: Promise<unknown> = Promise.resolve();
   private queued: Promise<Checkpoint> | undefined;
 
@@ -46,11 +43,14 @@ export class Checkpoints {
       return 'the project is a whole home folder or disk';
     if (preview && !new Store(root).exists) return 'none was taken yet';
     try {
-      const repository = await findRepository(root);
+      const handed = takeUp(new Store(root));
+      const repository = handed ? handed.repository : await findRepository(root);
       const scratch = preview ? fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-preview-')) : undefined;
       const store = new Store(root, scratch);
       store.create();
-      return new Checkpoints(store, repository, scratch);
+      const checkpoints = new Checkpoints(store, repository, scratch);
+      if (handed?.index === checkpoints.index.checksum) checkpoints.latest = handed.latest;
+      return checkpoints;
     } catch (error) {
       if (error instanceof GitMissing) return 'Git is not installed';
       throw error;
@@ -74,9 +74,9 @@ export class Checkpoints {
    * been added, and an undo would delete it, so this tree has it too.
    */
   async baseline(before: Checkpoint, after: Checkpoint): Promise<{ tree: string; revealed: string[] }> {
-    const ignored = this.ignoredAt.get(before);
+    const ignored = new Set(this.ignoredAt.get(before));
     const wasIgnored = (file: string): boolean =>
-      file !== '.' && Boolean(ignored?.has(file) || wasIgnored(path.posix.dirname(file)));
+      file !== '.' && (ignored.has(file) || wasIgnored(path.posix.dirname(file)));
     const revealed = (await this.store.changes(before.tree, after.tree)).flatMap((change) =>
       change.after && !change.before && wasIgnored(change.path) ? [{ path: change.path, ...change.after }] : [],
     );
@@ -87,53 +87,76 @@ export class Checkpoints {
   async close(): Promise<void> {
     await this.running;
     if (this.scratch) fs.rmSync(this.scratch, { recursive: true, force: true });
-    else this.index.share();
+    else if (!this.isNews) this.index.discard();
+    else {
+      const { latest, repository, index } = this;
+      if (latest?.survey && this.store.exists) handOn(this.store, { latest, repository, index: index.checksum });
+      index.share();
+    }
   }
 
   /** Git gives up when a file vanishes while it reads, as happens beside a stage at work. */
   private async captureOrRetry(): Promise<Checkpoint> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.capture();
+        this.latest = await this.capture(this.latest);
+        const { tree, state, ignored } = this.latest;
+        const checkpoint = { tree, head: state.head, staged: state.staged };
+        this.ignoredAt.set(checkpoint, ignored);
+        return checkpoint;
       } catch (error) {
-        [this.state, this.tree] = [undefined, undefined];
+        this.latest = undefined;
         if (error instanceof CannotStore || tries === TRIES) throw error;
         this.store.create();
+        this.index.unlock();
         // By then the fault is more likely an index that is corrupt, or that names objects which are gone.
-        this.index.recover(tries === TRIES / 2);
+        if (tries === TRIES / 2) this.index.discard();
       }
     }
   }
 
-  private async capture(): Promise<Checkpoint> {
+  private async capture(earlier: Latest | undefined): Promise<Latest> {
+    const { root } = this.store;
+    const known = earlier?.state.signature === signatureOf(this.repository) ? earlier : undefined;
+    const sameFiles = known && stillHolds(root, known.survey?.layout) ? known : undefined;
+    if (sameFiles && stillHolds(root, sameFiles.survey?.contents)) return sameFiles;
+
+    this.isNews = true;
+    const since = this.scratch ? 0 : diskTime(this.store.newIndexPath());
+    const latest = sameFiles ? await this.takeInEdits(sameFiles) : await this.takeInAll(known);
+    // A large project's survey is of its layout alone, and still holds.
+    if (sameFiles && !sameFiles.survey?.contents) return latest;
+    const rules = outsideRules(root, this.repository?.top ?? root, latest.state);
+    return { ...latest, survey: since ? takeSurvey(root, new Set(latest.ignored), rules, since) : undefined };
+  }
+
+  private async update(mayHaveNewFiles: boolean): Promise<boolean> {
+    const { changed, files } = await this.index.update(mayHaveNewFiles);
+    if (!this.scratch) rememberPermissions(this.store, files);
+    return changed;
+  }
+
+  private async takeInEdits(known: Latest): Promise<Latest> {
+    return (await this.update(false)) ? { ...known, tree: await this.index.writeTree() } : known;
+  }
+
+  private async takeInAll(known: Latest | undefined): Promise<Latest> {
     const { repository, store, index } = this;
-    const signature = repository ? signatureOf(repository) : '';
-    const readState = async (): Promise<RepositoryState> =>
-      repository
-        ? readRepositoryState(repository, store.root, signature)
-        : { signature, head: '', staged: '', forced: [], excludes: RULES_WITHOUT_GIT };
-    const known = this.state?.signature === signature ? this.state : undefined;
-    let state = known ?? (await readState());
+    let state = known?.state ?? (await readRepositoryState(repository, store.root));
     if (!known && !this.scratch) store.setFile('info/exclude', `${state.excludes}\n${RECORD_RULES}`);
 
-    const [update, early] = await allSettled(index.update(), known ? undefined : index.ignored());
-    const ignored = early ?? (update.changed ? await index.ignored() : undefined);
-    if (known && ignored?.held.some((file) => !this.forced.has(file))) state = await readState();
-    if (ignored) [this.forced, this.ignored] = [new Set(ignored.held), ignored.others];
+    const [changed, { held, others }] = await allSettled(this.update(true), index.ignored());
+    const wasForced = new Set(known?.forced);
+    if (known && held.some((file) => !wasForced.has(file))) state = await readRepositoryState(repository, store.root);
     // Git keeps following a file that became ignored; a checkpoint does so only if the repository does.
-    const forced = new Set(state.forced.filter((file) => index.isFile(file)));
-    const dropped = [...this.forced].filter((file) => !forced.has(file));
-    const added = [...forced].filter((file) => !this.forced.has(file));
+    const [forced, holds] = [new Set(state.forced.filter((file) => index.isFile(file))), new Set(held)];
+    const dropped = held.filter((file) => !forced.has(file));
+    const added = [...forced].filter((file) => !holds.has(file));
     await index.drop(dropped);
     await index.force(added);
-    if (dropped.length) this.ignored = (await index.ignored()).others;
-    if (!this.scratch) rememberPermissions(store, update.files);
-    if (!this.tree || update.changed || dropped.length || added.length) this.tree = await index.writeTree();
-
-    [this.state, this.forced] = [state, forced];
-    const checkpoint = { tree: this.tree, head: state.head, staged: state.staged };
-    this.ignoredAt.set(checkpoint, this.ignored);
-    return checkpoint;
+    const ignored = dropped.length ? (await index.ignored()).others : others;
+    const tree = known && !changed && !dropped.length && !added.length ? known.tree : await index.writeTree();
+    return { tree, state, forced: [...forced], ignored };
   }
 }
 

@@ -1,13 +1,14 @@
 import { lstatSync, statSync } from 'node:fs';
 import * as path from 'node:path';
-import * as z from 'zod';
-import { readJson, unlessMissing } from '../files';
+import * as v from 'valibot';
+import { unlessMissing } from '../files';
+import { dictionary, readJson } from '../schema';
 import type { Store } from './store';
 
 // Git keeps only the executable bit, so a private file that was deleted would come back readable by all.
 // The store therefore lists the files whose other bits were unusual when their content was last read.
 const FILE = 'permissions.json';
-const schema = z.record(z.string(), z.number().int().min(0).max(0o777));
+const schema = dictionary(v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(0o777)));
 
 const keyOf = (file: string, executable: boolean): string => `${executable ? 'x' : '-'} ${file}`;
 const readAll = (store: Store): Record<string, number> => readJson(path.join(store.folder, FILE), schema) ?? {};

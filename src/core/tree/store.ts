@@ -36,6 +36,8 @@ const CONFIG = `[core]
   quotePath = false
   longpaths = true
   compression = 1
+[index]
+  skipHash = false
 [advice]
   addEmbeddedRepo = false
 [gc]

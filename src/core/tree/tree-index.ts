@@ -1,11 +1,12 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../errors';
-import { listFolder, unlessMissing } from '../files';
+import { fileSize, listFolder, readRange, unlessMissing } from '../files';
 import { type GitOptions, gitList, nulSeparated, runGit } from './git';
 import { EMPTY_TREE, type Store } from './store';
 
 const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+const CHECKSUM_BYTES = 20;
 const STALE_INDEX_MILLISECONDS = 7 * 86_400_000;
 
 /** Trying again will not help. */
@@ -36,11 +37,26 @@ export class TreeIndex {
     });
   }
 
-  /** Takes in what changed on disk. `files` are those that were read, by their paths in the project. */
-  async update(): Promise<{ changed: boolean; files: string[] }> {
+  /** Git ends an index with a checksum of it. */
+  get checksum(): string {
+    const size = fileSize(this.file) ?? 0;
+    return size < CHECKSUM_BYTES ? '' : readRange(this.file, size - CHECKSUM_BYTES, size).toString('hex');
+  }
+
+  /**
+   * Takes in what changed on disk, without looking for new files if the caller knows that there are none.
+   * `files` are those that were read, by their paths in the project.
+   */
+  async update(mayHaveNewFiles: boolean): Promise<{ changed: boolean; files: string[] }> {
     // The first time, one pack is far quicker to write than a file for every object.
     const packed = fs.existsSync(this.file) ? [] : ['-c', 'core.bigFileThreshold=1'];
-    const args = this.inProject(...packed, 'add', '--all', '--verbose', '--ignore-errors');
+    const args = this.inProject(
+      ...packed,
+      'add',
+      mayHaveNewFiles ? '--all' : '--update',
+      '--verbose',
+      '--ignore-errors',
+    );
     const seeded = new Set<string>();
     for (let report = ''; ; ) {
       const { stdout, stderr, code } = await runGit(args, { ...this.options, accept: [1, 128] });
@@ -67,7 +83,7 @@ export class TreeIndex {
   }
 
   /** The ignored files that the index holds, and, by their paths in the project, the other ignored files and folders. */
-  async ignored(): Promise<{ held: string[]; others: Set<string> }> {
+  async ignored(): Promise<{ held: string[]; others: string[] }> {
     const flags = ['-z', '-t', '--cached', '--others', '--ignored', '--exclude-standard', '--directory'];
     const entries = await gitList(this.inProject('ls-files', ...flags), this.options);
     const listed = entries.filter((entry) => entry[0] === '?').map((entry) => entry.slice(2 + this.prefix.length));
@@ -75,7 +91,7 @@ export class TreeIndex {
     const others = listed.filter((entry, at) => entry && !(entry.endsWith('/') && listed[at + 1]?.startsWith(entry)));
     return {
       held: entries.filter((entry) => entry[0] !== '?').map((entry) => entry.slice(2)),
-      others: new Set(others.map((entry) => entry.replace(/\/$/, ''))),
+      others: others.map((entry) => entry.replace(/\/$/, '')),
     };
   }
 
@@ -103,8 +119,12 @@ export class TreeIndex {
   }
 
   /** After Git died on it. */
-  recover(fromNothing: boolean): void {
-    for (const file of [`${this.file}.lock`, ...(fromNothing ? [this.file] : [])]) fs.rmSync(file, { force: true });
+  unlock(): void {
+    fs.rmSync(`${this.file}.lock`, { force: true });
+  }
+
+  discard(): void {
+    unlessMissing(() => fs.unlinkSync(this.file));
   }
 
   /** Hands the index on, and removes those that killed processes left long ago. */

@@ -1,9 +1,9 @@
 import { type DeclaredStage, isMarkdown } from './document';
-import { own } from './fields';
 import type { Role } from './graph';
 import type { Problems } from './problems';
 import { ID_PATTERN, type StageFields } from './schema';
 import { ARTIFACT_NAMES, type Piece, splitTemplate } from './templates';
+import { own } from './values';
 
 type Key = keyof StageFields;
 type Kind = Exclude<StageFields['mode'], 'sequential'> | 'single-agent sequential' | 'review loop';

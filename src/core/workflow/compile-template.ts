@@ -2,7 +2,6 @@ import * as path from 'node:path';
 import { clip } from '../text';
 import type { CompileContext } from './compile-context';
 import { type ComposedStage, resolveId, type Scope } from './compose';
-import { own } from './fields';
 import { setKey } from './fixes';
 import type { Part } from './graph';
 import { type Fix, replacement } from './problems';
@@ -17,6 +16,7 @@ import {
   TOKEN_PREFIXES,
   type Token,
 } from './templates';
+import { own } from './values';
 
 /** No path or id is longer, and a token is not put together beyond it. */
 const LONGEST_TOKEN = 5000;

@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import type * as z from 'zod';
+import * as v from 'valibot';
 import { errorCode } from '../errors';
 import { realPath, resolveFrom } from '../files';
 import { projectPath } from '../project';
+import type { Schema } from '../schema';
 import {
   type AgentFields,
   agentSchema,
@@ -17,10 +18,11 @@ import {
   settingsSchema,
   tmuxOptionsSchema,
 } from './config-schema';
-import { mapping, readFields, requireUnquoted, valueAt } from './fields';
+import { readFields, requireUnquoted, valueAt } from './fields';
 import type { Problems } from './problems';
 import { type Buffers, readSource } from './read-source';
 import { Source, type Span } from './source';
+import { mapping } from './values';
 import { type Path, YamlBlock } from './yaml';
 
 export interface Config {
@@ -59,7 +61,7 @@ export function loadConfig(
     agents: new Map(),
     brokenAgents: new Set(),
     unread: new Set(),
-    settings: settingsSchema.parse({}),
+    settings: v.parse(settingsSchema, {}),
     mock: undefined,
     keepLogs: true,
     allowedPaths: [],
@@ -111,13 +113,13 @@ function readSettings(config: Config, root: string, yaml: YamlBlock, problems: P
   const optionsOf = <T>(
     slot: keyof Settings['integrations'],
     implementation: string,
-    schema: z.ZodType<T>,
+    schema: Schema<T>,
   ): T | undefined => {
     const entry = settings.integrations[slot];
     if (entry?.implementation !== implementation) return undefined;
     return entry.options
       ? readFields(schema, yaml, ['settings', 'integrations', slot, 'options'], problems).value
-      : schema.parse({});
+      : v.parse(schema, {});
   };
   const mock = optionsOf('invoker', 'mock', mockOptionsSchema);
   config.mock = mock && { ...mock, output_dir: mock.output_dir && path.resolve(root, mock.output_dir) };

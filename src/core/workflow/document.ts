@@ -1,3 +1,4 @@
+import { LIMITS } from '../limits';
 import { attachSections } from './attach-sections';
 import { readFields, requireUnquoted } from './fields';
 import { parseBlocks } from './markdown';
@@ -15,6 +16,7 @@ import type { PromptSegment, Section } from './sections';
 import type { Source, Span } from './source';
 import { splitTemplate } from './templates';
 import { type Path, YamlBlock } from './yaml';
+import { TOO_MANY_STAGES } from './yaml-syntax';
 
 /** An entry of the front matter, with the way back to where it was written. */
 export interface Declared<Fields> {
@@ -93,6 +95,7 @@ export function parseWorkflow(source: Source, reported: Problems): WorkflowDocum
   const top = readFields(workflowSchema, yaml, [], problems, { name: '', nodes: [] });
   const fields = top.value;
   if (!fields) return undefined;
+  if (fields.nodes.length > LIMITS.stages) return void problems.error('limit', yaml.keyAt(['nodes']), TOO_MANY_STAGES);
   requireUnquoted(yaml, ['repeat_force_run_count'], problems);
   for (const worktree of Object.keys(fields.worktrees))
     requireUnquoted(yaml, ['worktrees', worktree, 'create_branch'], problems);

@@ -1,12 +1,13 @@
 import * as path from 'node:path';
-import * as z from 'zod';
+import * as v from 'valibot';
 import { UserError } from '../errors';
-import { isInside, posixRelative, readJson, readUserText, realPath, resolveFrom } from '../files';
+import { isInside, posixRelative, readUserText, realPath, resolveFrom } from '../files';
 import { LIMITS } from '../limits';
 import { HOME_FOLDER, type RecordFolder } from '../project';
+import { readJson } from '../schema';
 
 const SEALED = ['execution-stages', 'preflight', 'locks', 'checkpoints'] as const;
-const finishedRun = z.object({ status: z.enum(['succeeded', 'failed', 'cancelled']) });
+const finishedRun = v.object({ status: v.picklist(['succeeded', 'failed', 'cancelled']) });
 
 /** The files that `{{file:…}}` may read, each read once. */
 export class Includes {

@@ -1,132 +1,148 @@
-import * as z from 'zod';
-import { flag, integer, mapping, name, namedMap, nonBlank, positive } from './fields';
+import * as v from 'valibot';
+import type { Schema } from '../schema';
+import {
+  byDefault,
+  flag,
+  integer,
+  mapping,
+  name,
+  namedMap,
+  nonBlank,
+  nullish,
+  optional,
+  positive,
+  required,
+  respelt,
+  someOf,
+  text,
+  where,
+} from './values';
 
 const STAGE_MODES = ['input', 'parallel', 'sequential', 'foreach', 'gate', 'command'] as const;
 export const ID_PATTERN = /^[a-z0-9._-]+$/;
 
-const role = z.enum(['executor', 'reviewer']);
-const id = name.regex(ID_PATTERN, 'may hold only lower-case letters, digits, dots, dashes and underscores');
+const role = v.picklist(['executor', 'reviewer']);
+const id = v.pipe(name, v.regex(ID_PATTERN, 'may hold only lower-case letters, digits, dots, dashes and underscores'));
 /** `1` and `1.0` are the same version to anyone who types them. */
-export const formatVersion = z.string().regex(/^\s*1(\.0)?\s*$/, 'must be "1.0"');
+export const formatVersion = v.pipe(v.string('must be "1.0"'), v.regex(/^\s*1(\.0)?\s*$/, 'must be "1.0"'));
 /** One name where a list is meant reads as a list of one. */
-const listOf = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
-  z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(item));
+const listOf = <T>(item: Schema<T>): Schema<T[]> => respelt((one) => [one], v.array(item));
 
 export const tokenBudgetSchema = mapping({
-  warn_threshold_chars: integer(1).nullish().describe('Warn when one injected item has more characters than this.'),
-  fail_threshold_chars: integer(1)
-    .nullish()
-    .describe('Fail the stage when one injected item has more characters than this.'),
+  warn_threshold_chars: nullish(integer(1), 'Warn when one injected item has more characters than this.'),
+  fail_threshold_chars: nullish(integer(1), 'Fail the stage when one injected item has more characters than this.'),
 });
 
 const providerSchema = mapping({
-  provider: name.describe('An agent from config.yml, or a built-in one.'),
-  role: role.default('executor').describe('Executors do the work; reviewers must approve it.'),
-  model: z.string().nullish().describe("Replaces the agent's default model."),
-  reasoning: z
-    .string()
-    .regex(/^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$/, 'must be one word, such as high')
-    .nullish()
-    .describe('The reasoning effort, passed to the agent as it is.'),
+  provider: required(name, 'An agent from config.yml, or a built-in one.'),
+  role: byDefault('executor', role, 'Executors do the work; reviewers must approve it.'),
+  model: nullish(text, "Replaces the agent's default model."),
+  reasoning: nullish(
+    v.pipe(text, v.regex(/^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$/, 'must be one word, such as high')),
+    'The reasoning effort, passed to the agent as it is.',
+  ),
 });
 
-export const stageSchema = mapping({
-  id: z.string().describe("The stage's name. Its prompt stands under the heading '## <id>'."),
-  mode: z.enum(STAGE_MODES).describe('What kind of stage this is.'),
-  needs: listOf(name).default([]).describe('Stages that must succeed before this one starts.'),
-  providers: listOf(z.preprocess((value) => (typeof value === 'string' ? { provider: value } : value), providerSchema))
-    .default([])
-    .describe('The agents to call. In a sequential stage, executors followed by reviewers make a review loop.'),
-  source: z.string().nullish().describe("An input stage's file, as one {{file:…}} token."),
-  findings: flag
-    .default(false)
-    .describe('Each executor must answer with one findings block, kept as {{<id>.findings}}.'),
-  depth: integer(1).nullish().describe('Calls of a single agent, or fix attempts in each audit of a review loop.'),
-  audit_rounds: integer(1).nullish().describe('How often a review loop may start a fresh review.'),
-  review_starts_with: role.optional().describe('Who goes first in a review loop.'),
-  failure_threshold: integer(0).nullish().describe('How many agents of a parallel stage may fail.'),
-  continue_on_failure: flag.default(false).describe('Let the stage succeed although agents failed or did not approve.'),
-  token_budget: tokenBudgetSchema.nullish().describe('Size limits for what is injected into the prompt.'),
-  worktree: name.nullish().describe("The worktree to work in, or 'none' for the project itself."),
-  workflow: name.optional().describe('The workflow that a foreach stage runs for each item.'),
-  item_input: name.optional().describe('The public input of that workflow which receives the item.'),
-  items: z.unknown().optional().describe('A list of objects, or "{{<id>.output}}" or "{{<id>.findings}}".'),
-  max_items: integer(1).optional().describe('The most items to accept. More fail the stage.'),
-  inputs: namedMap(name).optional().describe('Binds other public inputs of that workflow to stages here.'),
-  with: namedMap(z.string()).optional().describe('Values for the {{param:…}} tokens of that workflow.'),
-  plan: flag.default(false).describe('Ask for a plan, with no file touched.'),
-  read_only: flag.default(false).describe('Keep the agents from changing files.'),
-  run: z
-    .union([nonBlank, z.array(z.string()).min(1)], 'must be a command line, or a list of arguments')
-    .optional()
-    .describe('The command. Text runs in the shell, a list without one. Templates are not expanded here.'),
-  env: namedMap(z.string())
-    .optional()
-    .describe('Variables for the command. Templates work here, and are never read as shell.'),
-  timeout_seconds: positive.optional().describe('Stop the command after this long.'),
-  send_back: mapping({
-    to: name.describe('The earlier stage to go back to.'),
-    max: integer(1).default(3).describe('How many times at most.'),
-  })
-    .optional()
-    .describe('On a rejection or a failed command, run again from an earlier stage.'),
-  when: mapping({
-    output_of: name.describe('The earlier stage whose output decides.'),
-    contains: nonBlank.optional().describe('Run only if the output has this text.'),
-    not_contains: nonBlank.optional().describe('Run only if the output lacks this text.'),
-  })
-    .refine(
+const stageKeys = {
+  id: required(text, "The stage's name. Its prompt stands under the heading '## <id>'."),
+  mode: required(v.picklist(STAGE_MODES), 'What kind of stage this is.'),
+  needs: byDefault([], listOf(name), 'Stages that must succeed before this one starts.'),
+  providers: byDefault(
+    [],
+    listOf(respelt((provider) => ({ provider }), providerSchema)),
+    'The agents to call. In a sequential stage, executors followed by reviewers make a review loop.',
+  ),
+  source: nullish(text, "An input stage's file, as one {{file:…}} token."),
+  findings: byDefault(false, flag, 'Each executor must answer with one findings block, kept as {{<id>.findings}}.'),
+  depth: nullish(integer(1), 'Calls of a single agent, or fix attempts in each audit of a review loop.'),
+  audit_rounds: nullish(integer(1), 'How often a review loop may start a fresh review.'),
+  review_starts_with: optional(role, 'Who goes first in a review loop.'),
+  failure_threshold: nullish(integer(0), 'How many agents of a parallel stage may fail.'),
+  continue_on_failure: byDefault(false, flag, 'Let the stage succeed although agents failed or did not approve.'),
+  token_budget: nullish(tokenBudgetSchema, 'Size limits for what is injected into the prompt.'),
+  worktree: nullish(name, "The worktree to work in, or 'none' for the project itself."),
+  workflow: optional(name, 'The workflow that a foreach stage runs for each item.'),
+  item_input: optional(name, 'The public input of that workflow which receives the item.'),
+  items: optional(v.unknown(), 'A list of objects, or "{{<id>.output}}" or "{{<id>.findings}}".'),
+  max_items: optional(integer(1), 'The most items to accept. More fail the stage.'),
+  inputs: optional(namedMap(name), 'Binds other public inputs of that workflow to stages here.'),
+  with: optional(namedMap(text), 'Values for the {{param:…}} tokens of that workflow.'),
+  plan: byDefault(false, flag, 'Ask for a plan, with no file touched.'),
+  read_only: byDefault(false, flag, 'Keep the agents from changing files.'),
+  run: optional(
+    v.union([nonBlank, someOf(text)], 'must be a command line, or a list of arguments'),
+    'The command. Text runs in the shell, a list without one. Templates are not expanded here.',
+  ),
+  env: optional(namedMap(text), 'Variables for the command. Templates work here, and are never read as shell.'),
+  timeout_seconds: optional(positive, 'Stop the command after this long.'),
+  send_back: optional(
+    mapping({
+      to: required(name, 'The earlier stage to go back to.'),
+      max: byDefault(3, integer(1), 'How many times at most.'),
+    }),
+    'On a rejection or a failed command, run again from an earlier stage.',
+  ),
+  when: optional(
+    where(
+      mapping({
+        output_of: required(name, 'The earlier stage whose output decides.'),
+        contains: optional(nonBlank, 'Run only if the output has this text.'),
+        not_contains: optional(nonBlank, 'Run only if the output lacks this text.'),
+      }),
       (when) => (when.contains === undefined) !== (when.not_contains === undefined),
       "takes one of 'contains' and 'not_contains'",
-    )
-    .optional()
-    .describe('Skip the stage unless this holds.'),
-});
-export type StageFields = z.infer<typeof stageSchema>;
+    ),
+    'Skip the stage unless this holds.',
+  ),
+};
+export const stageSchema = mapping(stageKeys);
+export type StageFields = v.InferOutput<typeof stageSchema>;
 
 /** In the plain-YAML form each stage carries its prompt. */
 export const plainStageSchema = mapping({
-  ...stageSchema.shape,
-  prompt_segments: z
-    .array(mapping({ role: z.enum(['shared', 'executor', 'reviewer']), content: z.string() }))
-    .default([]),
+  ...stageKeys,
+  prompt_segments: v.optional(
+    v.array(mapping({ role: v.picklist(['shared', 'executor', 'reviewer']), content: text })),
+    [],
+  ),
 });
 
 export const importSchema = mapping({
-  path: name.describe('A workflow file, relative to this one.'),
-  as: id.describe('The prefix that its stages get.'),
-  with: namedMap(z.string()).default({}).describe('Values for its {{param:…}} tokens.'),
-  inputs: namedMap(name).default({}).describe('Binds its public inputs to stages here.'),
-  needs: listOf(name).default([]).describe('Stages that must succeed before any of its stages start.'),
+  path: required(name, 'A workflow file, relative to this one.'),
+  as: required(id, 'The prefix that its stages get.'),
+  with: byDefault({}, namedMap(text), 'Values for its {{param:…}} tokens.'),
+  inputs: byDefault({}, namedMap(name), 'Binds its public inputs to stages here.'),
+  needs: byDefault([], listOf(name), 'Stages that must succeed before any of its stages start.'),
 });
-export type ImportFields = z.infer<typeof importSchema>;
+export type ImportFields = v.InferOutput<typeof importSchema>;
 
 export const worktreeSchema = mapping({
-  kind: z
-    .enum(['worktree', 'snapshot'])
-    .describe("In a worktree, edits carry on from stage to stage. A snapshot's are thrown away."),
-  setup_profile: name.nullish().describe('Commands from config.yml to run in each checkout first.'),
-  create_branch: flag.default(false).describe('Point a local branch at the result.'),
-  branch_name: z.string().nullish().describe("That branch's name."),
+  kind: required(
+    v.picklist(['worktree', 'snapshot']),
+    "In a worktree, edits carry on from stage to stage. A snapshot's are thrown away.",
+  ),
+  setup_profile: nullish(name, 'Commands from config.yml to run in each checkout first.'),
+  create_branch: byDefault(false, flag, 'Point a local branch at the result.'),
+  branch_name: nullish(text, "That branch's name."),
 });
-export type WorktreeFields = z.infer<typeof worktreeSchema>;
+export type WorktreeFields = v.InferOutput<typeof worktreeSchema>;
 
 export const budgetSchema = mapping({
-  usd: positive.optional().describe('Dollars, as agents report them or by the configured prices.'),
-  tokens: positive.optional().describe('Input and output tokens together.'),
-  minutes: positive.optional().describe('Running time. Waiting for a person does not count.'),
+  usd: optional(positive, 'Dollars, as agents report them or by the configured prices.'),
+  tokens: optional(positive, 'Input and output tokens together.'),
+  minutes: optional(positive, 'Running time. Waiting for a person does not count.'),
 });
-export type Budget = z.infer<typeof budgetSchema>;
+export type Budget = v.InferOutput<typeof budgetSchema>;
 
 export const workflowSchema = mapping({
-  schema_version: formatVersion.optional().describe('Always "1.0".'),
-  name: z.string().describe('Names the workflow and its run folders.'),
-  description: z.string().nullish().describe('What the workflow is for.'),
-  nodes: z.array(z.unknown()).describe('The stages.'),
-  inputs: namedMap(name).default({}).describe('Public names for input stages, which an importer or --input can bind.'),
-  imports: z.array(z.unknown()).default([]).describe('Other workflows whose stages join this one.'),
-  worktrees: namedMap(worktreeSchema).default({}).describe('Separate Git checkouts for stages to work in.'),
-  repeat_force_run_count: integer(1).optional().describe('Run the whole workflow this many times, reusing nothing.'),
-  budget: budgetSchema.default({}).describe('Pause before the next call once this much is spent.'),
+  schema_version: optional(formatVersion, 'Always "1.0".'),
+  name: required(text, 'Names the workflow and its run folders.'),
+  description: nullish(text, 'What the workflow is for.'),
+  nodes: required(v.array(v.unknown()), 'The stages.'),
+  inputs: byDefault({}, namedMap(name), 'Public names for input stages, which an importer or --input can bind.'),
+  imports: byDefault([], v.array(v.unknown()), 'Other workflows whose stages join this one.'),
+  worktrees: byDefault({}, namedMap(worktreeSchema), 'Separate Git checkouts for stages to work in.'),
+  repeat_force_run_count: optional(integer(1), 'Run the whole workflow this many times, reusing nothing.'),
+  budget: byDefault({}, budgetSchema, 'Pause before the next call once this much is spent.'),
 });
-export type WorkflowFields = z.infer<typeof workflowSchema>;
+export type WorkflowFields = v.InferOutput<typeof workflowSchema>;

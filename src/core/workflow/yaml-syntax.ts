@@ -1,10 +1,13 @@
 import { Composer, type CST, Lexer, type Node, Parser, type YAMLError } from 'yaml';
 import { LIMITS } from '../limits';
 import { formatCount } from '../text';
+import { parseEverydayYaml } from './yaml-quick';
 
 export const MOST_NESTING = 200;
 export const TOO_MANY_STAGES = `A workflow may have at most ${formatCount(LIMITS.stages)} stages, imports included.`;
 const MOST_ERRORS = 3;
+/** The quick parser cannot be stopped at a limit. */
+const MOST_QUICK_CHARS = 2_000_000;
 
 export interface SyntaxFault {
   code: 'yaml' | 'limit';
@@ -48,8 +51,19 @@ function refusal({ stack, offset }: Parser): SyntaxFault | undefined {
     : undefined;
 }
 
+export interface ParsedYaml {
+  /** Undefined where a limit stopped the parser. */
+  root: Node | null | undefined;
+  faults: SyntaxFault[];
+}
+
+export function parseYaml(text: string): ParsedYaml {
+  const root = text.length <= MOST_QUICK_CHARS ? parseEverydayYaml(text, MOST_NESTING / 2) : undefined;
+  return root ? { root, faults: [] } : parseAnyYaml(text);
+}
+
 /** Megabytes of YAML take seconds to parse, so the parser is fed token by token and stopped at a limit. */
-export function parseYaml(text: string): { root: Node | null | undefined; faults: SyntaxFault[] } {
+export function parseAnyYaml(text: string): ParsedYaml {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let strays = 0;

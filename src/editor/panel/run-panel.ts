@@ -1,3 +1,4 @@
+import * as v from 'valibot';
 import * as vscode from 'vscode';
 import { type PanelHostApi, toWire } from '../../protocol/panel';
 import { panelActionSchema, recordFileSchema } from '../../protocol/panel-actions';
@@ -26,13 +27,13 @@ export class RunPanel {
         this.sendSnapshot();
       },
       layOut: (nodes) => engine.worker.layOut(nodes),
-      read: (file, window) => engine.worker.readExcerpt(refOf(this.run), recordFileSchema.parse(file), window),
-      search: (file, text) => engine.worker.searchLog(refOf(this.run), recordFileSchema.parse(file), text),
+      read: (file, window) => engine.worker.readExcerpt(refOf(this.run), v.parse(recordFileSchema, file), window),
+      search: (file, text) => engine.worker.searchLog(refOf(this.run), v.parse(recordFileSchema, file), text),
       changes: (stage) => {
         requireTrust();
         return engine.worker.changes(refOf(this.run), stage);
       },
-      act: (action) => void reportErrors(() => perform(services, this.run, panelActionSchema.parse(action))),
+      act: (action) => void reportErrors(() => perform(services, this.run, v.parse(panelActionSchema, action))),
     };
     this.page = loadPage(panel, context.extensionUri, host);
     panel.title = run.state.name;

@@ -1,8 +1,8 @@
 import * as path from 'node:path';
-import { readIfPresent } from '../../files';
+import { readIfPresent, withAncestors } from '../../files';
 import type { Json } from '../json';
 import type { Ask, CliAdapter, Reply } from '../types';
-import { homeOf, withAncestors, withInstructions } from './instructions';
+import { homeOf, withInstructions } from './instructions';
 import { emitText, noteRetry, option } from './shared';
 
 const statusIn = (message: string): number | undefined => Number(/status:? (\d{3})\b/.exec(message)?.[1]) || undefined;

@@ -1,19 +1,13 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { fileSize, isInside, readIfPresent, realPath } from '../../files';
+import { fileSize, isInside, readIfPresent, realPath, withAncestors } from '../../files';
 import type { Ask } from '../types';
 
 const MOST_BYTES = 256 * 1024;
 
 export function homeOf({ environment }: Ask): string {
   return environment.HOME ?? homedir();
-}
-
-/** `folder` and all above it, nearest first. */
-export function withAncestors(folder: string): string[] {
-  const parent = path.dirname(folder);
-  return parent === folder ? [folder] : [folder, ...withAncestors(parent)];
 }
 
 /**

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
-import * as z from 'zod';
+import * as v from 'valibot';
 import { UserError } from '../../errors';
-import { isInside, parseJson, readUserText, realPath, writeNew } from '../../files';
+import { isInside, readUserText, realPath, writeNew } from '../../files';
 import { LIMITS } from '../../limits';
+import { parseJson } from '../../schema';
 import { wait } from '../../wait';
 import type { MockOptions } from '../../workflow/config-schema';
 import type { Ask, DirectAdapter, Seat } from '../types';
@@ -18,14 +19,18 @@ export const INSTANT_MOCK: MockOptions = {
   fail_when: [],
 };
 
-const mutations = z.array(z.strictObject({ path: z.string().min(1), content: z.string() })).default([]);
-const sidecarSchema = z.preprocess(
-  (value) => (Array.isArray(value) ? { mutations: value } : value),
-  z.strictObject({
+const mutations = v.optional(
+  v.array(v.strictObject({ path: v.pipe(v.string(), v.nonEmpty()), content: v.string() })),
+  [],
+);
+const sidecarSchema = v.pipe(
+  v.unknown(),
+  v.transform((value) => (Array.isArray(value) ? { mutations: value } : value)),
+  v.strictObject({
     mutations,
     workspace_mutations: mutations,
-    required_prompt_contains: z.array(z.string()).default([]),
-    forbidden_prompt_contains: z.array(z.string()).default([]),
+    required_prompt_contains: v.optional(v.array(v.string()), []),
+    forbidden_prompt_contains: v.optional(v.array(v.string()), []),
   }),
 );
 
