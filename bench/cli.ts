@@ -123,6 +123,22 @@ const GROWTH: [name: string, size: number, prepare: (size: number) => [Project, 
   ['`validate`, stages', 1000, (size) => [projectWith(layered(size)), ['validate']]],
   ['`run --mock`, stages', 1000, (size) => [projectWith(layered(size)), [...RUN, '--mock']]],
   ['`foreach`, items', 100, (size) => [projectWith(overItems(size)), RUN]],
+  ['`run --mock`, `foreach` stages of one item', 300, (size) => [projectWith(overItems(1, size)), [...RUN, '--mock']]],
+  [
+    '`run`, stages that each add a file',
+    50,
+    (size) => [projectWith(chain(size), { agent: 'cat >/dev/null; echo $$ > src/d0/new$$.ts; echo done' }), RUN],
+  ],
+  [
+    '`run`, megabytes of log',
+    100,
+    (size) => [projectWith(chain(1), { agent: LOUD_AGENT.replace('50000000', `${size}000000`) }), RUN],
+  ],
+  [
+    '`run`, megabytes of answer',
+    5,
+    (size) => [projectWith(chain(1), { agent: LOUD_AGENT.replace('50000000 >&2', `${size}000000`) }), RUN],
+  ],
   [
     '`diff`, `undo` and `redo`, changed files',
     200,

@@ -42,9 +42,9 @@ export function layered(count: number, agent = 'a') {
   );
 }
 
-export function overItems(count: number) {
+/** `groups` foreach stages, each over `count` items. */
+export function overItems(count: number, groups = 1) {
   const each = {
-    id: 'each',
     mode: 'foreach',
     workflow: 'lib/item.task.md',
     item_input: 'item',
@@ -55,7 +55,10 @@ export function overItems(count: number) {
     { work: '{{item.output}}' },
     { inputs: { item: 'item' } },
   );
-  return { [MAIN]: workflow([each]), '.crewplane/workflows/lib/item.task.md': body };
+  return {
+    [MAIN]: workflow(times(groups, (n) => ({ id: `each${n}`, ...each }))),
+    '.crewplane/workflows/lib/item.task.md': body,
+  };
 }
 
 export function sourceFiles(count: number, version = 1) {

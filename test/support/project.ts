@@ -9,7 +9,7 @@ export const MAIN = '.crewplane/workflows/main.task.md';
 
 const scratchFolders: string[] = [];
 process.on('exit', () => {
-  for (const folder of scratchFolders) fs.rmSync(folder, { recursive: true, force: true });
+  for (const folder of scratchFolders) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 });
 
 export function scratchFolder() {
@@ -102,8 +102,8 @@ export class Project {
   }
 
   git(...args: string[]) {
-    const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
-    return execFileSync('git', [...identity, ...args], {
+    const settings = ['user.name=Test', 'user.email=test@example.com', 'gc.auto=0'].flatMap((each) => ['-c', each]);
+    return execFileSync('git', [...settings, ...args], {
       cwd: this.root,
       env: this.env,
       encoding: 'utf8',

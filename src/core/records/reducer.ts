@@ -26,14 +26,29 @@ export function reduce(state: RunState, events: readonly RunEvent[]): RunState {
   // Copied once for the whole batch: a copy per event would be quadratic in the size of the graph.
   const run = copyOf(state);
   for (const event of events) apply(run, event);
-  return run;
+  const adds = events.some(({ event_type: type }) => type === 'topology_expanded' || type === 'workflow_started');
+  return adds ? copyOf(run) : run;
+}
+
+/** `apply` adds a foreach's instances at the end. Here they move before their group, for all groups in one pass. */
+function inOrder(stages: RunState['stages']): RunState['stages'] {
+  const ordered: RunState['stages'] = new Map();
+  for (const stage of stages.values()) {
+    if (stage.group) continue;
+    for (const id of stage.instances ?? []) {
+      const instance = stages.get(id);
+      if (instance) ordered.set(id, instance);
+    }
+    ordered.set(stage.id, stage);
+  }
+  return ordered;
 }
 
 /** A copy that `apply` may change. */
 export function copyOf(state: RunState): RunState {
   return {
     ...state,
-    stages: new Map(state.stages),
+    stages: inOrder(state.stages),
     checkpoints: [...state.checkpoints],
     changeSets: new Map(state.changeSets),
   };
@@ -145,26 +160,20 @@ function start(run: RunState, event: EventOf<'workflow_started'>, time: number):
 
 function expand(run: RunState, event: EventOf<'topology_expanded'>): void {
   const { group_id: group, additions } = event;
+  const owner = run.stages.get(group);
+  if (!owner) return;
   const added = new Set(additions.map(({ id }) => id));
   const needed = new Set(additions.flatMap(({ dependencies }) => dependencies));
-  const stages = [...run.stages.values()];
-  const earlier = run.stages;
-  run.stages = new Map();
-  for (const stage of stages) {
-    if (stage.group === group || added.has(stage.id)) continue;
-    if (stage.id !== group) run.stages.set(stage.id, stage);
-    else {
-      const groupNeeds = event.group_dependencies ?? stage.needs;
-      for (const outline of additions) {
-        // An instance's item comes from what the group needs.
-        const dependencies = outline.dependencies.length ? outline.dependencies : groupNeeds;
-        const fresh = newStage({ ...outline, dependencies }, group);
-        run.stages.set(outline.id, redeclared(earlier.get(outline.id) ?? fresh, fresh));
-      }
-      const ends = [...added].filter((id) => !needed.has(id));
-      run.stages.set(group, { ...stage, needs: ends.length ? ends : groupNeeds });
-    }
+  const groupNeeds = event.group_dependencies ?? owner.needs;
+  for (const id of owner.instances ?? []) if (!added.has(id)) run.stages.delete(id);
+  for (const outline of additions) {
+    // An instance's item comes from what the group needs.
+    const dependencies = outline.dependencies.length ? outline.dependencies : groupNeeds;
+    const fresh = newStage({ ...outline, dependencies }, group);
+    run.stages.set(outline.id, redeclared(run.stages.get(outline.id) ?? fresh, fresh));
   }
+  const ends = [...added].filter((id) => !needed.has(id));
+  run.stages.set(group, { ...owner, instances: [...added], needs: ends.length ? ends : groupNeeds });
 }
 
 function startCall(run: RunState, event: EventOf<'invocation_started'>, time: number): void {

@@ -51,6 +51,8 @@ export interface StageState {
   worktree?: string;
   /** The foreach stage that added it. */
   group?: string;
+  /** The stages that this foreach stage added. */
+  instances?: string[];
   status: StageStatus;
   /** How often it was started in this run. */
   attempt: number;

@@ -103,7 +103,7 @@ export function publishGenerated(
     const source = generatedFolder(file);
     const target = path.join(folder.results, 'generated-files', stage.id, task);
     // A stage that was sent back has published before.
-    fs.rmSync(target, { recursive: true, force: true });
+    if (fs.existsSync(target)) fs.rmSync(target, { recursive: true, force: true });
     if (!fs.existsSync(source)) continue;
     fs.cpSync(source, target, { recursive: true });
     for (const name of fs.readdirSync(source, { recursive: true, encoding: 'utf8' }).sort()) {

@@ -60,7 +60,9 @@ export class Checkpoints {
   /** Callers that ask while one is being taken share the next. */
   take(): Promise<Checkpoint> {
     if (!this.queued) {
-      this.queued = this.running.then(() => {
+      this.queued = this.running.then(async () => {
+        // Stages that end together share one look at the files.
+        await new Promise(setImmediate);
         this.queued = undefined;
         return this.captureOrRetry();
       });

@@ -9,6 +9,7 @@ type Key = keyof StageFields;
 type Kind = Exclude<StageFields['mode'], 'sequential'> | 'single-agent sequential' | 'review loop';
 
 export const RESERVED_IDS = ['.', '..', 'logs', 'manifests', 'workspace-exports', 'preflight'];
+const ALWAYS_ALLOWED = ['id', 'mode', 'prompt_segments'];
 const AGENT_KEYS: Key[] = [
   'needs',
   'when',
@@ -67,10 +68,10 @@ export function checkStage(stage: DeclaredStage, problems: Problems): void {
 
   // Where the providers are unknown, so is whether this is a review loop; that kind allows the most.
   const kind = fields.mode === 'sequential' && lost.has('providers') ? 'review loop' : kindOf(fields);
-  const allowed = ['id', 'mode', 'prompt_segments', ...ALLOWED_KEYS[kind]];
+  const allowed: readonly string[] = ALLOWED_KEYS[kind];
   for (const key of stage.keys) {
     const value = own<unknown>(fields, key);
-    if (value === undefined || lost.has(key) || allowed.includes(key)) continue;
+    if (value === undefined || lost.has(key) || ALWAYS_ALLOWED.includes(key) || allowed.includes(key)) continue;
     if (!isEmpty(value) || kind === 'foreach' || key === 'worktree') {
       problems.error('misplaced-key', stage.keyAt(key), `'${key}' does not apply to this ${kind} stage. Remove it.`);
     }
@@ -147,10 +148,9 @@ function checkProviders(stage: DeclaredStage, kind: Kind, problems: Problems): v
     );
   }
   if (stage.lost.has('prompt_segments')) return;
-  const heading = isMarkdown(stage.at().source.file) ? stage.section?.heading : stage.at('id');
-  const blank = [...new Set(kind === 'review loop' ? roles : (['executor'] as const))].find(
-    (role) => !hasText(stage, role),
-  );
-  if (heading && blank)
+  const blank =
+    kind === 'review loop' ? roles.find((role) => !hasText(stage, role)) : !hasText(stage, 'executor') && 'executor';
+  const heading = blank && (isMarkdown(stage.at().source.file) ? stage.section?.heading : stage.at('id'));
+  if (heading)
     problems.error('blank-prompt', heading, `The ${blank} prompt of '${id}' is blank. Say what the agent should do.`);
 }

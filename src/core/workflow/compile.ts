@@ -104,7 +104,8 @@ function compileStage(
       };
     }
     default:
-      return { ...common, mode: fields.mode, prompt: prompt(), worktree, ...agentSettings(stage, context) };
+      // Spreading is several times slower, which shows in a workflow of thousands of stages.
+      return Object.assign(common, { mode: fields.mode, prompt: prompt(), worktree }, agentSettings(stage, context));
   }
 }
 

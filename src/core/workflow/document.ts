@@ -143,5 +143,11 @@ function readStage(
     pieces: splitTemplate(content, yaml.at([...path, 'prompt_segments', index, 'content'])),
   }));
   const keys = Object.keys(Object(node));
-  return { ...declared(fields, yaml, path), broken: lost.has('mode'), lost, keys, section: undefined, segments };
+  return Object.assign(declared(fields, yaml, path), {
+    broken: lost.has('mode'),
+    lost,
+    keys,
+    section: undefined,
+    segments,
+  });
 }

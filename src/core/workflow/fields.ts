@@ -1,5 +1,4 @@
 import type * as v from 'valibot';
-import { isScalar } from 'yaml';
 import type { Schema } from '../schema';
 import { type Problems, replacement } from './problems';
 import { check, choicesOf, isUnknownKey, own } from './values';
@@ -122,8 +121,8 @@ export function readFields<T>(
 /** Crewplane takes some numbers and booleans only without quotes. */
 export function requireUnquoted(yaml: YamlBlock, path: Path, problems: Problems): void {
   const node = yaml.nodeAt(path);
-  if (isScalar(node) && node.type !== 'PLAIN') {
-    const fix = replacement('Remove the quotes', yaml.at(path), String(node.value));
+  if (node?.kind === 'scalar' && !node.plain) {
+    const fix = replacement('Remove the quotes', yaml.at(path), node.text);
     problems.error('invalid-value', yaml.at(path), `Write '${String(path.at(-1))}' without quotes.`, { fix });
   }
 }

@@ -1,4 +1,3 @@
-import { isMap, isScalar, isSeq } from 'yaml';
 import type { DeclaredStage, WorkflowDocument } from './document';
 import { type Fix, replacement } from './problems';
 import { type Span, textOf } from './source';
@@ -23,7 +22,7 @@ export function setKey(
   value: string,
 ): Fix | undefined {
   const [entry, present] = [yaml.nodeAt(stage.path), yaml.nodeAt([...stage.path, key])];
-  if (!isMap(entry)) return undefined;
+  if (entry?.kind !== 'mapping') return undefined;
   if (present) return replacement(title, yaml.spanOf(present), value);
   const mode = stage.at('mode');
   return entry.flow
@@ -36,9 +35,9 @@ export function addNeed(document: WorkflowDocument, stage: DeclaredStage, name: 
   const title = `Add '${name}' to the needs of '${stage.fields.id}'`;
   const needs = yaml.nodeAt([...stage.path, 'needs']);
   // Other stages may share a list that has an anchor.
-  if (needs && 'anchor' in needs && needs.anchor) return undefined;
-  if (!isSeq(needs) || !needs.items.length) {
-    const written = isScalar(needs) ? [textOf(yaml.spanOf(needs))] : stage.fields.needs;
+  if (needs?.anchor) return undefined;
+  if (needs?.kind !== 'list' || !needs.items.length) {
+    const written = needs?.kind === 'scalar' ? [textOf(yaml.spanOf(needs))] : stage.fields.needs;
     return setKey(title, document, stage, 'needs', `[${[...written, name].join(', ')}]`);
   }
   const last = yaml.spanOf(needs.items.at(-1));

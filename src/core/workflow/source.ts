@@ -26,7 +26,10 @@ export class Source {
   ) {}
 
   private get lineStarts(): number[] {
-    this.starts ??= [0, ...Array.from(this.text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length)];
+    if (!this.starts) {
+      this.starts = [0];
+      for (const lineBreak = /\r\n?|\n/g; lineBreak.test(this.text); ) this.starts.push(lineBreak.lastIndex);
+    }
     return this.starts;
   }
 

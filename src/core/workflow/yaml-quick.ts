@@ -1,30 +1,15 @@
-import {
-  COLLECTION_STYLE,
-  CORE_SCHEMA,
-  EVENT_ID,
-  type Event,
-  getScalarValue,
-  parseEvents,
-  SCALAR_STYLE,
-} from 'js-yaml';
-import { type Node, Pair, Scalar, YAMLMap, YAMLSeq } from 'yaml';
+import { COLLECTION_STYLE, EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE } from 'js-yaml';
+import type { YamlNode, YamlPair } from './yaml-tree';
 
-const SCALAR_TYPES = {
-  [SCALAR_STYLE.PLAIN]: 'PLAIN',
-  [SCALAR_STYLE.SINGLE_QUOTED]: 'QUOTE_SINGLE',
-  [SCALAR_STYLE.DOUBLE_QUOTED]: 'QUOTE_DOUBLE',
-  [SCALAR_STYLE.LITERAL_BLOCK]: 'BLOCK_LITERAL',
-  [SCALAR_STYLE.FOLDED_BLOCK]: 'BLOCK_FOLDED',
-} as const;
 const COLON = /[ \t]*:[ \t]*/y;
 const CLOSING_BRACKET = /(?:[\s,]|#.*\r?\n)*[\]}]/y;
 
 /**
- * The tree that `yaml` would build, from js-yaml, which is several times quicker. But js-yaml gives up at the first
+ * js-yaml is several times quicker than `yaml`. But it gives up at the first
  * slip, refuses some layouts that Crewplane takes, and leaves some places out. So this gives undefined for
  * all that is not everyday YAML: errors, anchors, tags, and entries with no text.
  */
-export function parseEverydayYaml(text: string, maxDepth: number): Node | undefined {
+export function parseEverydayYaml(text: string, maxDepth: number): YamlNode | undefined {
   let events: Event[];
   let next = 1;
   /** The end of the last node that was read. */
@@ -36,34 +21,37 @@ export function parseEverydayYaml(text: string, maxDepth: number): Node | undefi
     end = pattern.lastIndex;
   }
 
-  function read(isValue: boolean): Node {
+  function read(isValue: boolean): YamlNode {
     const event = events[next++];
     if (!event || !('tagStart' in event) || event.tagStart >= 0 || event.anchorStart >= 0) throw new RangeError();
     if (event.type === EVENT_ID.SCALAR) {
-      const type = SCALAR_TYPES[event.style];
-      const source = getScalarValue(text, event);
-      const scalar = new Scalar(type === 'PLAIN' ? CORE_SCHEMA.resolveImplicitScalarTag(source).value : source);
-      const quotes = type.startsWith('QUOTE') ? 1 : 0;
+      const quotes = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED ? 1 : 0;
       if (event.valueStart >= 0) end = event.valueEnd + quotes;
       else if (isValue) skip(COLON);
       else throw new RangeError();
-      scalar.range = [event.valueStart < 0 ? end : event.valueStart - quotes, end, end];
-      scalar.source = source;
-      scalar.type = type;
-      return scalar;
+      const start = event.valueStart < 0 ? end : event.valueStart - quotes;
+      return {
+        kind: 'scalar',
+        start,
+        end,
+        text: getScalarValue(text, event),
+        plain: event.style === SCALAR_STYLE.PLAIN,
+      };
     }
-    const collection = event.type === EVENT_ID.MAPPING ? new YAMLMap() : new YAMLSeq();
-    collection.flow = event.style === COLLECTION_STYLE.FLOW;
-    if (collection.flow && text[event.start] !== (collection instanceof YAMLMap ? '{' : '[')) throw new RangeError();
-    end = event.start + 1;
+    const { start } = event;
+    const isList = event.type === EVENT_ID.SEQUENCE;
+    const flow = event.style === COLLECTION_STYLE.FLOW;
+    if (flow && text[start] !== (isList ? '[' : '{')) throw new RangeError();
+    const items: YamlNode[] = [];
+    const pairs: YamlPair[] = [];
+    end = start + 1;
     while (events[next]?.type !== EVENT_ID.POP) {
-      if (collection instanceof YAMLMap) collection.items.push(new Pair(read(false), read(true)));
-      else collection.items.push(read(false));
+      if (isList) items.push(read(false));
+      else pairs.push({ key: read(false), value: read(true) });
     }
     next++;
-    if (collection.flow) skip(CLOSING_BRACKET);
-    collection.range = [event.start, end, end];
-    return collection;
+    if (flow) skip(CLOSING_BRACKET);
+    return isList ? { kind: 'list', start, end, items, flow } : { kind: 'mapping', start, end, pairs, flow };
   }
 
   try {

@@ -1,7 +1,8 @@
-import { Composer, type CST, Lexer, type Node, Parser, type YAMLError } from 'yaml';
+import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, Parser, type YAMLError } from 'yaml';
 import { LIMITS } from '../limits';
 import { formatCount } from '../text';
 import { parseEverydayYaml } from './yaml-quick';
+import type { YamlNode } from './yaml-tree';
 
 export const MOST_NESTING = 200;
 export const TOO_MANY_STAGES = `A workflow may have at most ${formatCount(LIMITS.stages)} stages, imports included.`;
@@ -51,9 +52,29 @@ function refusal({ stack, offset }: Parser): SyntaxFault | undefined {
     : undefined;
 }
 
+function treeOf(node: unknown): YamlNode | undefined {
+  const [start = 0, end = 0]: number[] = Object(node).range ?? [];
+  if (isAlias(node)) return { kind: 'alias', start, end, name: node.source };
+  if (isScalar(node)) {
+    const plain = node.type === 'PLAIN' && !node.tag?.endsWith('str');
+    return { kind: 'scalar', start, end, anchor: node.anchor, text: node.source ?? '', plain };
+  }
+  if (!isSeq(node) && !isMap(node)) return undefined;
+  const common = { start, end, anchor: node.anchor, flow: Boolean(node.flow) };
+  const orNothing = (inner: unknown): YamlNode =>
+    treeOf(inner) ?? { kind: 'scalar', start, end: start, text: '', plain: true };
+  return isSeq(node)
+    ? { kind: 'list', ...common, items: node.items.map(orNothing) }
+    : {
+        kind: 'mapping',
+        ...common,
+        pairs: node.items.map(({ key, value }) => ({ key: orNothing(key), value: treeOf(value) })),
+      };
+}
+
 export interface ParsedYaml {
   /** Undefined where a limit stopped the parser. */
-  root: Node | null | undefined;
+  root: YamlNode | null | undefined;
   faults: SyntaxFault[];
 }
 
@@ -80,13 +101,14 @@ export function parseAnyYaml(text: string): ParsedYaml {
   tokens.push(...parser.end());
   // The library's own check for duplicate keys is quadratic.
   const [first, second] = new Composer({ uniqueKeys: false }).compose(tokens, true, text.length);
+  const root = treeOf(first?.contents) ?? null;
   const unknownTags = (first?.warnings ?? []).filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
   const errors = [...(first?.errors ?? []).filter(({ message }) => !TOLERATED.test(message)), ...unknownTags];
   // Text pasted from a web page has these. They look right, so the parser's own words would be no help.
   const pasted = errors.length ? text.search(/\u00A0(?<=(^[ -]*|:).)/m) : -1;
   if (pasted !== -1) {
     const message = 'Invalid YAML: this is a no-break space. Replace it, and others like it, with ordinary spaces.';
-    return { root: first?.contents ?? null, faults: [{ code: 'yaml', start: pasted, end: pasted + 1, message }] };
+    return { root, faults: [{ code: 'yaml', start: pasted, end: pasted + 1, message }] };
   }
   const faults: SyntaxFault[] = [];
   for (const error of errors.sort((a, b) => a.pos[0] - b.pos[0])) {
@@ -105,5 +127,5 @@ export function parseAnyYaml(text: string): ParsedYaml {
       message: "A second YAML document starts here. Remove the '---' or '...'.",
     });
   }
-  return { root: first?.contents ?? null, faults };
+  return { root, faults };
 }

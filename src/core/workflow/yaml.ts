@@ -1,16 +1,20 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, type Scalar, type YAMLMap } from 'yaml';
+import { CORE_SCHEMA } from 'js-yaml';
 import { clip } from '../text';
 import type { Problems } from './problems';
-import { type Source, type Span, touches } from './source';
+import { type Source, type Span, textOf, touches } from './source';
 import { MOST_NESTING, parseYaml } from './yaml-syntax';
+import type { YamlMapping, YamlNode, YamlPair, YamlScalar } from './yaml-tree';
 
 export type Path = readonly PropertyKey[];
 
 const TRUE_WORD = /^(true|yes|on)$/i;
 const FALSE_WORD = /^(false|no|off)$/i;
+const NOTHING = /^(~|null|Null|NULL|)$/;
 const MOST_ALIASED_VALUES = 500_000;
 /** A long text behind an alias counts as several values. */
 const CHARS_PER_VALUE = 32;
+/** A mapping with more keys gets an index. */
+const MOST_SEARCHED = 16;
 
 export function readBoolean(text: string): boolean | undefined {
   if (TRUE_WORD.test(text)) return true;
@@ -18,29 +22,28 @@ export function readBoolean(text: string): boolean | undefined {
 }
 
 /** A scalar as it was typed, so that `1.0` and `010` keep their spelling; the schema gives it a type. */
-function asSpelled(scalar: Scalar): unknown {
-  return scalar.value === null ? null : (scalar.source ?? String(scalar.value));
+function asSpelled({ text, plain }: YamlScalar): unknown {
+  return plain && NOTHING.test(text) ? null : text;
 }
 
-/** A scalar as YAML 1.1 types it, for free-form data that has no schema. */
-function asTyped(scalar: Scalar): unknown {
-  const word = scalar.type === 'PLAIN' && typeof scalar.value === 'string' ? readBoolean(scalar.value) : undefined;
-  return word ?? scalar.value;
+/** A scalar as YAML types it, with the booleans of 1.1, for free-form data that has no schema. */
+function asTyped({ text, plain }: YamlScalar): unknown {
+  return plain ? (readBoolean(text) ?? CORE_SCHEMA.resolveImplicitScalarTag(text).value) : text;
 }
 
-function keyOf(pair: Pair): string {
-  return isScalar(pair.key) ? (pair.key.source ?? String(pair.key.value)) : '(not text)';
+function keyOf({ key }: YamlPair): string {
+  return key.kind === 'scalar' ? key.text : '(not text)';
 }
 
 /** A YAML text inside a source file, which can say where each of its values stands. */
 export class YamlBlock {
   /** Undefined where nothing could be understood. */
   readonly value: unknown;
-  readonly root: Node | null;
   readonly hasSyntaxErrors: boolean;
-  private readonly anchors = new Map<string, Node>();
-  private readonly pairs = new Map<YAMLMap, Map<string, Pair>>();
-  private readonly typed = new Map<Node | undefined, unknown>();
+  private readonly root: YamlNode | undefined;
+  private readonly anchors = new Map<string, YamlNode>();
+  private readonly pairs = new Map<YamlMapping, Map<string, YamlPair>>();
+  private readonly typed = new Map<YamlNode | undefined, unknown>();
   private aliasBudget = MOST_ALIASED_VALUES;
 
   /** A `confidential` file may hold secrets anywhere, and its problems quote none of it. */
@@ -55,8 +58,8 @@ export class YamlBlock {
     for (const fault of faults)
       problems.error(fault.code, source.span(start + fault.start, Math.min(end, start + fault.end)), fault.message);
     this.hasSyntaxErrors = faults.length > 0;
-    this.root = root ?? null;
-    this.value = root === undefined ? undefined : this.convert(root, asSpelled, 0, false);
+    this.root = root ?? undefined;
+    this.value = root === undefined ? undefined : this.convert(this.root, asSpelled, 0, false);
     if (this.aliasBudget < 0) {
       problems.error('limit', source.span(start), 'The aliases of this YAML nest too deeply or expand to too much.');
       this.value = undefined;
@@ -75,19 +78,21 @@ export class YamlBlock {
     return this.typed.get(node);
   }
 
-  nodeAt(path: Path): Node | undefined {
+  nodeAt(path: Path): YamlNode | undefined {
     const { node, exact } = this.walk(path);
-    return exact && isNode(node) ? node : undefined;
+    return exact ? node : undefined;
   }
 
   /** Where the value at `path` stands. A collection or a missing value is marked by its nearest key. */
   at(path: Path): Span {
     const { node, key, exact } = this.walk(path);
     // A scalar may be short for a list or a mapping, as in `providers: claude`.
-    if ((exact && isAlias(node)) || (isScalar(node) && (node.source !== '' || node.type !== 'PLAIN')))
+    if ((exact && node?.kind === 'alias') || (node?.kind === 'scalar' && (node.text !== '' || !node.plain)))
       return this.spanOf(node);
-    const first = isMap(node) ? node.items[0] : undefined;
-    return this.spanOf(key ?? (isScalar(first?.value) && first.value.source ? first.value : (first?.key ?? node)));
+    const first = node?.kind === 'mapping' ? node.pairs[0] : undefined;
+    return this.spanOf(
+      key ?? (first?.value?.kind === 'scalar' && first.value.text ? first.value : (first?.key ?? node)),
+    );
   }
 
   keyAt(path: Path): Span {
@@ -97,17 +102,17 @@ export class YamlBlock {
 
   /** The key or value that `offset` touches. The path of a key includes that key. */
   scalarAt(offset: number): { path: Path; isKey: boolean; span: Span } | undefined {
-    const isHere = (node: unknown): boolean => isNode(node) && touches(this.spanOf(node), offset);
+    const isHere = (node: YamlNode | undefined): boolean => node !== undefined && touches(this.spanOf(node), offset);
     const path: PropertyKey[] = [];
-    for (let node: unknown = this.root; isHere(node); ) {
-      if (isScalar(node)) return { path, isKey: false, span: this.spanOf(node) };
-      if (isSeq(node)) {
+    for (let node = this.root; node && isHere(node); ) {
+      if (node.kind === 'scalar') return { path, isKey: false, span: this.spanOf(node) };
+      if (node.kind === 'list') {
         const index = node.items.findLastIndex(isHere);
         path.push(index);
         node = node.items[index];
         continue;
       }
-      const pair = isMap(node) ? node.items.findLast(({ key, value }) => isHere(key) || isHere(value)) : undefined;
+      const pair = node.kind === 'mapping' && node.pairs.findLast(({ key, value }) => isHere(key) || isHere(value));
       if (!pair) break;
       path.push(keyOf(pair));
       if (isHere(pair.key)) return { path, isKey: true, span: this.spanOf(pair.key) };
@@ -116,73 +121,76 @@ export class YamlBlock {
     return undefined;
   }
 
-  spanOf(node: unknown): Span {
-    const [from, to] = (isNode(node) && node.range) || [0, 0];
-    return this.source.span(this.start + from, this.start + to);
+  spanOf(node: YamlNode | undefined): Span {
+    return this.source.span(this.start + (node?.start ?? 0), this.start + (node?.end ?? 0));
   }
 
-  private walk(path: Path): { node: unknown; key: unknown; exact: boolean } {
-    let node: unknown = this.root;
-    let key: unknown;
+  private walk(path: Path): { node: YamlNode | undefined; key: YamlNode | undefined; exact: boolean } {
+    let node = this.root;
+    let key: YamlNode | undefined;
     for (const step of path) {
-      const parent = isAlias(node) ? this.anchors.get(node.source) : node;
-      const pair = isMap(parent) ? this.pairOf(parent, String(step).trim()) : undefined;
-      const child = isSeq(parent) && typeof step === 'number' ? parent.items[step] : pair?.value;
-      if (child === undefined) return { node, key, exact: false };
-      [node, key] = [child, pair?.key];
+      const parent = node?.kind === 'alias' ? this.anchors.get(node.name) : node;
+      const pair = parent?.kind === 'mapping' ? this.pairOf(parent, String(step).trim()) : undefined;
+      const child = parent?.kind === 'list' && typeof step === 'number' ? parent.items[step] : pair?.value;
+      if (!child && !pair) return { node, key, exact: false };
+      node = child;
+      key = pair?.key;
     }
     return { node, key, exact: true };
   }
 
-  private pairOf(map: YAMLMap, key: string): Pair | undefined {
-    let byKey = this.pairs.get(map);
+  private pairOf(mapping: YamlMapping, key: string): YamlPair | undefined {
+    if (mapping.pairs.length <= MOST_SEARCHED) return mapping.pairs.find((pair) => keyOf(pair).trim() === key);
+    let byKey = this.pairs.get(mapping);
     if (!byKey) {
-      byKey = new Map(map.items.toReversed().map((pair) => [keyOf(pair).trim(), pair]));
-      this.pairs.set(map, byKey);
+      byKey = new Map(mapping.pairs.toReversed().map((pair) => [keyOf(pair).trim(), pair]));
+      this.pairs.set(mapping, byKey);
     }
     return byKey.get(key);
   }
 
-  private convert(node: unknown, scalar: (node: Scalar) => unknown, depth: number, aliased: boolean): unknown {
+  private convert(
+    node: YamlNode | undefined,
+    read: (scalar: YamlScalar) => unknown,
+    depth: number,
+    aliased: boolean,
+  ): unknown {
     if (depth > MOST_NESTING) this.aliasBudget = -1;
-    if (aliased) this.aliasBudget -= 1 + (isScalar(node) ? (node.source?.length ?? 0) / CHARS_PER_VALUE : 0);
-    if (!isNode(node) || this.aliasBudget < 0) return null;
-    if (isAlias(node)) {
-      const target = this.anchors.get(node.source);
+    if (aliased) this.aliasBudget -= 1 + (node?.kind === 'scalar' ? node.text.length / CHARS_PER_VALUE : 0);
+    if (!node || this.aliasBudget < 0) return null;
+    if (node.kind === 'alias') {
+      const target = this.anchors.get(node.name);
       if (!target && !this.hasSyntaxErrors)
         this.problems.error(
           'yaml',
           this.spanOf(node),
           'No anchor of this name comes before it. Quote a value that starts with *.',
         );
-      return this.convert(target, scalar, depth + 1, true);
+      return this.convert(target, read, depth + 1, true);
     }
     if (node.anchor && !aliased) this.anchors.set(node.anchor, node);
-    if (isScalar(node)) return scalar(node);
-    if (isSeq(node)) return node.items.map((item) => this.convert(item, scalar, depth + 1, aliased));
-    const template = this.bareTemplate(node);
-    if (template) return template;
-    const entries = new Map<string, unknown>();
-    for (const pair of node.items) {
+    if (node.kind === 'scalar') return read(node);
+    if (node.kind === 'list') return node.items.map((item) => this.convert(item, read, depth + 1, aliased));
+    // YAML reads an unquoted `{{file:x}}` as a mapping inside a mapping, which nobody means.
+    if (node.flow && this.source.text.startsWith('{{', this.start + node.start))
+      return textOf(this.spanOf(node)).trim();
+    let entries: Record<string, unknown> = {};
+    for (const pair of node.pairs) {
       const key = keyOf(pair);
       if (key === '<<')
         this.problems.error('yaml', this.spanOf(pair.key), 'Merge keys (<<) are not supported. Write the keys out.');
-      else if (!entries.has(key)) entries.set(key, this.convert(pair.value, scalar, depth + 1, aliased));
-      else if (!this.hasSyntaxErrors)
+      else if (!Object.hasOwn(entries, key)) {
+        const value = this.convert(pair.value, read, depth + 1, aliased);
+        // Assigning to this key would set the prototype.
+        if (key === '__proto__') entries = { ...entries, [key]: value };
+        else entries[key] = value;
+      } else if (!this.hasSyntaxErrors)
         this.problems.error(
           'duplicate-key',
           this.spanOf(pair.key),
           `Duplicate key ${this.quote(key) ?? 'here'}. Remove one of the two.`,
         );
     }
-    return Object.fromEntries(entries);
-  }
-
-  /** YAML reads an unquoted `{{file:x}}` as a map inside a map, which nobody means. */
-  private bareTemplate(node: Node): string | undefined {
-    const { start, end } = this.spanOf(node);
-    return isMap(node) && node.flow && this.source.text.startsWith('{{', start)
-      ? this.source.text.slice(start, end).trim()
-      : undefined;
+    return entries;
   }
 }

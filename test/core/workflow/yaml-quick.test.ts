@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { isMap, isScalar, isSeq } from 'yaml';
 import { parseEverydayYaml } from '../../../src/core/workflow/yaml-quick';
 import { parseAnyYaml } from '../../../src/core/workflow/yaml-syntax';
 
@@ -26,24 +25,17 @@ nodes:
 `;
 
 /** All that the validator reads of a tree. A block has no end of its own, and a block of text starts below its sign. */
-function shapeOf(node) {
-  if (isScalar(node))
-    return [
-      node.type,
-      node.source,
-      node.value,
-      node.source && !node.type.startsWith('BLOCK') && node.range.slice(0, 2),
-    ];
-  const place = node.flow ? node.range.slice(0, 2) : node.range[0];
-  if (isSeq(node)) return [place, node.items.map(shapeOf)];
-  assert.ok(isMap(node));
-  return [place, node.items.map(({ key, value }) => [shapeOf(key), shapeOf(value)])];
+function shapeOf({ kind, start, end, text, plain, flow, items, pairs }, source: string) {
+  const inner = (node) => shapeOf(node, source);
+  if (kind === 'scalar')
+    return [text, plain, text && (plain || /^(["']).*\1$/s.test(source.slice(start, end))) && [start, end]];
+  return [kind, start, flow && end, items?.map(inner) ?? pairs.map(({ key, value }) => [inner(key), inner(value)])];
 }
 
 describe('the quick YAML parser', () => {
   it('reads everyday YAML as the tolerant one does', () => {
     for (const text of [SAMPLE, SAMPLE.replaceAll('\n', '\r\n')])
-      assert.deepEqual(shapeOf(parseEverydayYaml(text, 100)), shapeOf(parseAnyYaml(text).root));
+      assert.deepEqual(shapeOf(parseEverydayYaml(text, 100), text), shapeOf(parseAnyYaml(text).root, text));
   });
 
   it('gives the same tree or none, after any edits', () => {
@@ -53,7 +45,7 @@ describe('the quick YAML parser', () => {
       const text = edits.reduce((whole, [at, cut, put]) => whole.slice(0, at) + put + whole.slice(at + cut), SAMPLE);
       const quick = parseEverydayYaml(text, 100);
       const { root, faults } = parseAnyYaml(text);
-      if (quick && !faults.length) assert.deepEqual(shapeOf(quick), shapeOf(root), text);
+      if (quick && !faults.length) assert.deepEqual(shapeOf(quick, text), shapeOf(root, text), text);
     });
     fc.assert(property, { seed: 1, numRuns: 1500 });
   });
