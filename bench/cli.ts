@@ -131,7 +131,7 @@ const GROWTH: [name: string, size: number, prepare: (size: number) => [Project, 
   ],
   [
     '`run`, megabytes of log',
-    100,
+    50,
     (size) => [projectWith(chain(1), { agent: LOUD_AGENT.replace('50000000', `${size}000000`) }), RUN],
   ],
   [

@@ -25,7 +25,7 @@ export class Checkpoints {
   private readonly index: TreeIndex;
   private latest: Latest | undefined;
   private isNews = false;
-  private readonly ignoredAt = new WeakMap<Checkpoint, readonly string[]>();
+  private readonly knownAt = new WeakMap<Checkpoint, Latest>();
   private running: Promise<unknown> = Promise.resolve();
   private queued: Promise<Checkpoint> | undefined;
 
@@ -76,7 +76,10 @@ export class Checkpoints {
    * been added, and an undo would delete it, so this tree has it too.
    */
   async baseline(before: Checkpoint, after: Checkpoint): Promise<{ tree: string; revealed: string[] }> {
-    const ignored = new Set(this.ignoredAt.get(before));
+    const [then, now] = [this.knownAt.get(before), this.knownAt.get(after)];
+    const [ignored, stillIgnored] = [new Set(then?.ignored), new Set(now?.ignored)];
+    if (String(then?.forced) === String(now?.forced) && then?.ignored.every((file) => stillIgnored.has(file)))
+      return { tree: before.tree, revealed: [] };
     const wasIgnored = (file: string): boolean =>
       file !== '.' && (ignored.has(file) || wasIgnored(path.posix.dirname(file)));
     const revealed = (await this.store.changes(before.tree, after.tree)).flatMap((change) =>
@@ -102,9 +105,9 @@ export class Checkpoints {
     for (let tries = 1; ; tries++) {
       try {
         this.latest = await this.capture(this.latest);
-        const { tree, state, ignored } = this.latest;
+        const { tree, state } = this.latest;
         const checkpoint = { tree, head: state.head, staged: state.staged };
-        this.ignoredAt.set(checkpoint, ignored);
+        this.knownAt.set(checkpoint, this.latest);
         return checkpoint;
       } catch (error) {
         this.latest = undefined;
