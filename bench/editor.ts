@@ -20,6 +20,20 @@ const PROBE = path.join(__dirname, 'probe');
 /** Prints the time, so that the panel can tell how old a line is when it shows. */
 const CLOCK = `let n = 0; const timer = setInterval(() => { console.log('at ' + Date.now()); if (++n === 30) clearInterval(timer); }, 210)`;
 
+/** As the editor itself reports it, in a new window. */
+async function timeActivation(editor: Editor, folder: string) {
+  const { page, close } = await editor.open(folder);
+  const window = new Workbench(page, close);
+  await window.ready();
+  // Typing in the palette meanwhile would take the cores from the extension host.
+  await page.waitForTimeout(3000);
+  await window.command('Developer: Show Running Extensions');
+  const row = page.locator('.runtime-extensions-editor .monaco-list-row', { hasText: 'Crewdeck' });
+  const shown = await row.locator('.activation-time').first().innerText();
+  await close();
+  return Number(/\d+/.exec(shown)?.[0]);
+}
+
 /** In a project with a workflow of 200 stages and a history of 1,000 runs. The probe is a second extension in the same host. */
 export async function benchEditor() {
   const project = projectWith({
@@ -43,6 +57,8 @@ export async function benchEditor() {
   const editor = new Editor();
   await editor.start();
   try {
+    const activations = [];
+    for (let round = 0; round < 5; round++) activations.push(await timeActivation(editor, project.root));
     const { page, close } = await editor.open(project.root, PROBE);
     const window = new Workbench(page, close);
     const probe = async (title: string) => {
@@ -59,14 +75,7 @@ export async function benchEditor() {
     await window.showSidebar();
     printHead('In the editor', 'Measured', 'Target');
 
-    await window.command('Developer: Show Running Extensions');
-    const activation = await page
-      .locator('.runtime-extensions-editor .monaco-list-row', { hasText: 'Crewdeck' })
-      .locator('.activation-time')
-      .first()
-      .innerText();
-    printRow('Activation', ms(Number(/\d+/.exec(activation)?.[0])), '50 ms');
-    await window.command('View: Close All Editors');
+    printRow('Activation', ms(median(activations)), '50 ms');
 
     for (const [name, size] of [
       [MAIN, '200'],

@@ -15,22 +15,22 @@ const common = {
   legalComments: 'none',
 };
 
-/** esbuild copies all of a built-in module for each `import * as`, which over a hundred files adds up to milliseconds. */
-const namedBuiltIns = {
-  name: 'named-built-ins',
+/** esbuild loads and copies all of an outside module for each `import * as`, which over many files adds up. */
+const sharedNamespaces = {
+  name: 'shared-namespaces',
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:(fs|path)$/, namespace: 'file' }, ({ path, importer }) =>
-      importer.includes('node_modules') ? undefined : { path, namespace: 'built-in' },
-    );
-    onLoad({ filter: /./, namespace: 'built-in' }, async ({ path }) => {
-      const names = Object.keys(await import(path)).filter((name) => name !== 'default');
-      const exports = names.map((name) => `export const ${name} = /* @__PURE__ */ take('${name}');`);
-      return {
-        contents: `const builtIn = require('${path}'); const take = (name) => builtIn[name]; ${exports.join('')}`,
-      };
-    });
+    const outside = /^import \* as (\w+) from '(vscode|node:\w+)';/gm;
+    onLoad({ filter: /\.ts$/, namespace: 'file' }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(outside, "import { whole as $1 } from 'whole:$2';"),
+      loader: 'ts',
+    }));
+    onResolve({ filter: /^whole:/ }, ({ path }) => ({ path: path.slice('whole:'.length), namespace: 'whole' }));
+    onLoad({ filter: /./, namespace: 'whole' }, ({ path }) => ({
+      contents: `export const whole = require('${path}');`,
+    }));
   },
 };
+
 /** markdown-it unpacks a table of all HTML entities as it loads, and block parsing seldom needs one. */
 const entitiesWhenUsed = {
   name: 'entities-when-used',
@@ -47,7 +47,7 @@ const entitiesWhenUsed = {
   },
 };
 const node = {
-  plugins: [namedBuiltIns, entitiesWhenUsed],
+  plugins: [sharedNamespaces, entitiesWhenUsed],
   ...common,
   platform: 'node',
   format: 'cjs',

@@ -197,6 +197,7 @@ describe('staying in charge, in the editor', () => {
   for (const [how, command] of [
     ['a window reload', undefined],
     ['a killed extension host', 'Helper: Kill the Extension Host'],
+    ['a crashed worker', 'Helper: Kill the Worker'],
   ]) {
     it(`ends the agents on ${how}, and offers Resume`, async () => {
       const project = new Project();
@@ -209,6 +210,7 @@ describe('staying in charge, in the editor', () => {
         [MAIN]: workflow([stage('one', ['once']), stage('two', ['slow'], { needs: ['one'] })]),
       });
       const window = await open(project.root, { helper: command && path.join(__dirname, 'helper') });
+      if (command) await window.page.getByText('helper ready').waitFor();
       await window.openFile(MAIN);
       await window.runWithConsent();
       await window.node('two', 'running').waitFor();
@@ -217,7 +219,7 @@ describe('staying in charge, in the editor', () => {
       else await window.reload();
       await until(() => !isAlive(agent));
       project.write({ [go]: '' });
-      if (command) await window.reload();
+      if (command?.endsWith('Host')) await window.reload();
       await window.toast("'Test' was interrupted after 1 of 2 stages").getByRole('button', { name: 'Resume' }).click();
       await window.runStatus('done · 2 of 2').waitFor();
       assert.equal(project.read('../calls'), 'x\n');

@@ -1,8 +1,16 @@
-// Loaded beside Crewdeck in some tests: it offers a language model, and can crash the extension host.
+// Loaded beside Crewdeck in some tests: it offers a language model, and can crash the extension host or Crewdeck's worker.
+const { Worker } = require('node:worker_threads');
 const vscode = require('vscode');
 
 exports.activate = () => {
   vscode.commands.registerCommand('helper.killHost', () => process.kill(process.pid, 'SIGKILL'));
+  let crewdecks;
+  const { postMessage } = Worker.prototype;
+  Worker.prototype.postMessage = function (message, ...rest) {
+    if (message?.m === 'run') crewdecks = this;
+    return postMessage.call(this, message, ...rest);
+  };
+  vscode.commands.registerCommand('helper.killWorker', () => crewdecks.terminate());
   vscode.lm.registerLanguageModelChatProvider('crewdeck-test', {
     provideLanguageModelChatInformation: () => [
       {
