@@ -1,4 +1,4 @@
-// Kills `crewdeck run` with SIGKILL at seeded points, and checks what is left and what the next run does.
+// Cuts runs short at seeded points, in the command and in the editor's worker, and checks what is left and what the next run does.
 // Usage: node scripts/soak.mjs [rounds] [first seed]. It needs a build, and Linux for /proc.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
@@ -11,6 +11,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
 const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
+const HOST = fileURLToPath(new URL('soak-host.mjs', import.meta.url));
+const WORKFLOW = '.crewplane/workflows/soak.task.md';
+/** What is started, and the signal that it gets. */
+const FAULTS = [
+  { name: 'a killed command', args: [CLI, 'run'], signal: 'SIGKILL' },
+  { name: 'a killed extension host', args: [HOST, WORKFLOW], signal: 'SIGKILL' },
+  { name: 'a window reload', args: [HOST, WORKFLOW], signal: 'SIGHUP' },
+  { name: 'a crashed worker', args: [HOST, WORKFLOW], signal: 'SIGUSR2' },
+];
 const NEEDS = { a: [], b: ['a'], c: ['a'], d: ['b', 'c'], e: ['d'] };
 const GONE_WITHIN_MILLISECONDS = 5000;
 
@@ -36,7 +45,7 @@ function createProject(folder) {
   );
   fs.mkdirSync(path.join(root, '.crewplane/workflows'), { recursive: true });
   fs.writeFileSync(
-    path.join(root, '.crewplane/workflows/soak.task.md'),
+    path.join(root, WORKFLOW),
     `---\nname: Soak\nnodes: ${JSON.stringify(nodes)}\n---\n\n${sections.join('\n')}`,
   );
   const config = { version: '1.0', agents: { agent: { cli_cmd: ['sh', '-c', AGENT] } } };
@@ -45,20 +54,26 @@ function createProject(folder) {
   return root;
 }
 
-function start(root, tag) {
+/** `ready` is when it listens for signals. A host that outlives its worker is `done` with the crash. */
+function start(root, tag, args) {
   const env = { PATH: process.env.PATH, HOME: path.dirname(root), SOAK_TAG: tag };
-  const child = spawn(process.execPath, [CLI, 'run'], { cwd: root, env, stdio: ['ignore', 'ignore', 'pipe'] });
+  const stdio = ['ignore', 'ignore', 'pipe', ...(args[0] === HOST ? ['ipc'] : [])];
+  const child = spawn(process.execPath, args, { cwd: root, env, stdio });
   let said = '';
   child.stderr.on('data', (text) => {
     said += text;
   });
-  return { child, done: once(child, 'close').then(([code]) => ({ code, said })) };
+  const done = new Promise((resolve) => {
+    child.on('close', (code) => resolve({ code, said }));
+    child.on('message', (message) => message === 'crashed' && resolve({ code: null, said }));
+  });
+  return { child, done, ready: child.connected && once(child, 'message') };
 }
 
-function tagged(tag) {
+function tagged(tag, host) {
   return list('/proc').filter((pid) => {
     try {
-      return /^\d+$/.test(pid) && read(`/proc/${pid}/environ`).includes(`SOAK_TAG=${tag}\0`);
+      return /^\d+$/.test(pid) && Number(pid) !== host && read(`/proc/${pid}/environ`).includes(`SOAK_TAG=${tag}\0`);
     } catch {
       return false;
     }
@@ -66,10 +81,14 @@ function tagged(tag) {
 }
 
 /** How long the last process of that start lived on. Any that outstay the limit are killed, and are a fault. */
-async function lingering(tag) {
+async function lingering(tag, host) {
   const since = Date.now();
-  while (tagged(tag).length && Date.now() - since < GONE_WITHIN_MILLISECONDS) await sleep(25);
-  const left = tagged(tag);
+  let left = [];
+  // A process shows no variables while it loads another program, so one look that finds none proves nothing.
+  for (let emptyLooks = 0; emptyLooks < 3 && Date.now() - since < GONE_WITHIN_MILLISECONDS; await sleep(25)) {
+    left = tagged(tag, host);
+    emptyLooks = left.length ? 0 : emptyLooks + 1;
+  }
   for (const pid of left) {
     console.error(`Still there: ${read(`/proc/${pid}/cmdline`).replaceAll('\0', ' ').slice(0, 100)}`);
     spawnSync('kill', ['-9', pid]);
@@ -88,21 +107,24 @@ async function round(seed, runMilliseconds) {
   const root = createProject(folder);
   const calls = () => read(path.join(folder, 'calls')).split('\n').filter(Boolean);
   const kills = runMilliseconds === undefined ? 0 : random('twice') < 0.3 ? 2 : 1;
-  const watches = [];
+  const [watches, children] = [[], []];
+  const fault = FAULTS[seed % FAULTS.length];
   try {
     for (let kill = 0; ; kill++) {
       const journals = journalsOf(root).map(read).join('');
       const finished = Array.from(journals.matchAll(/"node_finished","node_id":"(\w)".*\}\n/g), ([, id]) => id);
       const [earlierCalls, startedAt, tag] = [calls().length, Date.now(), `${folder}-${kill}`];
-      const { child, done } = start(root, tag);
+      const { child, done, ready } = start(root, tag, kill < kills ? fault.args : [CLI, 'run']);
+      children.push(child);
       if (kill < kills) {
+        await ready;
         await Promise.race([sleep((random(`when ${kill}`) * runMilliseconds) / (kill + 1)), done]);
         fs.writeFileSync(path.join(folder, 'slow'), '');
-        child.kill('SIGKILL');
+        child.kill(fault.signal);
       }
       const { code, said } = await done;
       const took = Date.now() - startedAt;
-      watches.push(lingering(tag));
+      watches.push(lingering(tag, child.pid));
       // Half the time the next run starts at once, while the agents of this one are still being ended.
       if (kill === kills || random(`wait ${kill}`) < 0.5) await watches.at(-1);
       fs.rmSync(path.join(folder, 'slow'), { force: true });
@@ -127,6 +149,7 @@ async function round(seed, runMilliseconds) {
     }
   } finally {
     await Promise.all(watches);
+    for (const child of children) if (child.connected) child.disconnect();
     fs.rmSync(folder, { recursive: true, force: true });
   }
 }
@@ -140,7 +163,7 @@ for (let seed = firstSeed; seed < firstSeed + rounds; seed++) {
     [kills, longest] = [kills + outcome.kills, Math.max(longest, outcome.lived)];
   } catch (error) {
     failed++;
-    console.error(`Seed ${seed}: ${error.message}`);
+    console.error(`Seed ${seed}, ${FAULTS[seed % FAULTS.length].name}: ${error.message}`);
   }
 }
 console.log(

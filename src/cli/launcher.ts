@@ -42,7 +42,15 @@ function save(script: Script): void {
 const SLOW_TO_LOAD = /^(node:)?(child_process|crypto|http|net|readline|worker_threads|(fs|stream|timers)\/\w+)$/;
 
 function requireWhenUsed(name: string): unknown {
-  return SLOW_TO_LOAD.test(name) ? new Proxy({}, { get: (_, key) => require(name)[key] }) : require(name);
+  if (!SLOW_TO_LOAD.test(name)) return require(name);
+  return new Proxy(
+    {},
+    {
+      get: (_, key) => require(name)[key],
+      ownKeys: () => Object.keys(require(name)),
+      getOwnPropertyDescriptor: () => ({ enumerable: true, configurable: true }),
+    },
+  );
 }
 
 const cachedData = quietly(() => fs.readFileSync(cache));

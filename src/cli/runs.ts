@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { StringDecoder } from 'node:string_decoder';
 import { fileSize, readIfPresent, readRange } from '../core/files';
@@ -85,12 +86,11 @@ export async function showRun(name: string, { json, report }: { json?: boolean; 
   return EXIT.done;
 }
 
-export async function openRun(name: string, { results }: { results?: boolean }): Promise<number> {
+export function openRun(name: string, { results }: { results?: boolean }): number {
   const { folder } = findRun(currentProject(), name);
   const target = results ? folder.results : folder.stages;
   answer(target);
   if (!process.stdout.isTTY) return EXIT.done;
-  const { spawn } = await import('node:child_process');
   const opener = { darwin: 'open', win32: 'explorer' }[process.platform as string] ?? 'xdg-open';
   // The path is printed, so a machine with no desktop has lost nothing.
   spawn(opener, [target], { detached: true, stdio: 'ignore' })

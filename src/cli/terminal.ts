@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import { createInterface } from 'node:readline';
 import { styleText } from 'node:util';
 import { isInside } from '../core/files';
 
@@ -47,14 +48,13 @@ export function nearby(file: string): string {
 }
 
 export function canAsk(): boolean {
-  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  return Boolean(process.stderr.isTTY && process.stdin.isTTY);
 }
 
 export type Question = (prompt: string, signal?: AbortSignal) => Promise<string | undefined>;
 
 /** Undefined where the person dismissed it, which decides nothing. */
-export const question: Question = async (prompt, signal) => {
-  const { createInterface } = await import('node:readline');
+export const question: Question = (prompt, signal) => {
   const reader = createInterface({ input: process.stdin, output: process.stderr, signal });
   return new Promise((resolve) => {
     reader.once('close', () => resolve(undefined));

@@ -116,7 +116,7 @@ describe('a run', () => {
 
   onLinux('survives being killed at random points', async () => {
     const soak = path.resolve(__dirname, '../../scripts/soak.mjs');
-    assert.match((await promisify(execFile)(process.execPath, [soak, '4'])).stdout, /^4 of 4 rounds passed/);
+    assert.match((await promisify(execFile)(process.execPath, [soak, '8'])).stdout, /^8 of 8 rounds passed/);
   });
 
   for (const [what, script] of Object.entries({

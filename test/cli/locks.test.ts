@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
-import { Project, until } from '../support/project';
+import * as path from 'node:path';
+import { MAIN, Project, until } from '../support/project';
 import { chainOf, fails, holdAt, succeeds } from '../support/tree';
 
 const heldProject = () => new Project(chainOf({ a: `echo a >> "$OUTSIDE/calls"; ${holdAt('a')}` }));
@@ -41,6 +44,26 @@ describe('the lock of a workflow', () => {
       assert.equal(project.read('../calls'), 'a\n');
     });
   }
+
+  it('lets one of two windows and a terminal run', async () => {
+    const project = heldProject();
+    const codes = [];
+    const inWindow = () => {
+      const host = fork(path.resolve(__dirname, '../../scripts/soak-host.mjs'), [MAIN], {
+        cwd: project.root,
+        env: project.env,
+        execArgv: [],
+        silent: true,
+      });
+      return once(host, 'exit').then(([code]) => ({ code }));
+    };
+    const runs = [inWindow(), inWindow(), project.cli(['run'])].map((run) => run.then(({ code }) => codes.push(code)));
+    await until(() => codes.length === 2);
+    project.write({ '../a.go': '' });
+    await Promise.all(runs);
+    assert.deepEqual(codes, [1, 1, 0]);
+    assert.equal(project.read('../calls'), 'a\n');
+  });
 
   it("is taken from a dead owner whose pid is now another's, and its run is marked", async () => {
     const { project, rewrite } = await withDeadOwner();

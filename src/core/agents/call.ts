@@ -146,7 +146,7 @@ function maskedEvents(
     const text = type === 'text' && afterTool && inParagraph ? `\n\n${masked}` : masked;
     if (type === 'text') {
       [afterTool, inParagraph] = [false, !text.endsWith('\n\n')];
-      if (whole.length < LIMITS.answerBytes) whole += text;
+      if (whole.length <= LIMITS.answerBytes) whole += text;
     }
     listener({ type, text });
   };

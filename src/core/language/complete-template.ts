@@ -35,7 +35,7 @@ export function completeTemplate(
     const folder = typed.slice(lead.length, Math.max(lead.length, typed.lastIndexOf('/') + 1));
     const entries = paths(query.root, folder, () => true, '}}');
     // A folder leaves the closing braces where they are.
-    const closing = /\}*$/.exec(textOf(token))?.[0] ?? '';
+    const closing = /\}{0,2}$/.exec(textOf(token))?.[0] ?? '';
     return placed(
       after(lead + folder),
       entries.map((entry) => (entry.continues ? { ...entry, snippet: `${entry.snippet}$0${closing}` } : entry)),

@@ -31,7 +31,8 @@ export function completeYaml(query: Query, cursor: YamlCursor, span: Span, offse
   const { before } = lineAround(span);
   const route = routeOf(cursor.path);
   if (route === 'imports.path' || route === 'nodes.workflow') {
-    const folder = textOf({ ...span, end: offset }).replace(/[^/]*$/, '');
+    const typed = textOf({ ...span, end: offset });
+    const folder = typed.slice(0, typed.lastIndexOf('/') + 1);
     const others = paths(path.dirname(query.file), folder, (file) => isMarkdown(file) && file !== query.file);
     return placed({ ...span, start: span.start + folder.length }, others);
   }

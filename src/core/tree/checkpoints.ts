@@ -25,6 +25,8 @@ export class Checkpoints {
   private readonly index: TreeIndex;
   private latest: Latest | undefined;
   private isNews = false;
+  /** The store may have been made anew, without the earlier checkpoints. */
+  private hasRecovered = false;
   private readonly knownAt = new WeakMap<Checkpoint, Latest>();
   private running: Promise<unknown> = Promise.resolve();
   private queued: Promise<Checkpoint> | undefined;
@@ -78,8 +80,9 @@ export class Checkpoints {
   async baseline(before: Checkpoint, after: Checkpoint): Promise<{ tree: string; revealed: string[] }> {
     const [then, now] = [this.knownAt.get(before), this.knownAt.get(after)];
     const [ignored, stillIgnored] = [new Set(then?.ignored), new Set(now?.ignored)];
-    if (String(then?.forced) === String(now?.forced) && then?.ignored.every((file) => stillIgnored.has(file)))
-      return { tree: before.tree, revealed: [] };
+    const sameRules =
+      String(then?.forced) === String(now?.forced) && then?.ignored.every((file) => stillIgnored.has(file));
+    if (sameRules && !this.hasRecovered) return { tree: before.tree, revealed: [] };
     const wasIgnored = (file: string): boolean =>
       file !== '.' && (ignored.has(file) || wasIgnored(path.posix.dirname(file)));
     const revealed = (await this.store.changes(before.tree, after.tree)).flatMap((change) =>
@@ -110,7 +113,7 @@ export class Checkpoints {
         this.knownAt.set(checkpoint, this.latest);
         return checkpoint;
       } catch (error) {
-        this.latest = undefined;
+        [this.latest, this.hasRecovered] = [undefined, true];
         if (error instanceof CannotStore || tries === TRIES) throw error;
         this.store.create();
         this.index.unlock();

@@ -7,8 +7,8 @@ import type { YamlNode } from './yaml-tree';
 export const MOST_NESTING = 200;
 export const TOO_MANY_STAGES = `A workflow may have at most ${formatCount(LIMITS.stages)} stages, imports included.`;
 const MOST_ERRORS = 3;
-/** The quick parser cannot be stopped at a limit. */
-const MOST_QUICK_CHARS = 2_000_000;
+/** The quick parser cannot be stopped at a limit. 10,000 stages have a third as many entries as this. */
+const MOST_QUICK_ENTRIES = 250_000;
 
 export interface SyntaxFault {
   code: 'yaml' | 'limit';
@@ -25,8 +25,8 @@ const ADVICE: Partial<Record<YAMLError['code'], string>> = {
   UNEXPECTED_TOKEN: `Check the indentation. ${QUOTE_IT}`,
   BAD_DQ_ESCAPE: 'Put text with backslashes in single quotes.',
   MULTILINE_IMPLICIT_KEY: 'Each key needs a colon and a space after it.',
-  BAD_INDENT: 'Line up the keys of one mapping, and indent a list in brackets deeper than its key.',
-  MISSING_CHAR: 'Check this line for a missing quote, comma or colon, and indent lines that continue it.',
+  BAD_INDENT: 'Line up the keys of one mapping, and close each bracket.',
+  MISSING_CHAR: 'Check this line for a missing quote, comma or colon.',
   TAB_AS_INDENT: 'Indent with spaces.',
 };
 /** YAML 1.1, which Crewplane reads, allows this. */
@@ -79,16 +79,41 @@ export interface ParsedYaml {
 }
 
 export function parseYaml(text: string): ParsedYaml {
-  const root = text.length <= MOST_QUICK_CHARS ? parseEverydayYaml(text, MOST_NESTING / 2) : undefined;
+  const isModest =
+    text.length < MOST_QUICK_ENTRIES || text.split(/[,\n[{]/, MOST_QUICK_ENTRIES).length < MOST_QUICK_ENTRIES;
+  const root = isModest ? parseEverydayYaml(text, MOST_NESTING / 2) : undefined;
   return root ? { root, faults: [] } : parseAnyYaml(text);
 }
 
-/** Megabytes of YAML take seconds to parse, so the parser is fed token by token and stopped at a limit. */
+/** The strict reading has the better errors: in the other, a missing bracket or quote swallows the lines below. */
 export function parseAnyYaml(text: string): ParsedYaml {
+  const strict = parseWith(new Lexer(), text);
+  const loose = strict.faults[0]?.code === 'yaml' ? parseWith(looseLexer(), text) : strict;
+  return loose.faults.length ? strict : loose;
+}
+
+/** Crewplane's parser lets the lines within brackets or quotes stand at any indentation. `yaml` has no option for that. */
+function looseLexer(): Lexer {
+  const lexer = new Lexer();
+  for (const name of ['parseFlowCollection', 'parseQuotedScalar']) {
+    const step: () => Generator<string> = Reflect.get(lexer, name);
+    Reflect.set(lexer, name, function* (this: { indentNext: number }) {
+      const required = this.indentNext;
+      this.indentNext = 0;
+      const next: unknown = yield* step.call(this);
+      this.indentNext = required;
+      return next;
+    });
+  }
+  return lexer;
+}
+
+/** Megabytes of YAML take seconds to parse, so the parser is fed token by token and stopped at a limit. */
+function parseWith(lexer: Lexer, text: string): ParsedYaml {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let strays = 0;
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of lexer.lex(text)) {
     for (const token of parser.next(lexeme)) {
       tokens.push(token);
       if (token.type === 'error') strays++;

@@ -97,6 +97,11 @@ describe('files as people save and type them', () => {
     'leading blank lines': `\n \n${clean}`,
     'no last line break': clean.trimEnd(),
     'unquoted numbers and templates': clean.replaceAll('"', ''),
+    'brackets continued at the margin': clean.replace(
+      '[mock, {provider: mock, ',
+      '[\n    mock, # first\n{provider: mock,\n  ',
+    ),
+    'quotes continued at the margin': clean.replace('café/', 'café/\\\n'),
     'one name for a list': clean.replace('[src]', 'src'),
   };
   for (const [name, text] of Object.entries(variants)) it(`reads ${name}`, () => assert.equal(read(text), read(clean)));
