@@ -1,11 +1,26 @@
+import { statSync } from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../core/errors';
-import { isInside, realPath } from '../core/files';
-import { findProjectRoot, HOME_FOLDER, rootOfConfig, topLevelWorkflows } from '../core/project';
+import { isInside, realPath, unlessMissing } from '../core/files';
+import {
+  findProjectRoot,
+  HOME_FOLDER,
+  projectPath,
+  rootOfConfig,
+  topLevelWorkflows,
+  WORKFLOW_SUFFIX,
+} from '../core/project';
 import { nearby } from './terminal';
 
 export function currentProject(): string {
   return findProjectRoot(process.cwd());
+}
+
+/** A path, or else the name of a workflow under `.crewplane/workflows`. */
+function resolveWorkflow(root: string, given: string): string {
+  const byName = path.join(projectPath(root, 'workflows'), given.endsWith('.md') ? given : given + WORKFLOW_SUFFIX);
+  const isFile = (file: string): boolean => Boolean(unlessMissing(() => statSync(file))?.isFile());
+  return !isFile(given) && isFile(byName) ? byName : path.resolve(given);
 }
 
 /** The project and workflow that a command line means. */
@@ -14,8 +29,8 @@ export function locateWorkflow(
   config: string | undefined,
 ): { root: string; file: string; configFile?: string } {
   const configFile = config === undefined ? undefined : path.resolve(config);
-  const named = given === undefined ? undefined : path.resolve(given);
   const here = currentProject();
+  const named = given === undefined ? undefined : resolveWorkflow(configFile ? rootOfConfig(configFile) : here, given);
   const belongsElsewhere = named && (named.split(path.sep).includes(HOME_FOLDER) || !isInside(here, realPath(named)));
   const root = configFile ? rootOfConfig(configFile) : belongsElsewhere ? findProjectRoot(path.dirname(named)) : here;
   if (named) return { root, file: named, configFile };

@@ -71,18 +71,20 @@ for (const name of ['approve', 'reject']) {
     );
 }
 program
-  .command('diff <run> [stage]')
-  .description('show what a run or stage changed')
+  .command('diff [run] [stage]')
+  .description('show what a run or stage changed; by default the latest run')
   .option('--name-only', 'list only the files')
-  .action(exitWith(async (run, stage, options) => (await import('./changes')).diff(run, stage, options)));
+  .action(exitWith(async (run, stage, options) => (await import('./changes')).diff(run ?? 'latest', stage, options)));
 for (const name of ['undo', 'redo']) {
   program
-    .command(`${name} <run> [stage]`)
+    .command(`${name} [run] [stage]`)
     .description(name === 'undo' ? 'take back what a run or stage changed' : 'reverse an undo')
     .option('--file <path>', 'only this file, by its path from the project root (repeatable)', collect)
     .option('-n, --dry-run', 'only list the files')
     .action(
-      exitWith(async (run, stage, options) => (await import('./changes')).undo(run, stage, name === 'redo', options)),
+      exitWith(async (run, stage, options) =>
+        (await import('./changes')).undo(run ?? 'latest', stage, name === 'redo', options),
+      ),
     );
 }
 program

@@ -46,7 +46,7 @@ function lineFor(
           ];
     case 'review_evaluated':
       return [
-        `  ${event.node_id}: ${event.task_id} ${event.approved ? 'approves' : event.verdict ? 'requests changes' : 'gave no clear verdict'}`,
+        `  ${event.node_id}: ${stageOf(event.node_id)?.calls.findLast(({ task }) => task === event.task_id)?.agent} ${event.approved ? 'approves' : event.verdict ? 'requests changes' : 'gave no clear verdict'}`,
       ];
     case 'tool_denied':
       return [

@@ -16,6 +16,8 @@ const inBrief = (text: string): string => clip(text.trim().replace(/\s+/g, ' '),
 
 /** Prints one agent's reply: its text on stdout, what it is doing on stderr. */
 export class ReplyPrinter {
+  /** The reply's text so far, before any styling. */
+  printed = '';
   private readonly style = markdownStyler();
   private partialLine = '';
   private lastType: AgentEvent['type'] | undefined;
@@ -52,6 +54,7 @@ export class ReplyPrinter {
   private write(raw: string): void {
     const text = printable(raw);
     if (!text) return;
+    this.printed += text;
     this.atLineStart = text.endsWith('\n');
     if (!this.display.markdown) return void process.stdout.write(text);
     const lines = text.split('\n');

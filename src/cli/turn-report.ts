@@ -1,7 +1,7 @@
 import { fstatSync, lstatSync } from 'node:fs';
 import * as path from 'node:path';
 import { describeFailure } from '../core/agents/failure';
-import { unlessMissing } from '../core/files';
+import { readIfPresent, unlessMissing } from '../core/files';
 import type { PlanOutcome } from '../core/plan/draft';
 import { listSome } from '../core/text';
 import { EXIT, nearby, say } from './terminal';
@@ -9,14 +9,21 @@ import { EXIT, nearby, say } from './terminal';
 /** The reason of a signal that `--timeout` ended. The engine records it as why the run was cancelled. */
 export const TIMED_OUT = 'Timed out. Raise --timeout, or ask for less.';
 
-/** With `crewdeck plan > plan.md`, that file changes during the call, and the agent is not to blame. */
-export function isOwnOutput(root: string): (file: string) => boolean {
-  const outputs = [process.stdout, process.stderr].map(({ fd }) => fstatSync(fd)).filter((stats) => stats.isFile());
-  return (file) =>
-    outputs.some(({ dev, ino }) => {
-      const stats = unlessMissing(() => lstatSync(path.join(root, file)));
-      return stats?.dev === dev && stats.ino === ino;
-    });
+/**
+ * With `crewdeck plan > plan.md`, that file changes during the call, and the agent is not to blame. After
+ * `| tee plan.md` it is known by having been empty, and by holding the start of what was printed.
+ */
+export function isOwnOutput(
+  root: string,
+  printed: () => string = () => '',
+): (file: string, wasEmpty: boolean) => boolean {
+  const outputs = [process.stdout, process.stderr].map(({ fd }) => fstatSync(fd));
+  return (file, wasEmpty) => {
+    const stats = unlessMissing(() => lstatSync(path.join(root, file)));
+    if (outputs.some(({ dev, ino }) => stats?.dev === dev && stats.ino === ino)) return true;
+    const mayBeTeed = wasEmpty && outputs[0]?.isFIFO() && stats?.isFile() && stats.size <= Buffer.byteLength(printed());
+    return Boolean(mayBeTeed) && printed().startsWith(readIfPresent(path.join(root, file)) ?? '');
+  };
 }
 
 /** Says why a turn did not end well. `who` is given where there are several agents. */

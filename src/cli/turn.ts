@@ -45,7 +45,7 @@ async function planTurn(
     ...turn,
     ...earlier,
     onEvent: printer.onEvent,
-    isOwnOutput: isOwnOutput(agents.root),
+    isOwnOutput: isOwnOutput(agents.root, () => printer.printed),
   });
   const { plan, answer, session, log } = outcome;
   printer.end(answer);

@@ -4,6 +4,7 @@ import buildWithReview from '../../examples/starters/build-with-review.task.md';
 import compareDesigns from '../../examples/starters/compare-designs.task.md';
 import config from '../../examples/starters/config.yml';
 import firstLook from '../../examples/starters/first-look.task.md';
+import oneStage from '../../examples/starters/one-stage.task.md';
 import parallelAudit from '../../examples/starters/parallel-audit.task.md';
 import planBuildTest from '../../examples/starters/plan-build-test.task.md';
 import request from '../../examples/starters/request.md';
@@ -13,8 +14,11 @@ import { readIfPresent, writeNew } from './files';
 import { projectPath, topLevelWorkflows, WORKFLOW_SUFFIX, writeNewWorkflow } from './project';
 import { slug } from './text';
 
+const ON_THE_MOCK = ' It runs on the mock agent until you name another.';
 const FIRST = 'first-look';
+const EMPTY = 'one-stage';
 const TEXTS: Record<string, string> = {
+  [EMPTY]: oneStage,
   [FIRST]: firstLook,
   'plan-build-test': planBuildTest,
   'build-with-review': buildWithReview,
@@ -33,7 +37,7 @@ export function listStarters(): Starter[] {
   return Object.entries(TEXTS).map(([id, text]) => ({
     id,
     name: /^name: (.*)/m.exec(text)?.[1] ?? id,
-    description: /^description: (.*)/m.exec(text)?.[1] ?? '',
+    description: /^description: (.*)/m.exec(text)?.[1]?.replace(ON_THE_MOCK, '') ?? '',
   }));
 }
 
@@ -49,15 +53,13 @@ function withAgent(text: string, agent: string): string {
   const name = /^[a-z][\w-]*$/i.test(agent) ? agent : JSON.stringify(agent);
   return agent === 'mock'
     ? text
-    : text
-        .replace(/^ +providers: .*/gm, (line) => line.replaceAll('mock', () => name))
-        .replace(' It runs on the mock agent until you name another.', '');
+    : text.replace(/^ +providers: .*/gm, (line) => line.replaceAll('mock', () => name)).replace(ON_THE_MOCK, '');
 }
 
 /** Overwrites nothing, and gives the files that it wrote. */
 export function initProject(root: string): string[] {
   // A second workflow at the top would stop a plain `run` from finding the project's own.
-  const ids = Object.keys(TEXTS).filter((id) => id !== FIRST || !topLevelWorkflows(root).length);
+  const ids = Object.keys(TEXTS).filter((id) => id !== EMPTY && (id !== FIRST || !topLevelWorkflows(root).length));
   const files = [
     [projectPath(root, 'config.yml'), config],
     ...ids.map((id) => [fileOf(root, id), TEXTS[id]]),

@@ -28,7 +28,7 @@ async function findAgents(
     const info = found.name === 'vscode' && !hasModels ? { ...found, available: false } : found;
     const login = info.loggedIn === undefined ? '' : info.loggedIn ? 'logged in' : 'not logged in';
     const facts = [
-      info.mock ? 'Mock: made-up answers, no account needed' : info.title,
+      info.mock ? `${info.name === 'mock' ? 'Made' : 'Mocked: made'}-up answers, no account needed` : info.title,
       info.version,
       login,
       info.name === defaultAgent && 'default',

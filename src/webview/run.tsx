@@ -38,7 +38,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
     status: each.status,
     icon: iconOfStage(each),
     // A node has room for two facts, and that it is a mock matters more than its time.
-    detail: each.mock ? `${stageWord(each)} · mock` : describeStage(each, now.value),
+    detail: each.mock ? `${stageWord(each)} · mock` : describeStage(each, now.value).split(' · ', 2).join(' · '),
   }));
   const notes = [
     run.pause?.reason === 'budget' && run.pause.message,

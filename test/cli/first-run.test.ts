@@ -9,6 +9,16 @@ describe('the first run', () => {
     assert.match((await project.cli(['run', '--mock', '--force'])).stderr, /go on with: crewdeck run \S+ --mock\n/);
   });
 
+  it('finds a workflow by its name, and takes the latest run where none is named', async () => {
+    const project = new Project({
+      [MAIN]: workflow([stage('one')]),
+      '.crewplane/workflows/more/other.task.md': workflow([stage('two')]),
+    });
+    assert.match((await project.cli(['run', 'more/other'])).stderr, /two: done/);
+    assert.match((await project.cli(['diff'])).stderr, /No file was changed/);
+    assert.match((await project.cli(['undo'])).stderr, /nothing to undo/);
+  });
+
   it('inits, validates, runs, reuses and plans on the mock, in a folder with spaces and accents', async () => {
     const project = new Project({ 'mon dossier é/a.txt': 'a\r\n' }, { git: false });
     const cli = (...args: string[]) => project.cli(args, { cwd: project.path('mon dossier é') });

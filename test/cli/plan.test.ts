@@ -165,6 +165,19 @@ echo x >>a.ts; echo x >b.ts; echo x >outward; echo x >absolute; ${SAY_PLAN}`,
       assert.equal(project.read('plan.md'), PLAN);
     });
 
+    it('does not blame the agent for output that goes through tee, but does for other text in that file', () => {
+      const teed = (script: string) => {
+        const project = new PlanningProject({ planner: `cat >/dev/null; ${SAY_PLAN}\n${script}` });
+        project.write({ 'plan.md': '' });
+        const line = `{ "${process.execPath}" "${CLI}" plan --agent planner x; echo $? > ../code; } | tee -a plan.md`;
+        execFileSync('sh', ['-c', line], { cwd: project.root, env: project.env, stdio: 'ignore' });
+        return project.read('../code');
+      };
+      const untilTeed = 'until [ -s "$OUTSIDE/project/plan.md" ]; do sleep 0.02; done';
+      assert.equal(teed(untilTeed), '0\n');
+      assert.equal(teed(`${untilTeed}; echo more >> "$OUTSIDE/project/plan.md"`), '1\n');
+    });
+
     for (const place of ['outside Git', 'before the first commit']) {
       it(`works ${place}, from a subfolder`, async () => {
         const project = new PlanningProject(

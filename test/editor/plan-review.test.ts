@@ -42,9 +42,10 @@ describe('reviewing a plan, in the editor', () => {
       /Revise \(1 comment\)/,
       window.page.locator('.monaco-diff-editor .view-line', { hasText: 'Members only' }),
     );
+    await window.page.locator('.editor-actions').getByRole('button', { name: 'Approve Plan' }).click();
+    await window.page.locator('.editor-actions').getByRole('button', { name: 'Implement Plan…' }).waitFor();
     await window.command('View: Close Editor');
-
-    await window.clickLens('Approve', window.lens(/Approved/));
+    await window.lens(/Approved/).waitFor();
     assert.deepEqual(project.list('.crewplane/execution-stages'), [], 'approving starts nothing');
     await window.clickLens('Implement…', window.quickInput.getByText('Implement with'));
     await window.pick('builder');
@@ -82,7 +83,8 @@ describe('reviewing a plan, in the editor', () => {
     const sent = project.read(`.crewplane/plans/.records/${path.basename(name, '.md')}/revision-1.prompt.md`);
     assert.match(sent, /DB_PASSWORD=\[masked\][\s\S]*git log\n\w+ Work/);
 
-    await window.command('Crewdeck: Critique Plan…');
+    await window.clickLens('More…', window.quickInput.getByText('Another agent comments'));
+    await window.pick('Critique…');
     await window.pick('mock');
     await window.page
       .locator('.review-widget .comment-body', { hasText: 'Say how this step will be checked' })

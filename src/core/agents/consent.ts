@@ -2,6 +2,7 @@ import { sha256 } from '../hash';
 import { redactArguments } from '../secrets';
 import { billingVariablesOf } from './detect';
 import { type Agents, isCli } from './registry';
+import type { Agent } from './types';
 
 /** What a person should see before programs are started for them. */
 export interface Consent {
@@ -16,6 +17,11 @@ const BYPASS = /dangerously|yolo|bypassPermissions|danger-full-access|^--allow-a
 
 function quote(word: string): string {
   return /^[\w@%+=:,./[\]-]+$/.test(word) ? word : JSON.stringify(word);
+}
+
+/** A built-in agent has no command line of the user's to show, so its name and place say more. */
+function describeBuiltIn(agents: Agents, agent: Agent | undefined): string | undefined {
+  return agent?.builtIn ? `${agent.adapter.title}: ${agents.programOf(agent)?.file ?? agent.name}` : undefined;
 }
 
 /** Undefined where nothing would be started. `others` are command stages and setup profiles, by what they are for. */
@@ -39,7 +45,9 @@ export function consentFor(
     agents.masker.mask(typeof command === 'string' ? command : redactArguments(command).map(quote).join(' '));
   return {
     commands: [
-      ...new Set(lines.map(([label, command]) => `${label}: ${show(command)}`)),
+      ...new Set(
+        lines.map(([label, command], index) => describeBuiltIn(agents, started[index]) ?? `${label}: ${show(command)}`),
+      ),
       ...allowedPaths.map((allowed) => `Prompts may include files from ${allowed}`),
     ],
     bypasses: [

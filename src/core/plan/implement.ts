@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { UserError } from '../errors';
 import { posixRelative, writeNew } from '../files';
 import { projectPath, writeNewWorkflow } from '../project';
-import { RunRecord } from '../records/history';
+import { RunRecord, runRecords } from '../records/history';
 import { changesOf } from '../run/changes';
 import { clip, fenced, slug } from '../text';
 import { describeComments, openComments } from './comments';
@@ -15,6 +15,8 @@ import type { Plan } from './store';
 const MOST_STEPS = 500;
 
 export interface PlanCheck {
+  /** The key of the run that was compared. */
+  run: string;
   asPlanned: string[];
   unplanned: string[];
   untouched: string[];
@@ -53,11 +55,14 @@ function covers(name: string, file: string): boolean {
 /** The files that the implementation changed, against those that the plan named. */
 export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
   const { run } = plan.record;
-  const record = run === undefined ? undefined : RunRecord.open(plan.root, run);
+  const first = run === undefined ? undefined : RunRecord.open(plan.root, run);
+  // A reply or a retry is a new run of the same workflow, which takes the earlier changes over.
+  const [record] = first ? runRecords(plan.root, first.header) : [];
   if (!record) throw new UserError('This plan has no run to compare it with.');
   const planned = [...new Set(plannedFiles(plan.text, plan.root).map((file) => file.path))];
   const changed = (await changesOf(record)).files.filter(({ undone }) => !undone).map((file) => file.path);
   return {
+    run: record.folder.key,
     asPlanned: changed.filter((file) => planned.some((name) => covers(name, file))),
     unplanned: changed.filter((file) => !planned.some((name) => covers(name, file))),
     untouched: planned.filter((name) => !changed.some((file) => covers(name, file))),

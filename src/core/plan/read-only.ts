@@ -14,7 +14,7 @@ export interface ReadOnlyResult extends CallResult {
 
 export interface ReadOnlyCall extends Omit<Call, 'access' | 'cwd' | 'makeCopy' | 'beforeRetry'> {
   /** Whether the caller itself writes to this path in the project, as with `crewdeck plan > plan.md`. */
-  isOwnOutput?(file: string): boolean;
+  isOwnOutput?(file: string, wasEmpty: boolean): boolean;
 }
 
 /** A call outside any run that must leave the project as it is: by flags or in a copy, and compared before and after. */
@@ -34,8 +34,7 @@ export async function callReadOnly(agents: Agents, call: ReadOnlyCall): Promise<
     const before = await checkpoints.take();
     const changesSince = watchProject(checkpoints.store, before);
     const result = await callAgent(agents, { ...plain, makeCopy: () => makeCopy(checkpoints.store, before.tree) });
-    const { paths: changed, patch } = await changesSince(await checkpoints.take());
-    const paths = changed.filter((file) => !call.isOwnOutput?.(file));
+    const { paths, patch } = await changesSince(await checkpoints.take(), call.isOwnOutput);
     const saved = savedSince();
     const runOverlapped = wasBusy || liveRunKeys(root).size > 0 || runKeys(root)[0] !== latestRun;
     // People keep typing while a plan runs, so under flags that hold, a change is only worth a mention.

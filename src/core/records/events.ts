@@ -65,6 +65,10 @@ const resultSchema = v.object({
 });
 export type StageResult = v.InferOutput<typeof resultSchema>;
 
+/** The digest of each file that a stage includes, and the key that the stage would have without their texts. */
+const includedSchema = v.object({ files: dictionary(text), key: text });
+export type Included = v.InferOutput<typeof includedSchema>;
+
 /** What changed in the project while one stage, or several that overlapped, could edit it. */
 const changeSetSchema = v.object({
   id: text,
@@ -138,7 +142,7 @@ const EVENTS = [
   event('workflow_finished', {}),
   event('workflow_failed', { error: maybeText }),
   event('workflow_cancelled', { error: maybeText }),
-  event('node_started', { ...node, key: v.optional(text) }),
+  event('node_started', { ...node, key: v.optional(text), included: v.optional(includedSchema) }),
   event('node_finished', { ...node, result: v.optional(resultSchema), reused_from: v.optional(text) }),
   event('node_failed', { ...node, error: maybeText, cause: v.optional(v.picklist(['call', 'review', 'other'])) }),
   event('node_blocked', { ...node, error: maybeText }),

@@ -269,6 +269,7 @@ export function apply(run: RunState, event: RunEvent): void {
         ...RESET,
         status: 'running',
         key: event.key,
+        included: event.included,
         attempt: attempt + 1,
         startedAt: time,
         savesAtStart: saves,

@@ -1,7 +1,7 @@
 import type { Session } from '../agents/types';
 import type { Checkpoint } from '../tree/checkpoints';
 import type { Budget } from '../workflow/schema';
-import type { ChangeSet, Commits, StageResult } from './events';
+import type { ChangeSet, Commits, Included, StageResult } from './events';
 
 /** `interrupted` is a run whose engine died. */
 export type RunStatus = 'running' | 'paused' | 'succeeded' | 'failed' | 'cancelled' | 'interrupted';
@@ -57,6 +57,7 @@ export interface StageState {
   /** How often it was started in this run. */
   attempt: number;
   key?: string;
+  included?: Included;
   startedAt?: number;
   endedAt?: number;
   calls: CallState[];

@@ -73,8 +73,9 @@ async function settleResume(prepared: Prepared, { askToResume, onNote }: RunHook
   const { ifResumed, last, changed } = prepared;
   if (!ifResumed || !last) return true;
   if (!askToResume) {
+    const again = reusedStages(ifResumed).filter((id) => prepared.decisions.get(id)?.action !== 'reuse');
     onNote?.(
-      `Run ${last.folder.id} did not finish, and the code has changed since (${listSome(changed, 3)}), so its stages run again. Use --resume to keep them.`,
+      `Run ${last.folder.id} did not finish, and the code has changed since (${listSome(changed, 3)}). To run again: ${listSome(again)}. With --resume, their results would be kept.`,
     );
     return true;
   }

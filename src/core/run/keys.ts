@@ -5,7 +5,7 @@ import type { Agents } from '../agents/registry';
 import { errorCode } from '../errors';
 import { unlessMissing } from '../files';
 import { ensureRecordFolder, projectPath } from '../project';
-import type { StageResult } from '../records/events';
+import type { Included, StageResult } from '../records/events';
 import { type Graph, isAgentStage, isReviewLoop, type Stage, worktreeOf } from '../workflow/graph';
 
 /** Keys cover secrets, so they are keyed hashes: a record must not help anyone guess one. */
@@ -47,6 +47,23 @@ export class Keys {
       resultOf(id)?.artifacts.map((artifact) => artifact.sha256),
     ]);
     return this.digest([this.definition(stage), needs, worktreeOf(stage) && base]);
+  }
+
+  /** Undefined for a stage that includes no file. */
+  included(
+    stage: Stage,
+    resultOf: (id: string) => StageResult | undefined,
+    base: string | undefined,
+  ): Included | undefined {
+    const whole = JSON.stringify(stage);
+    if (!whole.includes('"includedFrom":')) return undefined;
+    const files = new Map<string, string>();
+    const withoutTexts: Stage = JSON.parse(whole, (_, value: { includedFrom?: unknown; text?: unknown } | null) => {
+      if (typeof value?.includedFrom !== 'string') return value;
+      files.set(value.includedFrom, this.digest(value.text ?? ''));
+      return { ...value, text: '' };
+    });
+    return { files: Object.fromEntries(files), key: this.of(withoutTexts, resultOf, base) };
   }
 
   signature(graph: Graph): string {

@@ -97,16 +97,33 @@ export async function decideReuse(input: ReuseInput): Promise<Map<string, Decisi
     return first ?? { action: 'run', reason: 'it has not run before' };
   }
 
+  /** Undefined where anything but its included files is different too. */
+  function changedIncludes(stage: Stage, { included: then }: StageState): string[] | undefined {
+    const now = then && keys.included(stage, (id) => reused(id)?.result, worktrees?.base);
+    return now && now.key === then.key
+      ? Object.keys(now.files).filter((file) => now.files[file] !== then.files[file])
+      : undefined;
+  }
+
   async function judge(
     stage: Stage,
-    key: string,
+    keyNow: string,
     source: RunRecord,
     earlier: StageState,
   ): Promise<Decision & { action: 'run' | 'reuse' }> {
     const isLatest = source === history[0];
     const onWord = chosen !== undefined || (isLatest && input.trust === 'asked');
     const trusted = onWord || (isLatest && input.trust !== undefined);
+    const continues = chosen !== undefined || (isLatest && source.state.status !== 'succeeded');
     const { result } = earlier;
+    const changedFiles = earlier.key === keyNow ? undefined : changedIncludes(stage, earlier);
+    // A run may edit a file that one of its prompts includes. Going on with it must not start it over for that.
+    const edited =
+      changedFiles &&
+      (continues || onWord) &&
+      stage.mode !== 'gate' &&
+      (await input.code.editedBy(source, isLatest && input.trust === 'killed'));
+    const key = edited && changedFiles.every((file) => edited.has(file)) ? earlier.key : keyNow;
     if (!result || !isFinished(earlier) || stage.id === input.reopened) {
       const goesOn =
         isLatest &&
@@ -126,9 +143,10 @@ export async function decideReuse(input: ReuseInput): Promise<Map<string, Decisi
         : stage.mode !== 'gate' &&
           stage.mode !== 'input' &&
           source === history.find(({ state }) => state.stages.has(stage.id));
-    if (result.key !== key && !mayDiffer)
+    if (result.key !== key && !mayDiffer) {
+      if (changedFiles?.length) return run(`it includes ${listSome(changedFiles, 3)}, which changed`);
       return run(stage.mode === 'input' ? 'its text changed' : 'its prompt, agents or inputs changed');
-    const continues = chosen !== undefined || (isLatest && source.state.status !== 'succeeded');
+    }
     if (stage.mode === 'command' && !result.skipped && !continues) return run('commands run every time');
     if (!result.artifacts.every((artifact) => verifies(source.folder, artifact)))
       return run('its saved result was changed or removed');

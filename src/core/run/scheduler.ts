@@ -12,7 +12,7 @@ import { runGateStage } from './gate-stage';
 import { outlineOf } from './outline';
 import { readResult } from './prompt';
 import { type SendBackRequest, sendBack, sendBackFor } from './send-back';
-import { begin, finish, isSkipped, keyOf, perform, plainProduct, reuse, skippedProduct } from './stage';
+import { begin, finish, isSkipped, perform, plainProduct, reuse, skippedProduct } from './stage';
 
 export type Ending =
   { status: 'succeeded' | 'failed' | 'cancelled' } | { status: 'paused'; reason: 'gate' | 'budget'; message: string };
@@ -135,7 +135,7 @@ export class Scheduler {
         const skips = skipped();
         // A stage that cannot make its first call is not begun, unless it has earlier calls to take up.
         if (!skips && isAgentStage(stage) && !(decision?.action === 'run' && decision.earlier)) run.spending.check();
-        const work = begin(run, stage, keyOf(run, stage), signal);
+        const work = begin(run, stage, signal);
         const product = skips ? skippedProduct(run, stage) : await this.produce(entry, work);
         finish(run, stage.id, { ...product, key: work.key });
       }

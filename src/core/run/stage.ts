@@ -13,12 +13,10 @@ import { readResult } from './prompt';
 import type { Decision } from './reuse';
 import { accessOf } from './task';
 
-export function keyOf(run: Run, stage: Stage): string {
-  return run.keys.of(stage, (id) => run.results.get(id), run.worktrees?.base);
-}
-
-export function begin(run: Run, stage: Stage, key: string, signal: AbortSignal): Work {
-  run.journal.add({ event_type: 'node_started', node_id: stage.id, key });
+export function begin(run: Run, stage: Stage, signal: AbortSignal): Work {
+  const basis = [stage, (id: string) => run.results.get(id), run.worktrees?.base] as const;
+  const key = run.keys.of(...basis);
+  run.journal.add({ event_type: 'node_started', node_id: stage.id, key, included: run.keys.included(...basis) });
   const folder = run.folder.stage(stage.id, run.journal.stage(stage.id)?.attempt);
   return { run, stage, key, signal, folder, editing: undefined, commits: undefined };
 }
@@ -43,7 +41,7 @@ export function finish(run: Run, id: string, result: StageResult, origin?: { run
 export function reuse(run: Run, id: string, { source, stage, result }: Decision & { action: 'reuse' }): void {
   // A paused run that goes on already has the result, and its journal says so.
   if (source.folder.key === run.folder.key) return void run.results.set(id, result);
-  run.journal.add({ event_type: 'node_started', node_id: id, key: result.key });
+  run.journal.add({ event_type: 'node_started', node_id: id, key: result.key, included: stage.included });
   copyArtifacts(source.folder, run.folder, result.artifacts);
   for (const changes of stage.changeSets.flatMap((set) => source.state.changeSets.get(set) ?? []))
     run.journal.add({ event_type: 'changes_recorded', node_id: id, changes });

@@ -1,8 +1,7 @@
-import { HOME_FOLDER } from '../project';
 import type { ChangeSet } from '../records/events';
 import type { Journal } from '../records/journal';
 import { listSome } from '../text';
-import { type Checkpoint, type Checkpoints, differences } from '../tree/checkpoints';
+import { type Checkpoint, type Checkpoints, differences, isCode } from '../tree/checkpoints';
 
 /** One stage's time in the project's folder. */
 export interface Editing {
@@ -64,7 +63,7 @@ export class Tracker {
     const { tree, head, staged } = this.latest ?? {};
     this.latest = checkpoint;
     if (checkpoint.tree === tree && checkpoint.head === head && checkpoint.staged === staged) return;
-    const saved = [...byUser, ...this.saves.slice(this.savesCovered).filter((path) => this.isCode(path))];
+    const saved = [...byUser, ...this.saves.slice(this.savesCovered).filter((path) => isCode(path, this.sources))];
     this.journal.add({ event_type: 'checkpoint_taken', checkpoint, saved });
   }
 
@@ -117,10 +116,6 @@ export class Tracker {
         }
       },
     };
-  }
-
-  private isCode(path: string): boolean {
-    return !path.startsWith(`${HOME_FOLDER}/`) && !this.sources.has(path);
   }
 
   private async recordChanges(stage: string, set: OpenSet, after: Checkpoint | undefined): Promise<void> {

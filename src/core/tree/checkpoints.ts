@@ -174,16 +174,21 @@ async function allSettled<A, B>(first: A, second: B): Promise<[Awaited<A>, Await
   return [await first, await second];
 }
 
-/** Whether two checkpoints hold the same code. `.crewplane/` and the files in `except` do not count. */
+/** `.crewplane/` and a workflow's own `sources` are not code. */
+export function isCode(file: string, sources: ReadonlySet<string>): boolean {
+  return !file.startsWith(`${HOME_FOLDER}/`) && !sources.has(file);
+}
+
+/** In what the code of two checkpoints differs. */
 export async function differences(
   store: Store,
   before: Checkpoint,
   after: Checkpoint,
-  except: ReadonlySet<string>,
+  sources: ReadonlySet<string>,
 ): Promise<string[]> {
   const files = (await store.changes(before.tree, after.tree))
     .map((change) => change.path)
-    .filter((file) => !file.startsWith(`${HOME_FOLDER}/`) && !except.has(file));
+    .filter((file) => isCode(file, sources));
   return [
     ...(before.head === after.head ? [] : ['HEAD']),
     ...(before.staged === after.staged || before.head !== after.head ? [] : ['what is staged']),

@@ -6,7 +6,7 @@ import { sha256 } from '../hash';
 import { projectPath } from '../project';
 import { listSome } from '../text';
 import type { Checkpoint } from './checkpoints';
-import type { Store } from './store';
+import { EMPTY_BLOB, type Store } from './store';
 
 export interface Meanwhile {
   /** Paths within the project, and `HEAD` if it moved. */
@@ -32,14 +32,19 @@ function sensitiveDigests(root: string): Map<string, string> {
 }
 
 /** Starts watching the real project during a read-only call. The result says what changed since. */
-export function watchProject(store: Store, first: Checkpoint): (after: Checkpoint) => Promise<Meanwhile> {
+export function watchProject(
+  store: Store,
+  first: Checkpoint,
+): (after: Checkpoint, except?: (file: string, wasEmpty: boolean) => boolean) => Promise<Meanwhile> {
   const earlier = sensitiveDigests(store.root);
-  return async (after) => {
+  return async (after, except) => {
     const later = sensitiveDigests(store.root);
     const sensitive = [...new Set([...earlier.keys(), ...later.keys()])].filter(
       (file) => earlier.get(file) !== later.get(file),
     );
-    const changes = await store.changes(first.tree, after.tree);
+    const changes = (await store.changes(first.tree, after.tree)).filter(
+      (change) => !except?.(change.path, change.before?.blob === EMPTY_BLOB),
+    );
     return {
       paths: [
         ...new Set([

@@ -6,6 +6,7 @@ import { readIfPresent } from '../files';
 import { ensureRecordFolder, projectPath } from '../project';
 import { type GitOptions, git, gitList, runGit } from './git';
 
+export const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 
 /** A file at one checkpoint. `mode` is Git's: 100644, 100755 or 120000. */

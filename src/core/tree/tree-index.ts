@@ -3,9 +3,8 @@ import * as path from 'node:path';
 import { UserError } from '../errors';
 import { fileSize, listFolder, readRange, unlessMissing } from '../files';
 import { type GitOptions, gitList, nulSeparated, runGit } from './git';
-import { EMPTY_TREE, type Store } from './store';
+import { EMPTY_BLOB, EMPTY_TREE, type Store } from './store';
 
-const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 const CHECKSUM_BYTES = 20;
 const STALE_INDEX_MILLISECONDS = 7 * 86_400_000;
 

@@ -84,7 +84,9 @@ export function compileTemplate(
     const name = token.value;
     try {
       const committed = inWorktree ? context.includes.committedPath(name) : undefined;
-      return committed ? [{ kind: 'committed-file', path: committed }] : text(context.includes.read(name));
+      return committed
+        ? [{ kind: 'committed-file', path: committed }]
+        : [{ kind: 'text', ...context.includes.read(name) }];
     } catch (error) {
       reportUnreadable('file-policy', fileNameIn(token), name, error, problems);
       return [];

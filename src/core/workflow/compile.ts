@@ -4,7 +4,7 @@ import { compileItems, finishGroups } from './compile-foreach';
 import { compileTemplate } from './compile-template';
 import { compileWorktrees } from './compile-worktrees';
 import { type ComposedStage, resolveId } from './compose';
-import type { AgentStage, Segment, SendBack, Stage, Task, Worktree } from './graph';
+import type { AgentStage, InputStage, Segment, SendBack, Stage, Task, Worktree } from './graph';
 import { reportUnreadable } from './read-source';
 import type { StageFields } from './schema';
 import { fileNameIn, splitTemplate } from './templates';
@@ -77,7 +77,7 @@ function compileStage(
   };
   switch (fields.mode) {
     case 'input':
-      return { ...common, mode: 'input', text: readInput(stage, context) };
+      return { ...common, mode: 'input', ...readInput(stage, context) };
     case 'foreach':
       return {
         ...common,
@@ -109,21 +109,25 @@ function compileStage(
   }
 }
 
-function readInput(stage: ComposedStage, { includes, boundInputs, problems }: CompileContext): string {
+function readInput(
+  stage: ComposedStage,
+  { includes, boundInputs, problems }: CompileContext,
+): Pick<InputStage, 'text' | 'includedFrom'> {
   const { source } = stage.declared.fields;
-  if (source == null) return '';
+  if (source == null) return { text: '' };
   const span = stage.declared.at('source');
   const [token, ...rest] = splitTemplate(source.trim(), span);
   if (typeof token !== 'object' || token.kind !== 'file' || !token.value || rest.length) {
     problems.error('input-source', span, `'source' must be exactly one file token, such as "{{file:notes.md}}".`);
-    return '';
+    return { text: '' };
   }
-  if (stage === stage.scope.group?.itemStage) return '';
+  if (stage === stage.scope.group?.itemStage) return { text: '' };
   try {
-    return boundInputs.get(stage.id) ?? includes.read(token.value);
+    const text = boundInputs.get(stage.id);
+    return text === undefined ? includes.read(token.value) : { text };
   } catch (error) {
     reportUnreadable('file-policy', fileNameIn(token), token.value, error, problems);
-    return '';
+    return { text: '' };
   }
 }
 

@@ -5,7 +5,8 @@ export type Role = 'executor' | 'reviewer';
 export type Audience = Role | 'shared';
 
 export type Part =
-  | { kind: 'text'; text: string }
+  /** `includedFrom` is the path, from the project's root, of the file that the text was read from. */
+  | { kind: 'text'; text: string; includedFrom?: string }
   | { kind: 'env'; name: string; value: string }
   | { kind: 'artifact'; stage: string; name: ArtifactName }
   /** In a worktree, files are read from the commit that the call starts at. */
@@ -47,6 +48,7 @@ interface Common {
 export interface InputStage extends Common {
   mode: 'input';
   text: string;
+  includedFrom?: string;
 }
 
 export interface AgentStage extends Common {

@@ -21,12 +21,12 @@ export class Includes {
     private readonly allowedPaths: readonly string[],
   ) {}
 
-  read(name: string): string {
+  read(name: string): { text: string; includedFrom: string } {
     const file = this.files.get(name) ?? this.permit(name);
     const text = this.texts.get(file) ?? readUserText(file, LIMITS.includeBytes, name);
     this.files.set(name, file);
     this.texts.set(file, text);
-    return text;
+    return { text, includedFrom: posixRelative(this.root, file) };
   }
 
   /** The path within the project, for a file that a worktree reads from its own commit. */

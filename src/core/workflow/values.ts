@@ -19,7 +19,7 @@ const COMPLAINTS: Record<string, (issue: Issue) => string> = {
   min_value: ({ requirement }) => `must be at least ${requirement}`,
   gt_value: ({ requirement }) => `must be above ${requirement}`,
   max_value: ({ requirement }) => `must be at most ${requirement}`,
-  picklist: (issue) => `must be '${choicesOf(issue).join("' or '")}'`,
+  picklist: (issue) => `must be '${choicesOf(issue).join("', '")}'`.replace(/, (?=[^,]*$)/, ' or '),
 };
 
 /** The words that a value could have been. */

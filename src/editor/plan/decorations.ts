@@ -1,67 +1,70 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import { plural } from '../../core/text';
 import type { PlanView } from '../../protocol/worker';
 import type { Services } from '../services';
+import { throttled } from '../views/throttle';
 import { matches, PLANS, uriOf } from '../workspace';
+import { actionsFor, type PlanAction } from './actions';
 import { planRef } from './comments';
 
-function actionsFor({
-  info: { status, revisions, hasSession, mock },
-  comments,
-}: PlanView): [title: string, command: string][] {
-  const state: [string, string] = [
-    `${{ incomplete: 'Incomplete', ready: 'Ready for review', approved: 'Approved', implemented: 'Implemented' }[status]}${mock ? ' · mock' : ''}`,
-    '',
-  ];
+const STATES = { incomplete: 'Incomplete', ready: 'Ready', approved: 'Approved', implemented: 'Implemented' };
+
+/** A plan opens beside the code, where there is room for few lenses. */
+function lensesFor(view: PlanView): PlanAction[] {
+  const state = { title: STATES[view.info.status] + (view.info.mock ? ' · mock' : ''), command: '' };
   if (!vscode.workspace.isTrusted) return [state];
-  const offers: [boolean, string, string][] = [
-    [status === 'ready', 'Approve', 'approvePlan'],
-    [status === 'approved', 'Implement…', 'implementPlan'],
-    [status === 'implemented', 'Check Against Plan', 'checkAgainstPlan'],
-    [status !== 'implemented', 'Comment', 'commentOnPlan'],
-    [
-      status !== 'implemented',
-      comments.length ? `Revise (${plural(comments.length, 'comment')})` : 'Revise',
-      'revisePlan',
-    ],
-    [true, 'Reply…', 'replyToPlan'],
-    [status === 'ready', 'Critique…', 'critiquePlan'],
-    [status === 'ready', 'Compare…', 'comparePlans'],
-    [status === 'approved' || status === 'implemented', 'Turn into Workflow', 'planToWorkflow'],
-    [revisions > 1 && status === 'ready', 'What Changed', 'showRevisionDiff'],
-    [hasSession, 'Continue in Terminal', 'continuePlanInTerminal'],
-  ];
   return [
     state,
-    ...offers.flatMap(([offered, title, command]): [string, string][] =>
-      offered ? [[title, `crewdeck.${command}`]] : [],
-    ),
+    ...actionsFor(view).filter(({ detail }) => !detail),
+    { title: 'More…', command: 'crewdeck.planActions' },
   ];
 }
 
 /** On an open plan: its state and next steps as lenses, its files as links, and a mark on those that do not exist yet. */
 export function registerPlanDecorations({ engine, runs }: Services): vscode.Disposable {
   const changes = new vscode.EventEmitter<void>();
-  const view = (document: vscode.TextDocument): Promise<PlanView | undefined> =>
-    engine.worker.viewPlan(planRef(document.uri), document.getText()).catch(() => undefined);
+  const views = new Map<vscode.TextDocument, { version: number; view: Promise<PlanView | undefined> }>();
+  const view = (document: vscode.TextDocument): Promise<PlanView | undefined> => {
+    const known = views.get(document);
+    if (known?.version === document.version) return known.view;
+    const fresh = engine.worker.viewPlan(planRef(document.uri), document.getText()).catch(() => undefined);
+    views.set(document, { version: document.version, view: fresh });
+    return fresh;
+  };
+
+  /** Lenses scroll away, and a diff shows none. So the title bar has the next step too, by these lists. */
+  async function publishStates(): Promise<void> {
+    const open = vscode.workspace.textDocuments.filter((document) => matches(PLANS, document));
+    const states = await Promise.all(open.map(async (document) => (await view(document))?.info.status));
+    for (const wanted of ['ready', 'approved']) {
+      const paths = open.flatMap(({ uri }, index) => (states[index] === wanted ? [uri.fsPath, uri.path] : []));
+      void vscode.commands.executeCommand('setContext', `crewdeck.${wanted}Plans`, paths);
+    }
+  }
+
+  const refresh = throttled(() => {
+    views.clear();
+    changes.fire();
+    void publishStates();
+  });
   const rangeOf = ({ line, character, path: name }: PlanView['files'][number]): vscode.Range =>
     new vscode.Range(line, character, line, character + name.length);
 
+  if (matches(PLANS, vscode.window.activeTextEditor?.document)) refresh();
   return vscode.Disposable.from(
     changes,
-    runs.onDidChangeList(() => changes.fire()),
-    vscode.workspace.onDidSaveTextDocument((document) => matches(PLANS, document) && changes.fire()),
+    runs.onDidChangeList(refresh),
+    vscode.workspace.onDidSaveTextDocument((document) => matches(PLANS, document) && refresh()),
     // VS Code drops a refresh that is pending when the text loses focus.
-    vscode.window.onDidChangeActiveTextEditor(() => changes.fire()),
+    vscode.window.onDidChangeActiveTextEditor(refresh),
     vscode.languages.registerCodeLensProvider(PLANS, {
       onDidChangeCodeLenses: changes.event,
       async provideCodeLenses(document) {
         const plan = await view(document);
         return (
           plan &&
-          actionsFor(plan).map(
-            ([title, command]) =>
+          lensesFor(plan).map(
+            ({ title, command }) =>
               new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), { title, command, arguments: [document.uri] }),
           )
         );

@@ -8,6 +8,7 @@ import { openChanges } from '../run/changes';
 import { showRun, startWorkflow } from '../run/start';
 import type { Services } from '../services';
 import { chosen, matches, PLANS, projectAt, requireTrust, uriOf } from '../workspace';
+import { actionsFor } from './actions';
 import { callFor, runPlanCall } from './calls';
 import { type PlanComments, planRef } from './comments';
 
@@ -55,7 +56,7 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
   }
 
   async function check(plan: PlanRef, uri: vscode.Uri): Promise<void> {
-    const { asPlanned, unplanned, untouched } = await engine.worker.checkAgainstPlan(plan);
+    const { run: key, asPlanned, unplanned, untouched } = await engine.worker.checkAgainstPlan(plan);
     const group = (
       label: string,
       icon: string,
@@ -80,8 +81,7 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
         placeHolder: items.length ? 'Choose a file to see its diff' : 'The plan names no file, and none was changed',
       }),
     );
-    const key = (await engine.worker.viewPlan(plan, '')).info.run;
-    if (changed && key) await openChanges(services, await runs.get({ root: plan.root, key }), undefined, file);
+    if (changed) await openChanges(services, await runs.get({ root: plan.root, key }), undefined, file);
     else
       await vscode.window
         .showTextDocument(uriOf(path.join(plan.root, file)))
@@ -114,6 +114,18 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
   }
 
   return registerCommands({
+    planActions: onPlan(async (plan, uri) => {
+      const { getText } = await vscode.workspace.openTextDocument(uri);
+      const items = actionsFor(await engine.worker.viewPlan(plan, getText())).map(({ title, detail, command }) => ({
+        label: title,
+        description: detail,
+        command,
+      }));
+      const { command } = chosen(
+        await vscode.window.showQuickPick(items, { placeHolder: 'What to do with this plan' }),
+      );
+      await vscode.commands.executeCommand(command, uri);
+    }),
     approvePlan: onPlan((plan) => engine.worker.approvePlan(plan)),
     revisePlan: onPlan((plan, uri) => revise(plan, uri, '')),
     replyToPlan: onPlan(async (plan, uri) =>

@@ -143,7 +143,7 @@ export async function undo(
   else {
     chosen(
       await vscode.window.showWarningMessage(
-        `${verb} ${plural(preview.files.length, 'file')} of ${stage ?? 'this run'}?`,
+        `${verb} what ${stage === undefined ? 'this run' : `'${stage}'`} changed in ${plural(preview.files.length, 'file')}?`,
         { modal: true, detail: describeUndo(preview) },
         verb,
       ),

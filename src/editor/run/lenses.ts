@@ -85,6 +85,8 @@ export function registerLenses({ inspections, runs, engine }: Services): vscode.
     const idle = run?.state.status !== 'running';
     const preview = run && idle && !document.isDirty && vscode.workspace.isTrusted ? previewOf(document) : undefined;
     const next = new Map(preview?.stages.map((stage) => [stage.id, stage]));
+    // A command needs no section, and then has its lenses where it is declared.
+    const commands = new Set(inspection.stages.filter(({ mode }) => mode === 'command').map(({ id }) => id));
     const place = (range: vscode.Range, lenses: Lens[], stage?: string): vscode.CodeLens[] => {
       const target: Target = { workflow: document.uri, run: run && refOf(run), stage };
       return lenses.map(
@@ -99,8 +101,14 @@ export function registerLenses({ inspections, runs, engine }: Services): vscode.
     };
     return [
       ...place(new vscode.Range(0, 0, 0, 0), topLenses(run, inspection)),
-      ...inspection.symbols.flatMap(({ id, section }) =>
-        section ? place(toRange(section.heading), stageLenses(run?.state.stages.get(id), idle, next.get(id)), id) : [],
+      ...inspection.symbols.flatMap(({ id, section, declaration }) =>
+        section || commands.has(id)
+          ? place(
+              toRange(section?.heading ?? declaration),
+              stageLenses(run?.state.stages.get(id), idle, next.get(id)),
+              id,
+            )
+          : [],
       ),
     ];
   }

@@ -3,11 +3,12 @@ import * as vscode from 'vscode';
 import { HOME_FOLDER, WORKFLOW_SUFFIX } from '../../core/project';
 import { elapsed, runWord } from '../../core/records/describe';
 import type { RunHeader } from '../../core/records/state';
+import { clip } from '../../core/text';
 import { RUN_ICONS, STAGE_ICONS } from '../../protocol/icons';
 import { registerCommands } from '../notify';
 import { refOf } from '../run/store';
 import type { Services } from '../services';
-import { findWorkflows, rootOf, uriOf, workspaceRoots } from '../workspace';
+import { findWorkflows, matches, rootOf, uriOf, WORKFLOWS, workspaceRoots } from '../workspace';
 import { describeNeeds, stageRow } from './stage-rows';
 import { createTree, type Row } from './tree';
 
@@ -23,6 +24,12 @@ function when(time: number): string {
 export function registerViews({ engine, runs, inspections }: Services): vscode.Disposable {
   const changes = new vscode.EventEmitter<void>();
   const files = vscode.workspace.createFileSystemWatcher(`**/*${WORKFLOW_SUFFIX}`, false, true);
+  const folders = vscode.workspace.createFileSystemWatcher(
+    `**/{${HOME_FOLDER},${HOME_FOLDER}/workflows,${HOME_FOLDER}/workflows/*}`,
+    false,
+    true,
+    true,
+  );
   let workflows: Promise<vscode.Uri[]> | undefined;
   let headers: Promise<{ root: string; runs: RunHeader[]; more: boolean }[]> | undefined;
   let shown = PAGE;
@@ -97,7 +104,9 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
       const id = `${root}/${header.key}`;
       return {
         id,
-        label: header.name,
+        // A long name would push the time and the outcome out of sight.
+        label: clip(header.name, 24),
+        tooltip: header.name,
         description: [
           when(header.startedAt),
           runWord(header),
@@ -144,6 +153,13 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
     files.onDidCreate(reload),
     files.onDidDelete(reload),
     vscode.workspace.onDidChangeWorkspaceFolders(reload),
+    // The watcher misses a file that comes together with its folder, as after `crewdeck init` or a checkout.
+    folders,
+    folders.onDidCreate(reload),
+    vscode.workspace.onDidOpenTextDocument(async (document) => {
+      const listed = matches(WORKFLOWS, document) ? await workflows : undefined;
+      if (listed?.every(({ fsPath }) => fsPath !== document.uri.fsPath)) reload();
+    }),
     runs.onDidChangeList(() => {
       headers = undefined;
     }),

@@ -214,10 +214,17 @@ describe('reviewing a plan', () => {
       plan.update({ run: project.list('.crewplane/execution-stages')[0] });
       assert.equal(plan.info.status, 'implemented');
       assert.deepEqual(await checkAgainstPlan(plan), {
+        run: plan.record.run,
         asPlanned: ['a.ts', 'test/a.test.ts'],
         unplanned: ['extra.ts'],
         untouched: ['b.ts'],
       });
+
+      project.write({
+        '.crewplane/config.yml': project.read('.crewplane/config.yml').replace('mkdir test', 'echo new >b.ts'),
+      });
+      await project.cli(['run', plan.path('implement.task.md'), '--from', 'implement', '--note', 'And b']);
+      assert.deepEqual((await checkAgainstPlan(plan)).asPlanned, ['a.ts', 'b.ts', 'test/a.test.ts']);
     });
 
     it('gives valid workflows, whatever the request and the plan hold', () => {

@@ -7,6 +7,9 @@ import { emitText, noteRetry, option } from './shared';
 
 const statusIn = (message: string): number | undefined => Number(/status:? (\d{3})\b/.exec(message)?.[1]) || undefined;
 
+/** Codex wraps the cause of a retry, as in "Reconnecting... 2/5 (the cause)". */
+const causeIn = (message: string): string => /^Reconnecting\.{3} \d+\/\d+ \((.*)\)$/s.exec(message)?.[1] ?? message;
+
 const effortArgs = (effort: string): string[] => ['--config', `model_reasoning_effort="${effort}"`];
 const NO_TOOLS = ['features.shell_tool=false', 'features.view_image=false', 'web_search="disabled"'];
 
@@ -98,7 +101,7 @@ export const codex: CliAdapter = {
     if (type === 'thread.started') reply.sessionId = event.text('thread_id');
     else if (type === 'item.started' || type === 'item.completed')
       decodeItem(event.at('item'), type === 'item.completed', reply);
-    else if (type === 'error') noteRetry(reply, statusIn(event.text('message')), event.text('message'));
+    else if (type === 'error') noteRetry(reply, statusIn(event.text('message')), causeIn(event.text('message')));
     else if (type === 'turn.failed')
       reply.error = { message: event.text('error.message'), status: statusIn(event.text('error.message')) };
     else if (type === 'turn.completed') {
