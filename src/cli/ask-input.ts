@@ -4,7 +4,7 @@ import { UserError } from '../core/errors';
 import { readUserText, resolveFrom } from '../core/files';
 import { LIMITS, megabytes } from '../core/limits';
 import { type Context, type ContextSource, gatherContext } from '../core/plan/context';
-import type { ContextBlock } from '../core/plan/prompt';
+import type { ContextBlock } from '../core/plan-format/prompt';
 import { listSome } from '../core/text';
 import type { AskOptions } from './options';
 import { say } from './terminal';

@@ -4,7 +4,7 @@ import type { Agents } from '../core/agents/registry';
 import { writeAtomic } from '../core/atomic';
 import { describeError, UserError } from '../core/errors';
 import { resolveFrom, unlessMissing } from '../core/files';
-import { asPlanPrompt, PLAN_MARK, withContext } from '../core/plan/prompt';
+import { asPlanPrompt, PLAN_MARK, withContext } from '../core/plan-format/prompt';
 import { timerDelay } from '../core/wait';
 import { readInput } from './ask-input';
 import { describeEstimate } from './estimate';

@@ -2,11 +2,11 @@ import { posix, sep } from 'node:path';
 import { openAgents } from '../core/agents/open';
 import { findRun, type RunRecord } from '../core/records/history';
 import type { RunState } from '../core/records/state';
-import { changesOf, patchOf } from '../core/run/changes';
-import { applyWorktree, undoChanges } from '../core/run/undo';
+import { changesOf, patchOf } from '../core/run/changes/changes';
+import { applyWorktree, undoChanges } from '../core/run/changes/undo';
 import { Masker, secretsInEnvironment } from '../core/secrets';
+import { InvalidFile } from '../core/syntax/problems';
 import { listSome, plural } from '../core/text';
-import { InvalidFile } from '../core/workflow/problems';
 import { currentProject } from './locate';
 import { answer, EXIT, printable, say } from './terminal';
 

@@ -1,8 +1,8 @@
 import type { Agents } from '../core/agents/registry';
 import { describeError } from '../core/errors';
 import { draftPlan, type PlanOutcome } from '../core/plan/draft';
-import { withContext } from '../core/plan/prompt';
 import { callReadOnly } from '../core/plan/read-only';
+import { withContext } from '../core/plan-format/prompt';
 import { ReplyPrinter } from './reply-printer';
 import { answer, EXIT } from './terminal';
 import type { Turn, TurnResult } from './turn';

@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { describeError } from '../core/errors';
-import { InvalidFile } from '../core/workflow/problems';
+import { InvalidFile } from '../core/syntax/problems';
 import { type AskOptions, collect, count, withAskOptions, withRunOptions, withWorkflowOptions } from './options';
 import { countErrors, printProblems } from './problems';
 import { EXIT, say, UsageError } from './terminal';

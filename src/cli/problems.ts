@@ -1,6 +1,6 @@
+import { MOST_PROBLEMS, type Problem } from '../core/syntax/problems';
+import type { Location } from '../core/syntax/source';
 import { plural } from '../core/text';
-import { MOST_PROBLEMS, type Problem } from '../core/workflow/problems';
-import type { Location } from '../core/workflow/source';
 import { nearby, paint, printable } from './terminal';
 
 function placeOf({ file, start }: Location): string {

@@ -4,13 +4,9 @@ import { describeProgress, describeSpent, elapsed } from '../core/records/descri
 import type { RunFolder } from '../core/records/layout';
 import { readManifest } from '../core/records/manifest';
 import { type RunState, spentBy, waitingGates } from '../core/records/state';
-import { EXIT, nearby, say } from './terminal';
+import { EXIT, howToUndo, nearby, quoted, say } from './terminal';
 
 const MOST_GATES_SHOWN = 10;
-
-function quoted(word: string): string {
-  return /^[\w./:\\-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
 
 /** What to type to go on with this run. */
 export function commandToRun({ state, folder }: { state: RunState; folder: RunFolder }): string {
@@ -30,8 +26,7 @@ export function commandToRun({ state, folder }: { state: RunState; folder: RunFo
 export function reportEnding(state: RunState, folder: RunFolder): number {
   const { id, pause } = state;
   const again = (): string => commandToRun({ state, folder });
-  if (state.changeSets.size && existsSync(folder.journal))
-    say(`Files were changed. See 'crewdeck diff ${id}', or take them back with 'crewdeck undo ${id}'.`);
+  if (state.changeSets.size && existsSync(folder.journal)) say(howToUndo(id));
   switch (state.status) {
     case 'succeeded': {
       const facts = [describeProgress(state), elapsed(state), describeSpent(spentBy(state.stages.values()))];

@@ -90,7 +90,7 @@ function requestFrom(file: string | undefined, options: RunOptions): RunRequest 
 }
 
 async function dryRun(loaded: Loaded, json: boolean | undefined): Promise<number> {
-  const preview = await (await import('../core/run/preview')).previewRun(loaded);
+  const preview = await (await import('../core/run/reuse/preview')).previewRun(loaded);
   if (json) answerJson(preview);
   else {
     const words = { run: 'would run', reuse: 'would be reused', 'leave out': 'is left out' };

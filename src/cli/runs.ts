@@ -13,7 +13,7 @@ import {
 import { findRun, runKeys, runRecords } from '../core/records/history';
 import { localTime } from '../core/records/layout';
 import { type CallState, type RunHeader, spentBy } from '../core/records/state';
-import { stageOf } from '../core/run/changes';
+import { stageOf } from '../core/run/changes/changes';
 import { wait } from '../core/wait';
 import { currentProject } from './locate';
 import { STATUS_MARKS } from './progress';

@@ -1,9 +1,9 @@
 import { type AgentInfo, listAgents, probeAgents } from '../core/agents/detect';
 import { openAgents } from '../core/agents/open';
 import type { Agents } from '../core/agents/registry';
+import { allowCommands, preferencesFile, saveDefaultAgent, withholdVariables } from '../core/config/preferences';
 import { UserError } from '../core/errors';
 import { realPath } from '../core/files';
-import { allowCommands, preferencesFile, saveDefaultAgent, withholdVariables } from '../core/preferences';
 import { initProject, switchStarters } from '../core/starters';
 import { currentProject } from './locate';
 import { answer, answerJson, canAsk, EXIT, nearby, question, say } from './terminal';

@@ -87,6 +87,15 @@ export function cancelOnInterrupt(): AbortSignal {
   return controller.signal;
 }
 
+/** As one word for a shell. */
+export function quoted(word: string): string {
+  return /^[\w./:\\-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
 export function howToAllow(command: string): string {
-  return `To let agents run that here: crewdeck allow '${command.replaceAll("'", "'\\''")}'`;
+  return `To let agents run that here: crewdeck allow ${quoted(command)}`;
+}
+
+export function howToUndo(run: string): string {
+  return `Files were changed. See 'crewdeck diff ${run}', or take them back with 'crewdeck undo ${run}'.`;
 }

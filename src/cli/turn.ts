@@ -6,11 +6,11 @@ import type { Session } from '../core/agents/types';
 import { UserError } from '../core/errors';
 import { readIfPresent } from '../core/files';
 import type { Conversation, Earlier } from '../core/plan/conversation';
-import { type ContextBlock, withContext } from '../core/plan/prompt';
+import { type ContextBlock, withContext } from '../core/plan-format/prompt';
 import { describeSpent } from '../core/records/describe';
 import { latestCalls, spentBy } from '../core/records/state';
 import { type Display, ReplyPrinter } from './reply-printer';
-import { EXIT, nearby, say } from './terminal';
+import { EXIT, howToUndo, nearby, say } from './terminal';
 import { exitCodeFor, isOwnOutput, reportReadOnly } from './turn-report';
 
 export interface Turn {
@@ -83,11 +83,7 @@ async function editTurn(
   );
   const log = call?.files.log && folder.within('stages', call.files.log);
   if (exitCode === EXIT.failed && log && existsSync(log)) say(`Log: ${nearby(log)}`, 'dim');
-  if (state.changeSets.size)
-    say(
-      `Files were changed. See 'crewdeck diff ${state.id}', or take them back with 'crewdeck undo ${state.id}'.`,
-      'dim',
-    );
+  if (state.changeSets.size) say(howToUndo(state.id), 'dim');
   if (!exitCode && !turn.display.quiet) say(`[done] ${describeSpent(spentBy(state.stages.values()))}`.trimEnd(), 'dim');
   return {
     exitCode,

@@ -3,7 +3,7 @@ import * as path from 'node:path';
 import { writeNew } from '../core/files';
 import { loadUserCommands, renderUserCommand, type UserCommand } from '../core/plan/user-commands';
 import { projectPath } from '../core/project';
-import { nearest } from '../core/text';
+import { didYouMean } from '../core/text';
 import { currentProject } from './locate';
 import type { AskOptions } from './options';
 import { answer, EXIT, nearby, say, UsageError } from './terminal';
@@ -44,8 +44,8 @@ export function findUserCommand(name: string, reserved: readonly string[]): User
   const commands = load(reserved);
   const command = commands.find((each) => each.name === name);
   if (command) return command;
-  const meant = nearest(name, [...reserved, ...commands.map((each) => each.name)]);
-  throw new UsageError(`Unknown command '${name}'. ${meant ? `Did you mean '${meant}'?` : "See 'crewdeck --help'."}`);
+  const names = [...reserved, ...commands.map((each) => each.name)];
+  throw new UsageError(`Unknown command '${name}'. ${didYouMean(name, names, "See 'crewdeck --help'.")}`);
 }
 
 export async function runUserCommand(

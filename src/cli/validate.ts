@@ -1,10 +1,10 @@
 import type { Agents } from '../core/agents/registry';
 import { UserError } from '../core/errors';
+import { InvalidFile } from '../core/syntax/problems';
+import { locate, Source } from '../core/syntax/source';
 import { plural } from '../core/text';
 import { type Graph, withTemplates, worktreeOf } from '../core/workflow/graph';
 import { loadWorkflow } from '../core/workflow/load';
-import { InvalidFile } from '../core/workflow/problems';
-import { locate, Source } from '../core/workflow/source';
 import { locateWorkflow } from './locate';
 import { printProblems } from './problems';
 import { answer, answerJson, EXIT, nearby, say } from './terminal';
@@ -33,7 +33,7 @@ export async function validate(
 /** Why the repository cannot hold the workflow's worktrees, if it has any. */
 async function checkRepository(graph: Graph, agents: Agents): Promise<UserError | undefined> {
   if (!withTemplates(graph.stages).some(worktreeOf)) return undefined;
-  const { openWorktrees } = await import('../core/run/prepare');
+  const { openWorktrees } = await import('../core/run/reuse/prepare');
   try {
     for (const warning of (await openWorktrees({ graph, agents }))?.warnings ?? []) say(warning, 'yellow');
     return undefined;

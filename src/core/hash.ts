@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { slug } from './text';
 
 export function sha256(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex');
@@ -6,4 +7,9 @@ export function sha256(content: string | Uint8Array): string {
 
 export function shortHash(text: string): string {
   return sha256(text).slice(0, 12);
+}
+
+/** A name that is safe in a path and still tells `text` from others like it. */
+export function uniqueName(text: string): string {
+  return `${slug(text).slice(0, 80)}--${shortHash(text)}`;
 }

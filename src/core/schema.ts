@@ -35,3 +35,8 @@ export function readJson<T>(file: string, schema: Schema<T>): T | undefined {
   const text = readIfPresent(file);
   return text === undefined ? undefined : parseJson(text, schema);
 }
+
+/** Looks a user's word up without finding `constructor` and its like. */
+export function own<T>(map: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(map, key) ? map[key] : undefined;
+}

@@ -41,6 +41,12 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   return best;
 }
 
+/** What follows the news that `word` is unknown. */
+export function didYouMean(word: string, candidates: Iterable<string>, otherwise: string): string {
+  const meant = nearest(word, candidates);
+  return meant ? `Did you mean '${meant}'?` : otherwise;
+}
+
 /** A labelled block whose fence is longer than any inside it, so that the content cannot close it. */
 export function fenced(label: string, content: string): string {
   let longest = 2;
@@ -63,4 +69,9 @@ export function formatDuration(milliseconds: number): string {
 /** Any text as a Markdown code span, which it cannot break out of. */
 export function inlineCode(text: string): string {
   return `\`${text.replaceAll('`', "'").replace(/\s+/g, ' ') || ' '}\``;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return plural(bytes, 'byte');
+  return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }

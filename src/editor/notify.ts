@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { callsForSetUp } from '../core/agents/setup-advice';
 import { clip } from '../core/text';
 
 export type Choices = Record<string, (() => unknown) | false | undefined>;
@@ -39,9 +40,7 @@ export async function reportErrors(work: () => unknown): Promise<void> {
     log?.error(error instanceof Error ? String(error.cause ?? error.stack) : String(error));
     const message = error instanceof Error ? error.message : String(error);
     notify('error', message, {
-      'Set Up Agents':
-        /Install it|log in with|Unknown agent/.test(message) &&
-        (() => vscode.commands.executeCommand('crewdeck.setUpAgents')),
+      'Set Up Agents': callsForSetUp(message) && (() => vscode.commands.executeCommand('crewdeck.setUpAgents')),
     });
   }
 }

@@ -1,6 +1,6 @@
 import type { ChangeSet, RunEvent } from '../core/records/events';
 import type { RunState, StageState } from '../core/records/state';
-import type { StageChanges } from '../core/run/changes';
+import type { StageChanges } from '../core/run/changes/changes';
 import type { PanelAction } from './panel-actions';
 
 export interface GraphNode {

@@ -1,23 +1,23 @@
 import type { Consent } from '../core/agents/consent';
 import type { AgentInfo } from '../core/agents/detect';
 import type { AgentEvent } from '../core/agents/types';
+import type { Preferences } from '../core/config/preferences';
 import type { Completion, FileLink, Hover, Query, Rename, StageSymbol } from '../core/language/types';
 import type { Comment } from '../core/plan/comments';
 import type { ContextSource } from '../core/plan/context';
 import type { PlanCheck } from '../core/plan/implement';
-import type { PlannedFile } from '../core/plan/outline';
 import type { PlanInfo } from '../core/plan/store';
 import type { UserCommand } from '../core/plan/user-commands';
-import type { Preferences } from '../core/preferences';
+import type { PlannedFile } from '../core/plan-format/outline';
 import type { RunEvent } from '../core/records/events';
 import type { RunHeader, RunState, RunStatus } from '../core/records/state';
-import type { StageChanges } from '../core/run/changes';
-import type { Preview } from '../core/run/preview';
+import type { StageChanges } from '../core/run/changes/changes';
+import type { UndoReport, UndoRequest } from '../core/run/changes/undo';
 import type { RunRequest } from '../core/run/request';
-import type { UndoReport, UndoRequest } from '../core/run/undo';
+import type { Preview } from '../core/run/reuse/preview';
 import type { Starter } from '../core/starters';
-import type { Problem } from '../core/workflow/problems';
-import type { Location } from '../core/workflow/source';
+import type { Problem } from '../core/syntax/problems';
+import type { Location } from '../core/syntax/source';
 import type { Excerpt, GraphNode, Layout, LogMatch, RecordFile, Window } from './panel';
 
 /** Names a piece of work that can be cancelled, and that the worker reports on. */

@@ -36,7 +36,3 @@ export function useExcerpt(
   }, [identity, from, live, revision]);
   return loaded?.identity === identity ? loaded.excerpt : undefined;
 }
-
-export function formatBytes(bytes: number): string {
-  return bytes < 1e6 ? `${Math.ceil(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
-}

@@ -1,5 +1,5 @@
 import type { Consent } from '../core/agents/consent';
-import { withholdVariables } from '../core/preferences';
+import { withholdVariables } from '../core/config/preferences';
 import type { HostApi, JobId } from '../protocol/worker';
 
 /** Over the wire, every call is asynchronous. */

@@ -6,8 +6,8 @@ import { definition, references, rename, renameRange } from '../core/language/na
 import { fileLinks, outline } from '../core/language/outline';
 import { previewPrompt } from '../core/language/prompt-preview';
 import type { Query } from '../core/language/types';
+import { locate } from '../core/syntax/source';
 import { isMarkdown } from '../core/workflow/document';
-import { locate } from '../core/workflow/source';
 import type { Inspection, LanguageApi } from '../protocol/worker';
 
 function inspect(query: Query): Inspection {

@@ -10,10 +10,10 @@ import { addComments, openComments, removeComment, updateComments } from '../cor
 import { gatherContext } from '../core/plan/context';
 import { type CallOptions, critiquePlan, draftPlan, type PlanOutcome, revisePlan } from '../core/plan/draft';
 import { checkAgainstPlan, implementationWorkflow, planToWorkflow } from '../core/plan/implement';
-import { plannedFiles } from '../core/plan/outline';
-import { asPlanPrompt, withContext } from '../core/plan/prompt';
 import { Plan, type PlanInfo } from '../core/plan/store';
 import { loadUserCommands, renderUserCommand } from '../core/plan/user-commands';
+import { plannedFiles } from '../core/plan-format/outline';
+import { asPlanPrompt, withContext } from '../core/plan-format/prompt';
 import type { JobId, PlanCall, PlanEnd, PlanRef, PlansApi, ProjectRef } from '../protocol/worker';
 import { asJob, type Host, withConsent } from './jobs';
 

@@ -3,8 +3,8 @@ import { spawn } from 'node:child_process';
 import { RunRecord } from '../../src/core/records/history';
 import { appendEvent } from '../../src/core/records/journal';
 import { runWorkflow } from '../../src/core/run/engine';
+import { answerGate } from '../../src/core/run/intervene';
 import { loadForRun } from '../../src/core/run/load';
-import { answerGate } from '../../src/core/run/steer';
 import { ANSWER, Crew, gate, HANG, step, turns, waitFor } from '../support/crew';
 import { CLI, MAIN, stage, until } from '../support/project';
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { RunRecord } from '../../src/core/records/history';
 import { announceSaves } from '../../src/core/records/saves';
-import { editOutput } from '../../src/core/run/steer';
+import { editOutput } from '../../src/core/run/intervene';
 import { ANSWER, Crew, command, HANG, step, turns, waitFor } from '../support/crew';
 import { MAIN, until } from '../support/project';
 

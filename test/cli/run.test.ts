@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import { RunRecord } from '../../src/core/records/history';
-import { requestStop } from '../../src/core/run/steer';
+import { requestStop } from '../../src/core/run/intervene';
 import { ANSWER, APPROVE, Crew, command, gate, HANG, loop, OBJECT, step, turns } from '../support/crew';
 import { Project, until } from '../support/project';
 

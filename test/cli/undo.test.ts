@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { findRun } from '../../src/core/records/history';
 import { announceSaves } from '../../src/core/records/saves';
-import { undoChanges } from '../../src/core/run/undo';
+import { undoChanges } from '../../src/core/run/changes/undo';
 import { MAIN, Project, scratchFolder, until, workflow } from '../support/project';
 import { afterRun, chainOf, fails, holdAt, picture, succeeds } from '../support/tree';
 

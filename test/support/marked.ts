@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { Source } from '../../src/core/syntax/source';
 import { loadWorkflow } from '../../src/core/workflow/load';
-import { Source } from '../../src/core/workflow/source';
 import { scratchFolder } from './project';
 
 export const FLOW = 'main.task.md';

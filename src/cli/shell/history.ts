@@ -1,9 +1,9 @@
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
+import { preferencesFile } from '../../core/config/preferences';
 import { describeError } from '../../core/errors';
 import { readIfPresent } from '../../core/files';
 import { maskBlock } from '../../core/plan/mask';
-import { preferencesFile } from '../../core/preferences';
 import { Masker, secretsInEnvironment } from '../../core/secrets';
 import { say } from '../terminal';
 

@@ -1,5 +1,5 @@
 import { describeError } from '../../core/errors';
-import { InvalidFile } from '../../core/workflow/problems';
+import { InvalidFile } from '../../core/syntax/problems';
 import { printProblems } from '../problems';
 import { canAsk, EXIT, onStopSignal, paint, say } from '../terminal';
 import { complete } from './complete';

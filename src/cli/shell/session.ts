@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
 import { openAgents } from '../../core/agents/open';
 import type { Agents } from '../../core/agents/registry';
+import { allowCommands, readPreferences } from '../../core/config/preferences';
 import { UserError } from '../../core/errors';
 import { resolveFrom, unlessMissing } from '../../core/files';
 import { gatherContext } from '../../core/plan/context';
 import { Conversation } from '../../core/plan/conversation';
-import { PLAN_MARK } from '../../core/plan/prompt';
 import { loadUserCommands, renderUserCommand, type UserCommand } from '../../core/plan/user-commands';
-import { allowCommands, readPreferences } from '../../core/preferences';
+import { PLAN_MARK } from '../../core/plan-format/prompt';
 import { findProjectRoot } from '../../core/project';
 import { nearest } from '../../core/text';
 import { reportContext } from '../ask-input';

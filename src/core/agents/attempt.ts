@@ -30,6 +30,16 @@ function answerTooLong(agent: Agent): Outcome {
   return { failure: failureOf('provider_output_limit_exceeded', message, agent) };
 }
 
+function cutShort(ending: Ending, agent: Agent): Outcome {
+  const idle = ending.kind === 'idle';
+  const failure = failureOf(
+    idle || ending.kind === 'timeout' ? 'timeout' : 'provider_error',
+    describeEnding(ending),
+    agent,
+  );
+  return { failure: idle ? { ...failure, idle } : failure };
+}
+
 export async function attempt(
   agents: Agents,
   agent: Agent,
@@ -69,11 +79,9 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
     ? { invocation_timeout_seconds: null, invocation_idle_timeout_seconds: null }
     : agent.fields;
   const stop = new AbortController();
-  const limit = (seconds: number | null | undefined, cause: string): NodeJS.Timeout | undefined => {
-    const failure = failureOf('timeout', `Timed out after ${seconds} s${cause}`, agent);
-    return seconds ? setTimeout(() => stop.abort({ failure }), timerDelay(seconds)) : undefined;
-  };
-  const timers = [limit(idle, ' without output'), limit(most, '')];
+  const limit = (kind: 'idle' | 'timeout', seconds: number | null | undefined): NodeJS.Timeout | undefined =>
+    seconds ? setTimeout(() => stop.abort(cutShort({ kind, seconds }, agent)), timerDelay(seconds)) : undefined;
+  const timers = [limit('idle', idle), limit('timeout', most)];
   const { emit } = reply;
   reply.emit = (event) => {
     timers[0]?.refresh();
@@ -128,12 +136,5 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
     reply.error = { message: reply.refusals.at(-1) ?? '', status: 401 };
     return { structured: true };
   }
-  if (ending.kind === 'exit') return { exitCode, structured: reader.understood };
-  return {
-    failure: failureOf(
-      ending.kind === 'timeout' || ending.kind === 'idle' ? 'timeout' : 'provider_error',
-      describeEnding(ending),
-      agent,
-    ),
-  };
+  return ending.kind === 'exit' ? { exitCode, structured: reader.understood } : cutShort(ending, agent);
 }

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
-import { clip } from '../text';
+import { clip, listSome } from '../text';
 import { mentionsQuota } from './quota';
+import { LOG_IN_WITH } from './setup-advice';
 import type { Agent, Failure, FailureKind } from './types';
 
 /** The first row that matches wins. */
@@ -49,7 +50,7 @@ function adviceFor(kind: FailureKind, { adapter, builtIn }: Agent, resetsAt: num
   switch (kind) {
     case 'auth_or_permission':
       return adapter.login
-        ? `Check its API key, or log in with: ${adapter.login}`
+        ? `Check its API key, or ${LOG_IN_WITH} ${adapter.login}`
         : "Check the agent's login and permissions.";
     case 'quota_or_rate_limit':
       return resetsAt
@@ -81,4 +82,12 @@ export function failureOf(kind: FailureKind, message: string, agent: Agent, rese
 
 export function describeFailure({ message, advice }: Pick<Failure, 'message' | 'advice'>): string {
   return advice ? `${message.replace(/[^.!?]$/, '$&.')} ${advice}` : message;
+}
+
+export function changedDuringCall(paths: readonly string[]): Failure {
+  return {
+    kind: 'provider_tool_error',
+    message: `The project changed during a read-only call: ${listSome(paths, 20)}.`,
+    advice: 'Nothing was reverted. Check those files before you go on.',
+  };
 }

@@ -75,7 +75,11 @@ export function judge(
   }
   if (fromStderr) {
     reply.answer = stderr;
-    reply.emit({ type: 'notice', text: 'Nothing came on stdout, so stderr is taken as the answer.' });
+    reply.emit({
+      type: 'notice',
+      text: 'Nothing came on stdout, so stderr is taken as the answer.',
+      operation: 'stderr_fallback',
+    });
   }
   return base;
 }

@@ -1,6 +1,6 @@
-import { type Preferences, readPreferences } from '../preferences';
-import { loadConfig } from '../workflow/config';
-import { InvalidFile, Problems } from '../workflow/problems';
+import { loadConfig } from '../config/config';
+import { type Preferences, readPreferences } from '../config/preferences';
+import { InvalidFile, Problems } from '../syntax/problems';
 import { Agents } from './registry';
 
 /** A project's agents, for a call outside any workflow. */

@@ -1,13 +1,13 @@
 import * as path from 'node:path';
 import * as v from 'valibot';
+import type { Config } from '../config/config';
+import type { Preferences } from '../config/preferences';
+import { agentSchema } from '../config/schema';
 import { UserError } from '../errors';
-import type { Preferences } from '../preferences';
 import { type Environment, type FoundProgram, findProgram, WHERE_WE_LOOK } from '../process/find';
+import { own } from '../schema';
 import { Masker, secretsInArguments, secretsInEnvironment } from '../secrets';
-import { nearest } from '../text';
-import type { Config } from '../workflow/config';
-import { agentSchema } from '../workflow/config-schema';
-import { own } from '../workflow/values';
+import { didYouMean } from '../text';
 import { claude } from './adapters/claude';
 import { codex } from './adapters/codex';
 import { copilot } from './adapters/copilot';
@@ -18,6 +18,7 @@ import { ollama } from './adapters/ollama';
 import { kilo, opencode } from './adapters/opencode';
 import { pi } from './adapters/pi';
 import { crewship, deepseek, generic } from './adapters/plain';
+import { INSTALL_OR, INSTALL_WITH, UNKNOWN_AGENT } from './setup-advice';
 import type { Adapter, Agent, CliAdapter } from './types';
 
 export const BUILT_IN: Record<string, Adapter> = {
@@ -115,10 +116,8 @@ export class Agents {
   get(name: string): Agent {
     const agent = this.find(name);
     if (agent) return agent;
-    const meant = nearest(name, this.names);
-    throw new UserError(
-      `Unknown agent '${name}'. ${meant ? `Did you mean '${meant}'?` : `Choose one of: ${this.names.join(', ')}.`}`,
-    );
+    const hint = didYouMean(name, this.names, `Choose one of: ${this.names.join(', ')}.`);
+    throw new UserError(`${UNKNOWN_AGENT} '${name}'. ${hint}`);
   }
 
   environmentOf(agent?: Agent): Environment {
@@ -146,7 +145,7 @@ export class Agents {
       : "correct 'cli_cmd' in .crewplane/config.yml";
     return {
       message: `The program '${program}' of agent '${agent.name}' ${hasPath ? 'does not exist or is not executable' : `is ${WHERE_WE_LOOK}`}.`,
-      advice: install ? `Install it with: ${install}` : `Install it, or ${setting}.`,
+      advice: install ? `${INSTALL_WITH} ${install}` : `${INSTALL_OR} ${setting}.`,
     };
   }
 

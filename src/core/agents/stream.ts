@@ -1,5 +1,5 @@
+import { Json } from '../json';
 import { LIMITS } from '../limits';
-import { Json } from './json';
 import type { AgentEvent, CliAdapter, Reply } from './types';
 
 export function newReply(emit: (event: AgentEvent) => void): Reply {

@@ -1,26 +1,28 @@
+import type { AgentFields, MockOptions } from '../config/schema';
+import type { Json } from '../json';
 import type { Environment } from '../process/find';
-import type { AgentFields, MockOptions } from '../workflow/config-schema';
-import type { Role } from '../workflow/graph';
-import type { Json } from './json';
 
+export type Role = 'executor' | 'reviewer';
 export type Access = 'read-only' | 'edit';
 
 /** What every agent's stream is turned into. */
 export type AgentEvent =
-  | { type: 'text' | 'reasoning' | 'notice'; text: string }
+  | { type: 'text' | 'reasoning'; text: string }
+  /** `operation` is Crewplane's name for it in the journal, where it has one. */
+  | { type: 'notice'; text: string; operation?: string }
   | { type: 'tool'; name: string; detail: string }
   /** `command` is set where allowing that shell command would help. */
   | { type: 'denied'; name: string; detail: string; command?: string };
 
 /** `input` includes both cache counts and `output` includes reasoning. What was not reported stays undefined. */
-export interface Usage {
+export type Usage = {
   input?: number;
   cached?: number;
   cacheWrite?: number;
   output?: number;
   reasoning?: number;
   costUsd?: number;
-}
+};
 
 /** Enough to go on with a conversation in the agent's own session. */
 export interface Session {
@@ -164,4 +166,6 @@ export interface Failure {
   message: string;
   /** The next step. */
   advice: string;
+  /** A time-out for printing nothing. */
+  idle?: boolean;
 }

@@ -1,4 +1,4 @@
-import type { Pricing } from '../workflow/config-schema';
+import type { Pricing } from '../config/schema';
 import type { Usage } from './types';
 
 const KEYS = ['input', 'cached', 'cacheWrite', 'output', 'reasoning', 'costUsd'] as const;

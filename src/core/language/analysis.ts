@@ -1,11 +1,11 @@
 import * as path from 'node:path';
+import { loadConfig } from '../config/config';
+import { type Problem, Problems } from '../syntax/problems';
+import { readSource } from '../syntax/read-source';
+import { Source } from '../syntax/source';
 import { warnAboutAgents } from '../workflow/check-agents';
-import { loadConfig } from '../workflow/config';
 import { parseWorkflow, type WorkflowDocument } from '../workflow/document';
 import { type LoadedWorkflow, loadWorkflow } from '../workflow/load';
-import { type Problem, Problems } from '../workflow/problems';
-import { readSource } from '../workflow/read-source';
-import { Source } from '../workflow/source';
 import type { Query } from './types';
 
 const MOST_CACHED_CHARS = 12_000_000;

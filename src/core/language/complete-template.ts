@@ -1,6 +1,6 @@
+import { type Source, type Span, textOf } from '../syntax/source';
 import type { ComposedStage } from '../workflow/compose';
 import type { LoadedWorkflow } from '../workflow/load';
-import { type Source, type Span, textOf } from '../workflow/source';
 import { ARTIFACT_NAMES, TOKEN_MEANINGS } from '../workflow/templates';
 import { documentOf } from './analysis';
 import { parametersOf } from './complete-yaml';

@@ -1,6 +1,6 @@
+import { valueAt } from '../syntax/fields';
+import type { Source, Span } from '../syntax/source';
 import type { WorkflowDocument } from '../workflow/document';
-import { valueAt } from '../workflow/fields';
-import type { Source, Span } from '../workflow/source';
 import { analyse, documentOf, isConfig, sourceOf } from './analysis';
 import { completeTemplate, openToken, upstreamOf } from './complete-template';
 import { completeYaml, loadAround } from './complete-yaml';

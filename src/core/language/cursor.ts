@@ -1,7 +1,7 @@
+import { Problems } from '../syntax/problems';
+import { Source, type Span } from '../syntax/source';
+import { type Path, YamlBlock } from '../syntax/yaml';
 import { findFrontMatter } from '../workflow/document';
-import { Problems } from '../workflow/problems';
-import { Source, type Span } from '../workflow/source';
-import { type Path, YamlBlock } from '../workflow/yaml';
 import { isConfig } from './analysis';
 
 /** Stands in for the word being typed. */

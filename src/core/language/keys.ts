@@ -6,11 +6,11 @@ import {
   mockOptionsSchema,
   settingsSchema,
   tmuxOptionsSchema,
-} from '../workflow/config-schema';
-import { valueAt } from '../workflow/fields';
+} from '../config/schema';
+import { own } from '../schema';
+import { valueAt } from '../syntax/fields';
+import type { Path, YamlBlock } from '../syntax/yaml';
 import { importSchema, type StageFields, stageSchema, workflowSchema } from '../workflow/schema';
-import { own } from '../workflow/values';
-import type { Path, YamlBlock } from '../workflow/yaml';
 import { isConfig } from './analysis';
 
 /** What Valibot's schemas and actions say of themselves. */

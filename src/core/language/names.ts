@@ -1,9 +1,9 @@
+import { valueAt } from '../syntax/fields';
+import { findIn, type Span, textOf } from '../syntax/source';
+import type { Path } from '../syntax/yaml';
 import type { Composition, Scope } from '../workflow/compose';
 import type { DeclaredStage, WorkflowDocument } from '../workflow/document';
-import { valueAt } from '../workflow/fields';
-import { findIn, type Span, textOf } from '../workflow/source';
 import { type Piece, splitTemplate, type Token } from '../workflow/templates';
-import type { Path } from '../workflow/yaml';
 
 /** One place where a stage is named. */
 export interface Mention {

@@ -1,12 +1,12 @@
 import * as path from 'node:path';
 import { realPath } from '../files';
+import { parseBlocks } from '../syntax/markdown';
+import { Problems } from '../syntax/problems';
+import { type Location, locate, Source, type Span, touches } from '../syntax/source';
 import { RESERVED_IDS } from '../workflow/check-stage';
 import { type Composition, compose } from '../workflow/compose';
-import { parseBlocks } from '../workflow/markdown';
-import { Problems } from '../workflow/problems';
 import { ID_PATTERN } from '../workflow/schema';
 import { isStageLevel } from '../workflow/sections';
-import { type Location, locate, Source, type Span, touches } from '../workflow/source';
 import { documentOf, parseOnce } from './analysis';
 import { declarationOf, type Mention, mentionAt, mentionsIn } from './names';
 import { linksIn } from './outline';

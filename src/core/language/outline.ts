@@ -1,9 +1,9 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { resolveFrom } from '../files';
+import { findIn, locate, type Span } from '../syntax/source';
 import { listSome } from '../text';
 import type { StageFields } from '../workflow/schema';
-import { findIn, locate, type Span } from '../workflow/source';
 import { fileNameIn } from '../workflow/templates';
 import { documentOf } from './analysis';
 import { declarationOf, parameterTokens, stageTokens } from './names';

@@ -1,5 +1,6 @@
+import type { Role } from '../agents/types';
 import { fenced, inlineCode, plural } from '../text';
-import { isAgentStage, isReviewLoop, type Part, type Role, withTemplates } from '../workflow/graph';
+import { isAgentStage, isReviewLoop, type Part, withTemplates } from '../workflow/graph';
 import { analyse } from './analysis';
 import { lastResults, startOf } from './last-results';
 import type { Query } from './types';

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { resolveFrom } from '../files';
-import { locate, type Span } from '../workflow/source';
+import { locate, type Span } from '../syntax/source';
 import type { Completion } from './types';
 
 /** A completion before it is given the place that it replaces. */

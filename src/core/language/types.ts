@@ -1,7 +1,7 @@
-import type { Preferences } from '../preferences';
-import type { TextEdit } from '../workflow/problems';
-import type { Buffers } from '../workflow/read-source';
-import type { Location } from '../workflow/source';
+import type { Preferences } from '../config/preferences';
+import type { TextEdit } from '../syntax/problems';
+import type { Buffers } from '../syntax/read-source';
+import type { Location } from '../syntax/source';
 
 /** A workflow or config file as the editor has it. `buffers` holds its text, and that of other unsaved files. */
 export interface Query {

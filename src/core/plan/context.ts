@@ -4,10 +4,10 @@ import type { Agents } from '../agents/registry';
 import { UserError } from '../errors';
 import { isInside, posixRelative, readUserText, realPath, unlessMissing } from '../files';
 import { LIMITS, megabytes } from '../limits';
+import type { ContextBlock } from '../plan-format/prompt';
 import { captureProgram, describeEnding } from '../process/run';
 import { GIT_LABELS, type GitView, readGitView } from './git-context';
 import { maskBlock } from './mask';
-import type { ContextBlock } from './prompt';
 
 /** Something to send along with a request. `text` on a file is its unsaved buffer. */
 export type ContextSource =

@@ -1,6 +1,6 @@
 import type { Access, Session } from '../agents/types';
+import { HISTORY_END } from '../plan-format/prompt';
 import { fenced } from '../text';
-import { HISTORY_END } from './prompt';
 
 /** What came before a turn. `history` always tells it; where there is a `session`, the agent need not be told. */
 export interface Earlier {

@@ -1,5 +1,5 @@
+import { CRITIQUE_LEAD } from '../plan-format/prompt';
 import { fenced } from '../text';
-import { CRITIQUE_LEAD } from './prompt';
 
 /** `L12:`, also as a bullet, in bold, as a range, or spelled `Line 12`. */
 const POINT = /^[ \t>*-]{0,8}(?:\d{1,3}[.)] [*]{0,2})?(?:L|Lines? )(\d{1,6})(?:[-–]L?\d{1,6})?\*{0,2}:\*{0,2}/m;

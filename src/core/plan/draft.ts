@@ -4,10 +4,10 @@ import type { Agents } from '../agents/registry';
 import type { AgentEvent, Failure, Session } from '../agents/types';
 import { UserError } from '../errors';
 import { readIfPresent, writeNew } from '../files';
+import { asPlanPrompt, type ContextBlock, withContext } from '../plan-format/prompt';
 import { addComments, markDelivered, openComments } from './comments';
 import type { Earlier } from './conversation';
 import { critiquePrompt, firstHeading, readCritique } from './critique';
-import { asPlanPrompt, type ContextBlock, withContext } from './prompt';
 import { callReadOnly, type ReadOnlyCall, type ReadOnlyResult } from './read-only';
 import { describeLateEdits, feedbackOn, retell } from './revision';
 import { Plan, type PlanInfo } from './store';
@@ -45,10 +45,6 @@ function call(
 }
 
 const errorOf = (failure: Failure | undefined): string | undefined => failure && describeFailure(failure);
-const storable = (
-  session: Session | undefined,
-): { id: string; reported: Record<string, number | undefined> } | undefined =>
-  session && { id: session.id, reported: { ...session.reported } };
 
 /** Asks for a plan and saves whatever comes, also when the call fails or is cancelled halfway. */
 export async function draftPlan(
@@ -85,7 +81,7 @@ export async function draftPlan(
     plan.discardFile();
     return { ...result, log: plan.path('revision-1.log') };
   }
-  plan.addRevision(result.answer, { error: errorOf(result.failure), session: storable(result.session) });
+  plan.addRevision(result.answer, { error: errorOf(result.failure), session: result.session });
   return { ...result, plan: plan.info, log: plan.path('revision-1.log') };
 }
 
@@ -130,7 +126,7 @@ export async function revisePlan(
     agent: agent.name,
     mock: Boolean(agent.mock),
     error: undefined,
-    session: storable(result.session),
+    session: result.session,
   });
   markDelivered(plan, comments);
   const lateEdits = describeLateEdits(text, replaced);

@@ -1,14 +1,14 @@
 import * as path from 'node:path';
 import { UserError } from '../errors';
 import { posixRelative, writeNew } from '../files';
+import { plannedFiles, plannedSteps } from '../plan-format/outline';
+import { beforeEndLine } from '../plan-format/prompt';
 import { projectPath, writeNewWorkflow } from '../project';
 import { RunRecord, runRecords } from '../records/history';
-import { changesOf } from '../run/changes';
+import { changesOf } from '../run/changes/changes';
 import { clip, fenced, slug } from '../text';
 import { describeComments, openComments } from './comments';
 import { joinFrontMatter } from './front-matter';
-import { plannedFiles, plannedSteps } from './outline';
-import { beforeEndLine } from './prompt';
 import type { Plan } from './store';
 
 /** Each stage repeats the goal, and the file must stay within a workflow's limit. */
@@ -70,7 +70,7 @@ export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
 }
 
 /** An agent wrote the steps, so nothing in them may act as a template, a heading, a marker or a fence. */
-function inert(text: string): string {
+function asQuotation(text: string): string {
   return text
     .replaceAll('\0', '')
     .replace(/\{(?=\{)/g, '{ ')
@@ -96,8 +96,8 @@ export function planToWorkflow(plan: Plan, agent: string): string {
   const sections = steps.map((step, index) =>
     [
       `## ${ids[index]}`,
-      `The goal:\n\n${inert(goal.filter(Boolean).join('\n\n'))}`,
-      `Do step ${index + 1} of ${steps.length}, and only that:\n\n${inert(step)}`,
+      `The goal:\n\n${asQuotation(goal.filter(Boolean).join('\n\n'))}`,
+      `Do step ${index + 1} of ${steps.length}, and only that:\n\n${asQuotation(step)}`,
       index && `The step before reported:\n\n{{${ids[index - 1]}.output}}`,
     ]
       .filter(Boolean)

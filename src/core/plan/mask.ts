@@ -1,6 +1,6 @@
+import type { ContextBlock } from '../plan-format/prompt';
 import type { Masker } from '../secrets';
 import { findSecrets } from './find-secrets';
-import type { ContextBlock } from './prompt';
 
 /** Names the file that an offset belongs to, which in a diff varies. Offsets must be asked for in rising order. */
 function fileFinder({ label, text }: ContextBlock): (offset: number) => string {

@@ -1,11 +1,12 @@
 import { type Call, type CallResult, callAgent } from '../agents/call';
+import { changedDuringCall } from '../agents/failure';
 import { type Agents, isCli, isGuarded } from '../agents/registry';
 import { runKeys } from '../records/history';
 import { liveRunKeys } from '../records/lock';
 import { listenForSaves } from '../records/saves';
 import { Checkpoints } from '../tree/checkpoints';
 import { cannotCopy, makeCopy } from '../tree/copy';
-import { changedDuringCall, watchProject } from '../tree/meanwhile';
+import { watchProject } from '../tree/meanwhile';
 
 export interface ReadOnlyResult extends CallResult {
   /** What changed in the real project during the call. Nothing is reverted. */

@@ -1,8 +1,8 @@
 import { UserError } from '../errors';
 import { readIfPresent } from '../files';
+import { LABELS } from '../plan-format/prompt';
 import { fenced } from '../text';
 import { type Comment, describeComments } from './comments';
-import { LABELS } from './prompt';
 import { bodyOf, type Plan } from './store';
 
 /** What the person has to say about the agent's last answer. */

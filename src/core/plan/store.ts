@@ -6,12 +6,13 @@ import { errorCode, UserError } from '../errors';
 import { listFolder, readIfPresent, readUserText } from '../files';
 import { sha256 } from '../hash';
 import { LIMITS } from '../limits';
+import { isCompletePlan } from '../plan-format/prompt';
 import { ensureRecordFolder, projectPath } from '../project';
+import { sessionSchema } from '../records/events';
 import { timeStamp } from '../records/layout';
-import { dictionary, readJson } from '../schema';
+import { readJson } from '../schema';
 import { clip, slug } from '../text';
 import { joinFrontMatter, splitFrontMatter } from './front-matter';
-import { isCompletePlan } from './prompt';
 
 const PLAN_FORMAT = 1;
 
@@ -23,7 +24,7 @@ const recordSchema = v.looseObject({
   revisions: v.optional(v.number(), 0),
   /** Why the latest call did not end well. */
   error: v.optional(v.string()),
-  session: v.optional(v.object({ id: v.string(), reported: v.optional(dictionary(v.optional(v.number()))) })),
+  session: v.optional(sessionSchema),
   /** The digest of the text that was approved. An edit after that needs a new approval. */
   approved: v.optional(v.string()),
   /** The key of the run that implements it. */

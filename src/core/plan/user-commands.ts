@@ -5,7 +5,7 @@ import { describeError, UserError } from '../errors';
 import { listFolder, readUserText } from '../files';
 import { LIMITS } from '../limits';
 import { projectPath } from '../project';
-import { flag } from '../workflow/values';
+import { flag } from '../syntax/values';
 import { splitFrontMatter } from './front-matter';
 
 const fieldsSchema = v.object({

@@ -90,7 +90,7 @@ const usage = v.object({
   reasoning: maybeCount,
   total: maybeCount,
 });
-const session = v.object({ id: text, reported: v.optional(dictionary(v.optional(v.number()))) });
+export const sessionSchema = v.object({ id: text, reported: v.optional(dictionary(v.optional(v.number()))) });
 
 const node = { node_id: text };
 const call = { ...node, task_id: text, round_num: maybeCount, audit_round_num: maybeCount };
@@ -121,7 +121,7 @@ const callEnd = {
   answer_sha256: v.optional(text),
   /** The project's tree, or the worktree's commit, after the call. */
   state_after: v.optional(text),
-  session: v.optional(session),
+  session: v.optional(sessionSchema),
 };
 
 function event<const Type extends string, Fields extends v.ObjectEntries>(

@@ -1,10 +1,11 @@
 import { UserError } from '../errors';
 import { listFolder } from '../files';
+import { uniqueName } from '../hash';
 import { projectPath } from '../project';
 import { listSome } from '../text';
 import type { RunEvent } from './events';
 import { JournalReader } from './journal';
-import { RunFolder, runIdOf, uniqueName } from './layout';
+import { RunFolder, runIdOf } from './layout';
 import { liveRunKeys } from './lock';
 import { CREWDECK_FORMAT, headerOf, type Manifest, outlinesOf, readManifest } from './manifest';
 import { initialState, reduce, settle } from './reducer';

@@ -2,20 +2,14 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { errorCode, UserError } from '../errors';
 import { isInside, realPath } from '../files';
-import { shortHash } from '../hash';
+import { shortHash, uniqueName } from '../hash';
 import { LIMITS } from '../limits';
 import { ensureRecordFolder, projectPath } from '../project';
-import { slug } from '../text';
 
 const RUN_ID = /\d{8}-\d{6}(-\d+)?$/;
 
 function bounded(name: string, length: number = LIMITS.fileNameLength): string {
   return name.length <= length ? name : `${name.slice(0, length - 14)}--${shortHash(name)}`;
-}
-
-/** A name that is safe in a path and still tells `text` from others like it. */
-export function uniqueName(text: string): string {
-  return `${slug(text).slice(0, 80)}--${shortHash(text)}`;
 }
 
 export function runIdOf(key: string): string {

@@ -1,5 +1,5 @@
 import type { Stage } from '../workflow/graph';
-import { afterExpansion, type Expansion } from './foreach';
+import { afterExpansion, type Expansion } from './stages/foreach';
 
 export interface Entry {
   /** As declared; `stage` differs once a foreach is expanded. */

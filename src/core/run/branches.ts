@@ -1,7 +1,8 @@
 import * as path from 'node:path';
 import { writeJson } from '../atomic';
+import { uniqueName } from '../hash';
 import type { StageResult } from '../records/events';
-import { type RunFolder, uniqueName } from '../records/layout';
+import type { RunFolder } from '../records/layout';
 import type { Worktrees } from '../tree/worktrees';
 import { type Graph, type Worktree, withTemplates, worktreeOf } from '../workflow/graph';
 

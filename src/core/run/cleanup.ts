@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as v from 'valibot';
+import type { WorkspaceSettings } from '../config/schema';
 import { listFolder, readIfPresent } from '../files';
 import { type RunRecord, runKeys, runRecords } from '../records/history';
 import { RunFolder } from '../records/layout';
@@ -10,7 +11,6 @@ import { type CheckoutNote, removeCheckout, storeCheckout } from '../tree/checko
 import { findRepository, git } from '../tree/git';
 import { Store } from '../tree/store';
 import { CHECKOUT_KINDS, cacheRoot, repositoryId } from '../tree/worktrees';
-import type { WorkspaceSettings } from '../workflow/config-schema';
 
 const TREE_IN_JOURNAL = /(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g;
 

@@ -8,11 +8,11 @@ import type { Manifest } from '../records/manifest';
 import type { Worktrees } from '../tree/worktrees';
 import type { Graph, Stage } from '../workflow/graph';
 import type { Spending } from './budget';
+import type { Editing, Tracker } from './changes/tracker';
 import type { Gates } from './gates';
-import type { Keys } from './keys';
 import type { Steering } from './request';
-import type { Decision } from './reuse';
-import type { Editing, Tracker } from './tracker';
+import type { Decision } from './reuse/decide';
+import type { Keys } from './reuse/keys';
 import type { WorktreeLines } from './worktree-lines';
 
 /** What the stages of one run share. */

@@ -9,11 +9,11 @@ import { failureMessage, summaryLines } from '../records/summary';
 import { listSome } from '../text';
 import { exportBranches } from './branches';
 import type { Run } from './context';
-import { checkResultsUntouched } from './drift';
-import { Keys } from './keys';
 import { type Loaded, loadForRun } from './load';
 import { openRun } from './open-run';
-import { identicalRun, type Prepared, prepare, reusedStages } from './prepare';
+import { Keys } from './reuse/keys';
+import { identicalRun, type Prepared, prepare, reusedStages } from './reuse/prepare';
+import { checkResultsUntouched } from './review/drift';
 import { type Ending, Scheduler } from './scheduler';
 
 const POLL_MILLISECONDS = 100;

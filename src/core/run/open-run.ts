@@ -10,14 +10,14 @@ import { retireArtifacts } from '../records/results';
 import { listSome } from '../text';
 import type { Budget } from '../workflow/schema';
 import { Spending } from './budget';
+import { Tracker } from './changes/tracker';
 import type { Run } from './context';
 import { Gates } from './gates';
-import type { Keys } from './keys';
 import { isMockRun, type Loaded } from './load';
 import { outlineOf } from './outline';
-import { type Prepared, reusedStages } from './prepare';
-import { takeOver } from './take-over';
-import { Tracker } from './tracker';
+import { carryOver } from './reuse/carry-over';
+import type { Keys } from './reuse/keys';
+import { type Prepared, reusedStages } from './reuse/prepare';
 import { WorktreeLines } from './worktree-lines';
 
 function newManifest(
@@ -124,7 +124,7 @@ export function openRun(
     planOnly: Boolean(request.planOnly),
     steering: request.steering,
   };
-  takeOver(run, prepared);
+  carryOver(run, prepared);
   for (const { id, result } of paused?.state.stages.values() ?? [])
     if (result && decisions.get(id)?.action !== 'reuse') retireArtifacts(folder, id, result.artifacts);
   return run;

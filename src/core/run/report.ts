@@ -3,7 +3,7 @@ import { describeStage } from '../records/describe';
 import type { RunRecord } from '../records/history';
 import { summaryLines } from '../records/summary';
 import { clip, fenced } from '../text';
-import { changesOf } from './changes';
+import { changesOf } from './changes/changes';
 
 const MOST_OUTPUT_CHARS = 20_000;
 

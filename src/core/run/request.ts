@@ -1,4 +1,4 @@
-import type { Preferences } from '../preferences';
+import type { Preferences } from '../config/preferences';
 import type { Budget } from '../workflow/schema';
 
 /** A change of course for one stage of an earlier run. */

@@ -7,12 +7,12 @@ import { type ForeachStage, isAgentStage, type Stage } from '../workflow/graph';
 import { Agenda, type Entry } from './agenda';
 import { BudgetReached } from './budget';
 import { type Product, type Run, StageFailure, type Work } from './context';
-import { collect, expand } from './foreach';
-import { runGateStage } from './gate-stage';
 import { outlineOf } from './outline';
-import { readResult } from './prompt';
 import { type SendBackRequest, sendBack, sendBackFor } from './send-back';
-import { begin, finish, isSkipped, perform, plainProduct, reuse, skippedProduct } from './stage';
+import { collect, expand } from './stages/foreach';
+import { runGateStage } from './stages/gate';
+import { readResult } from './stages/prompt';
+import { begin, finish, isSkipped, plainProduct, reuse, runStage, skippedProduct } from './stages/stage';
 
 export type Ending =
   { status: 'succeeded' | 'failed' | 'cancelled' } | { status: 'paused'; reason: 'gate' | 'budget'; message: string };
@@ -156,7 +156,7 @@ export class Scheduler {
   private async produce({ expansion }: Entry, work: Work): Promise<Product> {
     const { run, stage } = work;
     if (stage.mode === 'gate') return runGateStage({ ...work, stage });
-    if (stage.mode !== 'foreach' || !expansion) return perform(work);
+    if (stage.mode !== 'foreach' || !expansion) return runStage(work);
     const json = collect(stage, expansion, (id) => run.results.get(id));
     if (Buffer.byteLength(json) > LIMITS.collectionBytes)
       throw new StageFailure(`The list of results is above the limit of ${megabytes(LIMITS.collectionBytes)}.`);

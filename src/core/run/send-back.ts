@@ -4,7 +4,7 @@ import { clip } from '../text';
 import type { Stage } from '../workflow/graph';
 import type { Agenda, Entry } from './agenda';
 import { type Run, StageFailure } from './context';
-import { previousAnswerFile } from './prompt';
+import { previousAnswerFile } from './stages/prompt';
 
 const REASON_CHARS = 300;
 

@@ -3,7 +3,7 @@ import type { RunRecord } from '../records/history';
 import { tasksOf } from '../workflow/compile';
 import { type Graph, isAgentStage, type Stage } from '../workflow/graph';
 import type { Steering } from './request';
-import { type Decision, requireStage } from './reuse';
+import { type Decision, requireStage } from './reuse/decide';
 
 /** A note or an agent that would reach no stage must not be dropped in silence. */
 export function checkSteering(graph: Graph, { stage: id, agent }: Steering): void {

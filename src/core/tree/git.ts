@@ -110,3 +110,8 @@ export async function findRepository(root: string): Promise<Repository | undefin
     return undefined;
   return { top, gitDir, commonDir, prefix, head };
 }
+
+/** What differs between two commits of the project's own repository, as a unified diff. */
+export function commitPatch(root: string, { before, after }: { before: string; after: string }): Promise<string> {
+  return git(['diff-tree', '-r', '-p', '--no-renames', '--relative', '--end-of-options', before, after], { cwd: root });
+}

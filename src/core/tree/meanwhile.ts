@@ -1,10 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import * as path from 'node:path';
-import type { Failure } from '../agents/types';
 import { listFolder, posixRelative, unlessMissing } from '../files';
 import { sha256 } from '../hash';
 import { projectPath } from '../project';
-import { listSome } from '../text';
 import type { Checkpoint } from './checkpoints';
 import { EMPTY_BLOB, type Store } from './store';
 
@@ -55,13 +53,5 @@ export function watchProject(
       ],
       patch: () => store.patch(changes.filter((change) => !path.basename(change.path).startsWith('.env'))),
     };
-  };
-}
-
-export function changedDuringCall(paths: readonly string[]): Failure {
-  return {
-    kind: 'provider_tool_error',
-    message: `The project changed during a read-only call: ${listSome(paths, 20)}.`,
-    advice: 'Nothing was reverted. Check those files before you go on.',
   };
 }

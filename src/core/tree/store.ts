@@ -125,14 +125,14 @@ export class Store {
   }
 
   /** The changes as a unified diff. Trees are built of just these files, so any number of paths will do. */
-  async patch(changes: readonly Change[], binary = false): Promise<string> {
+  async patch(changes: readonly Change[]): Promise<string> {
     if (!changes.length) return '';
     const trees = await Promise.all(
       (['before', 'after'] as const).map((side) =>
         this.treeOf(changes.flatMap((change) => (change[side] ? [{ path: change.path, ...change[side] }] : []))),
       ),
     );
-    return `${await git(['diff-tree', '-r', '-p', '--no-renames', '--no-ext-diff', '--no-textconv', ...(binary ? ['--binary'] : []), ...trees], this.options())}\n`;
+    return `${await git(['diff-tree', '-r', '-p', '--no-renames', '--no-ext-diff', '--no-textconv', ...trees], this.options())}\n`;
   }
 
   /** A tree of `entries`, laid over `base` if one is given. */
@@ -174,10 +174,6 @@ export class Store {
       }
     }
     return contents;
-  }
-
-  async write(content: Uint8Array): Promise<string> {
-    return git(['hash-object', '-w', '--no-filters', '--stdin'], { ...this.options(), input: content });
   }
 
   /** Each user of the store has an index of its own, so that none waits for another's lock or inherits a stale one. */

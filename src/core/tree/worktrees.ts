@@ -4,14 +4,13 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { writeJson } from '../atomic';
+import type { WorkspaceSettings } from '../config/schema';
 import { UserError } from '../errors';
 import { isInside, realPath, resolveFrom } from '../files';
-import { shortHash } from '../hash';
+import { shortHash, uniqueName } from '../hash';
 import { LIMITS, megabytes } from '../limits';
 import { HOME_FOLDER } from '../project';
-import { uniqueName } from '../records/layout';
 import { listSome, plural } from '../text';
-import type { WorkspaceSettings } from '../workflow/config-schema';
 import { type CheckoutNote, inCheckout, removeCheckout, storeCheckout, UNHINDERED } from './checkout';
 import { findRepository, git, gitList, type Repository, runGit } from './git';
 
@@ -58,12 +57,7 @@ export class Worktrees {
   }
 
   /** `sources` are the workflow's own files, which may be uncommitted. */
-  static async open(
-    root: string,
-    settings: WorkspaceSettings,
-    sources: readonly string[],
-    mustBeClean = true,
-  ): Promise<Worktrees> {
+  static async open(root: string, settings: WorkspaceSettings, sources: readonly string[]): Promise<Worktrees> {
     const repository = await findRepository(root);
     if (!repository?.head)
       throw new UserError('Worktrees need a Git repository with a commit. Commit the project first.');
@@ -77,12 +71,10 @@ export class Worktrees {
       );
     }
     const own = new Set(sources.map((file) => repository.prefix + file));
-    const status = mustBeClean
-      ? await gitList(
-          ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--', '.', `:!${HOME_FOLDER}`],
-          { cwd: root },
-        )
-      : [];
+    const status = await gitList(
+      ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--', '.', `:!${HOME_FOLDER}`],
+      { cwd: root },
+    );
     const dirty = status.filter((entry) => !own.has(entry.slice(3)));
     const [untracked, tracked] = [true, false].map((wanted) =>
       dirty.filter((entry) => entry.startsWith('??') === wanted).map((entry) => entry.slice(3)),
@@ -127,12 +119,6 @@ export class Worktrees {
 
   async hasCommit(commit: string): Promise<boolean> {
     return (await runGit(['cat-file', '-e', `${commit}^{commit}`], { cwd: this.root, accept: [1, 128] })).code === 0;
-  }
-
-  diff(before: string, after: string, ...flags: string[]): Promise<string> {
-    return git(['diff-tree', '-r', '-p', '--no-renames', '--relative', ...flags, '--end-of-options', before, after], {
-      cwd: this.root,
-    });
   }
 
   async checkout(kind: (typeof CHECKOUT_KINDS)[number], run: string, stage: string, base: string): Promise<Checkout> {

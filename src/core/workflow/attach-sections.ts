@@ -1,9 +1,9 @@
+import type { Block } from '../syntax/markdown';
+import { type Problems, replacement } from '../syntax/problems';
+import { type Source, textOf } from '../syntax/source';
 import { nearest } from '../text';
 import type { DeclaredStage } from './document';
-import type { Block } from './markdown';
-import { type Problems, replacement } from './problems';
 import { headingText, isStageLevel, type Section, splitSections } from './sections';
-import { type Source, textOf } from './source';
 
 /** Beyond this many missing sections, looking for what each one meant would be slow and no help. */
 const MOST_GUESSES = 50;

@@ -1,15 +1,15 @@
 import { describeFailure } from '../agents/failure';
-import { Json } from '../agents/json';
 import { type Agents, unwrapEnv } from '../agents/registry';
 import type { Agent } from '../agents/types';
 import { hasPrices } from '../agents/usage';
+import type { Config } from '../config/config';
+import type { AgentFields } from '../config/schema';
 import { readUserText, resolveFrom } from '../files';
+import { Json } from '../json';
 import { LIMITS } from '../limits';
+import type { Problems } from '../syntax/problems';
 import type { CompileContext } from './compile-context';
-import type { Config } from './config';
-import type { AgentFields } from './config-schema';
 import type { DeclaredStage } from './document';
-import type { Problems } from './problems';
 
 const PI_REFUSED =
   /^(--|--continue|-c|--resume|-r|--session.*|--fork|--name|--no-approve|--help|-h|--version|-v|--export|--list-models)(=|$)/;

@@ -1,10 +1,10 @@
 import { LIMITS } from '../limits';
+import type { Problems } from '../syntax/problems';
+import { locate, type Span } from '../syntax/source';
 import { RESERVED_IDS } from './check-stage';
 import { type ComposedStage, type Composition, isUnread, prefixesOf, resolveId, type Scope } from './compose';
 import { addNeed } from './fixes';
 import { Topology, withDescendants } from './order';
-import type { Problems } from './problems';
-import { locate, type Span } from './source';
 
 /** Checks the names and edges of a composed workflow, and answers for the references that come later. */
 export class StageIndex {

@@ -1,9 +1,9 @@
+import type { Role } from '../agents/types';
+import { own } from '../schema';
+import type { Problems } from '../syntax/problems';
 import { type DeclaredStage, isMarkdown } from './document';
-import type { Role } from './graph';
-import type { Problems } from './problems';
 import { ID_PATTERN, type StageFields } from './schema';
 import { ARTIFACT_NAMES, type Piece, splitTemplate } from './templates';
-import { own } from './values';
 
 type Key = keyof StageFields;
 type Kind = Exclude<StageFields['mode'], 'sequential'> | 'single-agent sequential' | 'review loop';

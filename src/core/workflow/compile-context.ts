@@ -1,8 +1,8 @@
+import type { Config } from '../config/config';
+import type { Problems } from '../syntax/problems';
 import type { StageIndex } from './check-graph';
 import type { Composition } from './compose';
-import type { Config } from './config';
 import type { Includes } from './includes';
-import type { Problems } from './problems';
 
 /** What the steps from a composed workflow to a graph share. */
 export interface CompileContext {

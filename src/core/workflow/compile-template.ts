@@ -1,12 +1,13 @@
 import * as path from 'node:path';
+import { own } from '../schema';
+import { type Fix, replacement } from '../syntax/problems';
+import { reportUnreadable } from '../syntax/read-source';
+import { textOf } from '../syntax/source';
 import { clip } from '../text';
 import type { CompileContext } from './compile-context';
 import { type ComposedStage, resolveId, type Scope } from './compose';
 import { setKey } from './fixes';
 import type { Part } from './graph';
-import { type Fix, replacement } from './problems';
-import { reportUnreadable } from './read-source';
-import { textOf } from './source';
 import {
   ARTIFACT_NAMES,
   fileNameIn,
@@ -16,7 +17,6 @@ import {
   TOKEN_PREFIXES,
   type Token,
 } from './templates';
-import { own } from './values';
 
 /** No path or id is longer, and a token is not put together beyond it. */
 const LONGEST_TOKEN = 5000;

@@ -1,9 +1,9 @@
+import { own } from '../schema';
+import type { Span } from '../syntax/source';
 import type { CompileContext } from './compile-context';
 import type { ComposedStage, ComposedWorktree, Scope } from './compose';
 import { instancePrefix, type Worktree } from './graph';
 import { ID_PATTERN } from './schema';
-import type { Span } from './source';
-import { own } from './values';
 
 /** The rules of `git check-ref-format --branch`, which the editor cannot run on every keystroke. */
 const BAD_BRANCH = /^$|^(HEAD|@)$|^(refs\/|[-/.])|[ ~^:?*[\\\p{Cc}]|^\s|\s$|\.\.|@\{|\/[/.]|\.lock(\/|$)|[/.]$/u;

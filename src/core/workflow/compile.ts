@@ -1,3 +1,4 @@
+import { reportUnreadable } from '../syntax/read-source';
 import { slug } from '../text';
 import type { CompileContext } from './compile-context';
 import { compileItems, finishGroups } from './compile-foreach';
@@ -5,7 +6,6 @@ import { compileTemplate } from './compile-template';
 import { compileWorktrees } from './compile-worktrees';
 import { type ComposedStage, resolveId } from './compose';
 import type { AgentStage, InputStage, Segment, SendBack, Stage, Task, Worktree } from './graph';
-import { reportUnreadable } from './read-source';
 import type { StageFields } from './schema';
 import { fileNameIn, splitTemplate } from './templates';
 

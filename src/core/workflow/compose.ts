@@ -2,6 +2,10 @@ import * as path from 'node:path';
 import { describeError } from '../errors';
 import { isInside, realPath, resolveFrom } from '../files';
 import { LIMITS } from '../limits';
+import type { Problems } from '../syntax/problems';
+import { type Buffers, readSource } from '../syntax/read-source';
+import type { Span } from '../syntax/source';
+import { TOO_MANY_STAGES } from '../syntax/yaml-parse';
 import {
   type Declared,
   type DeclaredStage,
@@ -11,12 +15,8 @@ import {
   type WorkflowDocument,
 } from './document';
 import { instancePrefix } from './graph';
-import type { Problems } from './problems';
-import { type Buffers, readSource } from './read-source';
 import type { WorktreeFields } from './schema';
-import type { Span } from './source';
 import { type Piece, splitTemplate } from './templates';
-import { TOO_MANY_STAGES } from './yaml-syntax';
 
 /** Files that import one another several times can multiply without adding a stage. */
 const MOST_SCOPES = 2 * LIMITS.stages;

@@ -1,8 +1,11 @@
 import { LIMITS } from '../limits';
+import { readFields, requireUnquoted } from '../syntax/fields';
+import { parseBlocks } from '../syntax/markdown';
+import { Problems } from '../syntax/problems';
+import type { Source, Span } from '../syntax/source';
+import { type Path, YamlBlock } from '../syntax/yaml';
+import { TOO_MANY_STAGES } from '../syntax/yaml-parse';
 import { attachSections } from './attach-sections';
-import { readFields, requireUnquoted } from './fields';
-import { parseBlocks } from './markdown';
-import { Problems } from './problems';
 import {
   type ImportFields,
   importSchema,
@@ -13,10 +16,7 @@ import {
   workflowSchema,
 } from './schema';
 import type { PromptSegment, Section } from './sections';
-import type { Source, Span } from './source';
 import { splitTemplate } from './templates';
-import { type Path, YamlBlock } from './yaml';
-import { TOO_MANY_STAGES } from './yaml-syntax';
 
 /** An entry of the front matter, with the way back to where it was written. */
 export interface Declared<Fields> {

@@ -1,6 +1,6 @@
+import { type Fix, replacement } from '../syntax/problems';
+import { type Span, textOf } from '../syntax/source';
 import type { DeclaredStage, WorkflowDocument } from './document';
-import { type Fix, replacement } from './problems';
-import { type Span, textOf } from './source';
 
 /** A new line below the one in which `span` ends. */
 function lineBelow(title: string, { source, end }: Span, line: string): Fix {

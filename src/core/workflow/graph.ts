@@ -1,7 +1,7 @@
+import type { Role } from '../agents/types';
 import type { Budget } from './schema';
 import type { ArtifactName } from './templates';
 
-export type Role = 'executor' | 'reviewer';
 export type Audience = Role | 'shared';
 
 export type Part =

@@ -1,19 +1,19 @@
 import { Agents } from '../agents/registry';
+import { loadConfig } from '../config/config';
+import { type Preferences, readPreferences } from '../config/preferences';
 import { posixRelative, realPath } from '../files';
-import { type Preferences, readPreferences } from '../preferences';
+import { type Problem, Problems } from '../syntax/problems';
+import { type Buffers, readSource } from '../syntax/read-source';
+import { Source, textOf } from '../syntax/source';
 import { checkAgents } from './check-agents';
 import { StageIndex } from './check-graph';
 import { checkStage } from './check-stage';
 import { compileStages } from './compile';
 import type { CompileContext } from './compile-context';
 import { type Composition, compose, resolveId } from './compose';
-import { loadConfig } from './config';
 import { type DeclaredStage, type Parse, parseWorkflow, type WorkflowDocument } from './document';
 import type { Graph, Stage } from './graph';
 import { Includes } from './includes';
-import { type Problem, Problems } from './problems';
-import { type Buffers, readSource } from './read-source';
-import { Source, textOf } from './source';
 
 export interface LoadOptions {
   root: string;

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { formatVersion, tokenBudgetSchema } from '../config/schema';
 import type { Schema } from '../schema';
 import {
   byDefault,
@@ -16,22 +17,15 @@ import {
   someOf,
   text,
   where,
-} from './values';
+} from '../syntax/values';
 
 const STAGE_MODES = ['input', 'parallel', 'sequential', 'foreach', 'gate', 'command'] as const;
 export const ID_PATTERN = /^[a-z0-9._-]+$/;
 
 const role = v.picklist(['executor', 'reviewer']);
 const id = v.pipe(name, v.regex(ID_PATTERN, 'may hold only lower-case letters, digits, dots, dashes and underscores'));
-/** `1` and `1.0` are the same version to anyone who types them. */
-export const formatVersion = v.pipe(v.string('must be "1.0"'), v.regex(/^\s*1(\.0)?\s*$/, 'must be "1.0"'));
 /** One name where a list is meant reads as a list of one. */
 const listOf = <T>(item: Schema<T>): Schema<T[]> => respelt((one) => [one], v.array(item));
-
-export const tokenBudgetSchema = mapping({
-  warn_threshold_chars: nullish(integer(1), 'Warn when one injected item has more characters than this.'),
-  fail_threshold_chars: nullish(integer(1), 'Fail the stage when one injected item has more characters than this.'),
-});
 
 const providerSchema = mapping({
   provider: required(name, 'An agent from config.yml, or a built-in one.'),

@@ -1,8 +1,8 @@
+import { type Block, codeSpans } from '../syntax/markdown';
+import { type Fix, type Problems, replacement } from '../syntax/problems';
+import { type Source, type Span, textOf } from '../syntax/source';
 import { nearest } from '../text';
 import type { Audience } from './graph';
-import { type Block, codeSpans } from './markdown';
-import { type Fix, type Problems, replacement } from './problems';
-import { type Source, type Span, textOf } from './source';
 import { type Piece, splitTemplate } from './templates';
 
 export interface PromptSegment {

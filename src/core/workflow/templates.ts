@@ -1,4 +1,4 @@
-import { findIn, type Span } from './source';
+import { findIn, type Span } from '../syntax/source';
 
 export const ARTIFACT_NAMES = [
   'output',

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import type { TextEdit } from '../../core/workflow/problems';
-import type { Location } from '../../core/workflow/source';
+import type { TextEdit } from '../../core/syntax/problems';
+import type { Location } from '../../core/syntax/source';
 import { uriOf } from '../workspace';
 
 export function toRange({ start, end }: Location): vscode.Range {

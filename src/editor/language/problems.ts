@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { realPath } from '../../core/files';
-import type { Problem } from '../../core/workflow/problems';
+import type { Problem } from '../../core/syntax/problems';
 import type { Services } from '../services';
 import { CONFIGS, matches, uriOf, WORKFLOWS } from '../workspace';
 import { toLocation, toRange, toWorkspaceEdit } from './positions';

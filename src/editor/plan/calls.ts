@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { callsForSetUp } from '../../core/agents/setup-advice';
 import type { AgentEvent } from '../../core/agents/types';
 import { clip, listSome } from '../../core/text';
 import type { JobId, PlanCall, PlanEnd } from '../../protocol/worker';
@@ -19,8 +20,7 @@ function report({ documents }: Services, { plan, error, cancelled, log, masked, 
     notify('error', error, {
       'Show Changes': showChanges,
       'Show Log': log !== undefined && (() => vscode.window.showTextDocument(uriOf(log))),
-      'Set Up Agents':
-        /log in with|Install it/.test(error) && (() => vscode.commands.executeCommand('crewdeck.setUpAgents')),
+      'Set Up Agents': callsForSetUp(error) && (() => vscode.commands.executeCommand('crewdeck.setUpAgents')),
     });
   } else if (meanwhile.paths.length)
     notify('info', `Changed meanwhile: ${listSome(meanwhile.paths)}.`, { 'Show Changes': showChanges });

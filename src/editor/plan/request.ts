@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { ContextSource } from '../../core/plan/context';
-import { listSome } from '../../core/text';
+import { formatBytes, listSome } from '../../core/text';
 import { pickAgent } from '../agents';
 import { inert } from '../notify';
 import type { Services } from '../services';
@@ -18,10 +18,6 @@ type Offer = vscode.QuickPickItem & { run?(): Promise<ContextSource[]> | Context
 
 const CONTEXT_BUTTON = { iconPath: new vscode.ThemeIcon('attach'), tooltip: 'Review Context' };
 const AGENT_BUTTON = { iconPath: new vscode.ThemeIcon('hubot'), tooltip: 'Change Agent' };
-
-function formatSize(bytes: number): string {
-  return bytes < 1000 ? `${bytes} bytes` : `${Math.round(bytes / 1000).toLocaleString('en')} kB`;
-}
 
 function askOnce(draft: PlanRequest): Promise<'send' | vscode.QuickInputButton | undefined> {
   const box = vscode.window.createInputBox();
@@ -103,7 +99,7 @@ async function reviewContext(
   const describe = async (source: ContextSource): Promise<Offer> => {
     const facts = await worker.describeContext(project, [source]).then(
       ([block]) => ({
-        description: formatSize(block?.bytes ?? 0),
+        description: formatBytes(block?.bytes ?? 0),
         detail: block?.masked.length ? `$(lock) Secrets masked in ${listSome(block.masked)}` : undefined,
       }),
       (error: Error) => ({ detail: `$(error) ${error.message}` }),

@@ -1,8 +1,8 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { posixRelative, realPath } from '../../core/files';
-import type { ChangedFile } from '../../core/run/changes';
-import type { UndoReport, UndoRequest } from '../../core/run/undo';
+import type { ChangedFile } from '../../core/run/changes/changes';
+import type { UndoReport, UndoRequest } from '../../core/run/changes/undo';
 import { listSome, plural } from '../../core/text';
 import { withDescendants } from '../../core/workflow/order';
 import { notify } from '../notify';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { describeProgress, describeStage, runWord } from '../../core/records/describe';
 import type { StageState } from '../../core/records/state';
-import type { Preview, StagePreview } from '../../core/run/preview';
+import type { Preview, StagePreview } from '../../core/run/reuse/preview';
 import { clip } from '../../core/text';
 import { iconOfStage } from '../../protocol/icons';
 import type { Inspection } from '../../protocol/worker';

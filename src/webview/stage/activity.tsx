@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { Json } from '../../core/agents/json';
+import { Json } from '../../core/json';
 import type { CallState } from '../../core/records/state';
 import { Empty, Icon } from '../controls';
 import { useExcerpt } from '../excerpt';

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { callsForSetUp } from '../../core/agents/setup-advice';
 import { describeRetry } from '../../core/records/describe';
 import { latestCalls, type RunState, type StageState } from '../../core/records/state';
 import { plural } from '../../core/text';
@@ -39,7 +40,7 @@ function Gate({ run, stage }: { run: RunState; stage: StageState }): JSX.Element
 
 function Failure({ stage, canSteer }: { stage: StageState; canSteer: boolean }): JSX.Element {
   const { id, cause, error, agents } = stage;
-  const needsSetup = /log in with|Install it/.test(error ?? '');
+  const needsSetup = callsForSetUp(error ?? '');
   return (
     <Callout level="error">
       <p class="cause">{error}</p>

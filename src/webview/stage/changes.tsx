@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { RunState, StageState } from '../../core/records/state';
-import type { StageChanges } from '../../core/run/changes';
+import type { StageChanges } from '../../core/run/changes/changes';
 import { listSome } from '../../core/text';
 import { Badge, Button, Callout, Empty, Icon } from '../controls';
 import { act, host } from '../host';

@@ -1,9 +1,10 @@
 import Anser from 'anser';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { formatBytes } from '../../core/text';
 import { EXCERPT_BYTES, type LogMatch, type RecordFile, type Window } from '../../protocol/panel';
 import { Button, Empty } from '../controls';
-import { formatBytes, useExcerpt } from '../excerpt';
+import { useExcerpt } from '../excerpt';
 import { host } from '../host';
 
 const MOST_PIECES = 2000;

@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
 import { describeCall, elapsed } from '../../core/records/describe';
 import { type CallState, latestCalls, type StageState } from '../../core/records/state';
+import { formatBytes } from '../../core/text';
 import { STAGE_ICONS } from '../../protocol/icons';
 import type { RecordFile } from '../../protocol/panel';
 import { Badge, Button, Empty, Icon } from '../controls';
-import { formatBytes, useExcerpt } from '../excerpt';
+import { useExcerpt } from '../excerpt';
 import { now } from '../host';
 import { Markdown } from '../markdown';
 

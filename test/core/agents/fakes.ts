@@ -10,8 +10,8 @@ export const core = bundle(
   'agents/consent',
   'agents/registry',
   'agents/adapters/editor-model',
-  'workflow/config',
-  'workflow/problems',
+  'config/config',
+  'syntax/problems',
 );
 const { Agents, callAgent, loadConfig, Problems } = core;
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { plannedFiles, plannedSteps } from '../../../src/core/plan/outline';
-import { isCompletePlan } from '../../../src/core/plan/prompt';
+import { plannedFiles, plannedSteps } from '../../../src/core/plan-format/outline';
+import { isCompletePlan } from '../../../src/core/plan-format/prompt';
 import { planText } from '../../support/plan-text';
 
 const files = (text) => plannedFiles(text, '/project').map(({ path }) => path);

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { Agents } from '../../../src/core/agents/registry';
+import { loadConfig } from '../../../src/core/config/config';
 import {
   addComments,
   COMMENTS_FILE,
@@ -11,12 +12,11 @@ import {
 } from '../../../src/core/plan/comments';
 import { gatherContext } from '../../../src/core/plan/context';
 import { checkAgainstPlan, implementationWorkflow, planToWorkflow } from '../../../src/core/plan/implement';
-import { plannedFiles, plannedSteps } from '../../../src/core/plan/outline';
 import { Plan } from '../../../src/core/plan/store';
+import { plannedFiles, plannedSteps } from '../../../src/core/plan-format/outline';
 import { announceSaves } from '../../../src/core/records/saves';
-import { loadConfig } from '../../../src/core/workflow/config';
+import { Problems } from '../../../src/core/syntax/problems';
 import { loadWorkflow } from '../../../src/core/workflow/load';
-import { Problems } from '../../../src/core/workflow/problems';
 import { bundle } from '../../support/bundle';
 import { planText } from '../../support/plan-text';
 import { PLAN, PlanningProject, SAY_PLAN } from '../../support/planning';

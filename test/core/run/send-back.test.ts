@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { RunRecord } from '../../../src/core/records/history';
 import { type RunState, waitingGates } from '../../../src/core/records/state';
 import { runWorkflow } from '../../../src/core/run/engine';
+import { answerGate } from '../../../src/core/run/intervene';
 import { loadForRun } from '../../../src/core/run/load';
-import { answerGate } from '../../../src/core/run/steer';
 import { config, MAIN, Project, stage, workflow } from '../../support/project';
 
 const MAX = 2;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { feedbackOf, normalisedReview, readReview } from '../../../src/core/run/verdict';
+import { feedbackOf, normalisedReview, readReview } from '../../../src/core/run/review/verdict';
 
 const block = (line: string, { major = 'None', minor = 'None', nits = 'None' } = {}) =>
   `## Major Issues\n${major}\n\n## Minor Issues\n${minor}\n\n## Nitpicks\n${nits}\n\n---\n${line}\n`;

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { UserError } from '../../../src/core/errors';
 import { findRun } from '../../../src/core/records/history';
 import { announceSaves } from '../../../src/core/records/saves';
-import { undoChanges } from '../../../src/core/run/undo';
+import { undoChanges } from '../../../src/core/run/changes/undo';
 import { bundle } from '../../support/bundle';
 import { MAIN, Project, workflow } from '../../support/project';
 import { picture } from '../../support/tree';

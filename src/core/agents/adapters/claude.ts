@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
 import { listFolder, readIfPresent } from '../../files';
-import { Json } from '../json';
+import { Json } from '../../json';
 import type { Ask, CliAdapter, Reply } from '../types';
 import { sum } from '../usage';
 import { commandRules } from './commands';

@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { readIfPresent, withAncestors } from '../../files';
-import type { Json } from '../json';
+import type { Json } from '../../json';
 import type { Ask, CliAdapter, Reply } from '../types';
 import { homeOf, withInstructions } from './instructions';
 import { emitText, noteRetry, option } from './shared';

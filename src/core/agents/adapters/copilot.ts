@@ -1,5 +1,5 @@
 import { readIfPresent } from '../../files';
-import { Json } from '../json';
+import { Json } from '../../json';
 import type { Ask, CliAdapter } from '../types';
 import { sum } from '../usage';
 import { commandRules, simpleCommands } from './commands';

@@ -1,6 +1,6 @@
 import { shortHash } from '../../hash';
-import { plannedFiles, plannedSteps } from '../../plan/outline';
-import { CRITIQUE_LEAD, LABELS, PLAN_END, PLAN_MARK, readPlanPrompt } from '../../plan/prompt';
+import { plannedFiles, plannedSteps } from '../../plan-format/outline';
+import { CRITIQUE_LEAD, LABELS, PLAN_END, PLAN_MARK, readPlanPrompt } from '../../plan-format/prompt';
 import { clip, countCodePoints, plural } from '../../text';
 import type { Seat } from '../types';
 

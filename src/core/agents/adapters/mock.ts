@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import * as v from 'valibot';
+import type { MockOptions } from '../../config/schema';
 import { UserError } from '../../errors';
 import { isInside, readUserText, realPath, writeNew } from '../../files';
 import { LIMITS } from '../../limits';
 import { parseJson } from '../../schema';
 import { wait } from '../../wait';
-import type { MockOptions } from '../../workflow/config-schema';
 import type { Ask, DirectAdapter, Seat } from '../types';
 import { MOCK_APPROVAL, madeUpAnswer } from './mock-answers';
 import { emitText } from './shared';

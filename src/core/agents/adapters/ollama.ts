@@ -2,8 +2,8 @@ import { type IncomingMessage, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text as readAll } from 'node:stream/consumers';
 import { describeError, UserError } from '../../errors';
+import { Json } from '../../json';
 import type { Environment } from '../../process/find';
-import { Json } from '../json';
 import type { DirectAdapter } from '../types';
 import { emitText } from './shared';
 

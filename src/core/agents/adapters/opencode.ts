@@ -1,4 +1,4 @@
-import { Json } from '../json';
+import { Json } from '../../json';
 import type { Ask, CliAdapter, Launch, Reply } from '../types';
 import { addUsage, sum } from '../usage';
 import { commandRules } from './commands';

@@ -1,4 +1,4 @@
-import type { Json } from '../json';
+import type { Json } from '../../json';
 import type { CliAdapter, Reply } from '../types';
 import { addUsage, sum } from '../usage';
 import { emitText, option, toolEnded, toolStarted } from './shared';

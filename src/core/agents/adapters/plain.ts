@@ -1,6 +1,6 @@
 import { UserError } from '../../errors';
+import { Json } from '../../json';
 import { summarise } from '../failure';
-import { Json } from '../json';
 import type { CliAdapter } from '../types';
 import { option } from './shared';
 

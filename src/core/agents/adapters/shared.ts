@@ -1,5 +1,5 @@
+import type { Json } from '../../json';
 import { clip } from '../../text';
-import type { Json } from '../json';
 import type { Reply } from '../types';
 
 const PATH_KEYS = ['file_path', 'filePath', 'path', 'notebook_path'];

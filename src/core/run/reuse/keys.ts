@@ -1,0 +1,130 @@
+import { createHmac, randomBytes } from 'node:crypto';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import type { Agents } from '../../agents/registry';
+import { errorCode } from '../../errors';
+import { unlessMissing } from '../../files';
+import { ensureRecordFolder, projectPath } from '../../project';
+import type { Included, StageResult } from '../../records/events';
+import { type Graph, isAgentStage, isReviewLoop, type Stage, worktreeOf } from '../../workflow/graph';
+
+/** Keys cover secrets, so they are keyed hashes: a record must not help anyone guess one. */
+function fingerprintKey(root: string, create: boolean): Buffer {
+  const file = path.join(projectPath(root, 'preflight'), 'fingerprint.key');
+  const existing = unlessMissing(() => fs.readFileSync(file));
+  if (existing || !create) return existing ?? randomBytes(32);
+  ensureRecordFolder(root, 'preflight');
+  const draft = `${file}.${randomBytes(6).toString('hex')}`;
+  fs.writeFileSync(draft, randomBytes(32), { mode: 0o600 });
+  try {
+    // Two first runs may start at once, and must end up with the same key.
+    fs.linkSync(draft, file);
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') fs.copyFileSync(draft, file);
+  }
+  fs.rmSync(draft);
+  return fs.readFileSync(file);
+}
+
+/** A stage's key covers all that decides its answer, apart from the project's code. */
+export class Keys {
+  private readonly secret: Buffer;
+  private readonly definitions = new WeakMap<Stage, string>();
+  private readonly agentDigests = new Map<string, string>();
+
+  constructor(
+    private readonly agents: Agents,
+    private readonly planOnly: boolean,
+    create: boolean,
+  ) {
+    this.secret = fingerprintKey(agents.root, create);
+  }
+
+  /** `base` is the commit that worktrees start from. */
+  of(stage: Stage, resultOf: (id: string) => StageResult | undefined, base: string | undefined): string {
+    const needs = stage.needs.map((id) => [
+      resultOf(id)?.key,
+      resultOf(id)?.artifacts.map((artifact) => artifact.sha256),
+    ]);
+    return this.digest([this.definition(stage), needs, worktreeOf(stage) && base]);
+  }
+
+  /** Undefined for a stage that includes no file. */
+  included(
+    stage: Stage,
+    resultOf: (id: string) => StageResult | undefined,
+    base: string | undefined,
+  ): Included | undefined {
+    const whole = JSON.stringify(stage);
+    if (!whole.includes('"includedFrom":')) return undefined;
+    const files = new Map<string, string>();
+    const withoutTexts: Stage = JSON.parse(whole, (_, value: { includedFrom?: unknown; text?: unknown } | null) => {
+      if (typeof value?.includedFrom !== 'string') return value;
+      files.set(value.includedFrom, this.digest(value.text ?? ''));
+      return { ...value, text: '' };
+    });
+    return { files: Object.fromEntries(files), key: this.of(withoutTexts, resultOf, base) };
+  }
+
+  signature(graph: Graph): string {
+    return this.digest(graph.stages.map((stage) => this.definition(stage)));
+  }
+
+  private definition(stage: Stage): string {
+    let digest = this.definitions.get(stage);
+    if (!digest) {
+      digest = this.digest([this.essentials(stage), this.planOnly]);
+      this.definitions.set(stage, digest);
+    }
+    return digest;
+  }
+
+  private essentials(stage: Stage): unknown {
+    if (stage.mode === 'input') return { ...stage, text: this.agents.masker.mask(stage.text) };
+    if (stage.mode === 'foreach') return { ...stage, template: stage.template.map((inner) => this.definition(inner)) };
+    const worktree = worktreeOf(stage);
+    // Where a result is exported to does not change it.
+    const common = {
+      ...stage,
+      worktree: worktree && [worktree.name, worktree.kind, worktree.setup],
+      sendBack: undefined,
+    };
+    if (!isAgentStage(stage)) return common;
+    const onExhaustion = isReviewLoop(stage) && this.agents.config.settings.sequential_consensus_on_exhaustion;
+    return [common, onExhaustion, stage.tasks.map((task) => this.agentDigest(task.agent))];
+  }
+
+  private agentDigest(name: string): string {
+    let digest = this.agentDigests.get(name);
+    if (!digest) {
+      const { fields, builtIn, mock } = this.agents.get(name);
+      const {
+        cli_cmd,
+        provider_kind,
+        default_model,
+        model_arg,
+        prompt_transport,
+        prompt_transport_arg,
+        extra_args,
+        environment,
+      } = fields;
+      digest = this.digest([
+        builtIn || cli_cmd,
+        provider_kind,
+        default_model,
+        model_arg,
+        prompt_transport,
+        prompt_transport_arg,
+        extra_args,
+        environment,
+        mock && { ...mock, fail_when: 0, delay_seconds: 0, observation_delay_seconds: 0 },
+      ]);
+      this.agentDigests.set(name, digest);
+    }
+    return digest;
+  }
+
+  private digest(value: unknown): string {
+    return createHmac('sha256', this.secret).update(JSON.stringify(value)).digest('hex');
+  }
+}

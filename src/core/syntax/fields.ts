@@ -1,0 +1,129 @@
+import type * as v from 'valibot';
+import type { Schema } from '../schema';
+import { own } from '../schema';
+import { type Problems, replacement } from './problems';
+import { check, choicesOf, isUnknownKey } from './values';
+import type { Path, YamlBlock } from './yaml';
+
+type Issue = v.BaseIssue<unknown>;
+
+const MOST_REPAIRS = 6;
+/** What other tools call the keys of a workflow. */
+const SYNONYMS: Record<string, string[]> = {
+  workspace: ['worktrees', 'worktree'],
+  stages: ['nodes'],
+  steps: ['nodes'],
+  depends_on: ['needs'],
+  agent: ['providers', 'provider'],
+  agents: ['providers'],
+  command: ['run', 'cli_cmd'],
+  version: ['schema_version'],
+};
+
+export function valueAt(value: unknown, path: Path): unknown {
+  return path.reduce<unknown>(
+    (inner, step) =>
+      inner && typeof inner === 'object' && Object.hasOwn(inner, step) ? Reflect.get(inner, step) : undefined,
+    value,
+  );
+}
+
+function pathOf({ path }: Issue): Path {
+  return (path ?? []).map(({ key }) => (typeof key === 'number' ? key : String(key)));
+}
+
+/** An issue names only the first unknown key of a mapping. */
+function unknownKeysOf(issue: Issue): { within: Path; keys: string[]; known: string[] } {
+  const known = issue.message.split(' ').filter(Boolean);
+  const keys = Object.keys(Object(issue.path?.at(-1)?.input)).filter((key) => !known.includes(key));
+  return { within: pathOf(issue).slice(0, -1), keys, known };
+}
+
+/** Reports the unknown keys of a mapping, and gives the known ones that they were meant to be. */
+function reportUnknown(keys: string[], known: string[], yaml: YamlBlock, path: Path, problems: Problems): string[] {
+  const absent = known.filter((key) => valueAt(yaml.value, [...path, key]) === undefined);
+  return keys.flatMap((key) => {
+    const meant = own(SYNONYMS, key)?.find((word) => absent.includes(word)) ?? problems.guess(key, absent);
+    const otherwise =
+      key === 'prompt' && known.includes('mode')
+        ? "A stage's prompt goes under its '## <id>' heading."
+        : known.length
+          ? `Known keys: ${known.join(', ')}.`
+          : 'No key is allowed here.';
+    const message = `Unknown key ${yaml.quote(key) ?? 'here'}.`;
+    problems.misspelt('unknown-key', yaml.keyAt([...path, key]), message, key, meant, otherwise);
+    return meant ?? [];
+  });
+}
+
+function reportValue(issue: Issue, yaml: YamlBlock, path: Path, problems: Problems): void {
+  const key = path.findLast((step) => typeof step === 'string');
+  const named = key === undefined ? (yaml.start ? 'The front matter' : 'The file') : (yaml.quote(key) ?? 'This entry');
+  const subject = `${typeof path.at(-1) === 'number' ? 'Each entry of ' : ''}${named}`;
+  const given = valueAt(yaml.value, path);
+  const message = `${subject} ${issue.message}.`;
+  if (given === undefined && typeof valueAt(yaml.value, path.slice(0, -1)) === 'object') {
+    problems.error('missing-key', yaml.at(path), `${subject} is missing. It ${issue.message}.`);
+  } else if (choicesOf(issue).length && typeof given === 'string') {
+    problems.unknownName('invalid-value', yaml.at(path), message, given, choicesOf(issue));
+  } else problems.error('invalid-value', yaml.at(path), message);
+}
+
+/** Removes the innermost key of `path` that is there. An entry of a list takes the list with it, to keep positions true. */
+function dropInnermost(value: unknown, path: Path): void {
+  const index = path.findLastIndex(
+    (step, at) => typeof step === 'string' && valueAt(value, path.slice(0, at + 1)) !== undefined,
+  );
+  Reflect.deleteProperty(Object(valueAt(value, path.slice(0, Math.max(0, index)))), path[index] ?? '');
+}
+
+/**
+ * Reads the value at `path`. What is unknown or wrong is reported and left out, so that the rest can still be
+ * checked. `lost` names the keys that this has damaged; `standIns` take the place of required ones.
+ */
+export function readFields<T>(
+  schema: Schema<T>,
+  yaml: YamlBlock,
+  path: Path,
+  problems: Problems,
+  standIns: object = {},
+): { value: T | undefined; lost: ReadonlySet<string> } {
+  const given = valueAt(yaml.value, path);
+  const lost = new Set<string>();
+  let result = check(schema, given);
+  if (result.success) return { value: result.output, lost };
+
+  const misspelt = new Set<string>();
+  for (const { within, keys, known } of result.issues.filter(isUnknownKey).map(unknownKeysOf)) {
+    for (const key of reportUnknown(keys, known, yaml, [...path, ...within], problems)) {
+      misspelt.add([...within, key].join('\n'));
+      lost.add(String(within[0] ?? key));
+    }
+  }
+  for (const issue of result.issues) {
+    if (isUnknownKey(issue) || misspelt.has(pathOf(issue).join('\n'))) continue;
+    reportValue(issue, yaml, [...path, ...pathOf(issue)], problems);
+    lost.add(String(pathOf(issue)[0] ?? ''));
+  }
+
+  // Dropping a key can make the mapping around it wrong in turn.
+  const rest: unknown = typeof given === 'object' && !Array.isArray(given) ? structuredClone(given ?? {}) : {};
+  for (let pass = 0; pass < MOST_REPAIRS && !result.success; pass++) {
+    for (const issue of result.issues) {
+      const unknown = isUnknownKey(issue) ? unknownKeysOf(issue) : undefined;
+      for (const wrong of unknown?.keys.map((key) => [...unknown.within, key]) ?? [pathOf(issue)])
+        dropInnermost(rest, wrong);
+    }
+    result = check(schema, { ...standIns, ...Object(rest) });
+  }
+  return { value: result.success ? result.output : undefined, lost };
+}
+
+/** Crewplane takes some numbers and booleans only without quotes. */
+export function requireUnquoted(yaml: YamlBlock, path: Path, problems: Problems): void {
+  const node = yaml.nodeAt(path);
+  if (node?.kind === 'scalar' && !node.plain) {
+    const fix = replacement('Remove the quotes', yaml.at(path), node.text);
+    problems.error('invalid-value', yaml.at(path), `Write '${String(path.at(-1))}' without quotes.`, { fix });
+  }
+}
