@@ -7,6 +7,19 @@ const GAP = { along: 44, across: 16 };
 const MOST_FOR_BEST = 40;
 /** Counting the bends of long edges. Beyond it, untangling takes seconds and nobody can follow the lines anyway. */
 const MOST_TO_UNTANGLE = 1500;
+/** The same for pairs of edges that could cross, whose number grows with the square of a graph's width. */
+const MOST_PAIRS = 250_000;
+
+function pairsThatCouldCross(nodes: readonly GraphNode[], depth: ReadonlyMap<string, number>): number {
+  const edgesAfter: number[] = [];
+  for (const { id, needs } of nodes) {
+    for (const need of needs) {
+      for (let column = depth.get(need) ?? 0; column < (depth.get(id) ?? 0); column++)
+        edgesAfter[column] = (edgesAfter[column] ?? 0) + 1;
+    }
+  }
+  return edgesAfter.reduce((pairs, edges) => pairs + edges ** 2, 0);
+}
 
 function inColumns(nodes: readonly GraphNode[], depth: ReadonlyMap<string, number>): Layout {
   const heights: number[] = [];
@@ -44,7 +57,8 @@ export function layOut(given: readonly GraphNode[]): Layout {
     0,
   );
   const size = nodes.length + bends;
-  if (!nodes.length || depth.size < nodes.length || size > MOST_TO_UNTANGLE) return inColumns(nodes, depth);
+  const isTooTangled = size > MOST_TO_UNTANGLE || pairsThatCouldCross(nodes, depth) > MOST_PAIRS;
+  if (!nodes.length || depth.size < nodes.length || isTooTangled) return inColumns(nodes, depth);
 
   const graph = graphStratify()(nodes.map(({ id, needs }) => ({ id, parentIds: needs })));
   const best = sugiyama().nodeSize([NODE_SIZE.height, NODE_SIZE.width]).gap([GAP.across, GAP.along]);

@@ -182,7 +182,7 @@ describe('staying in charge, in the editor', () => {
     await window.pick('claude');
     await window.toast('claude is now your default agent').waitFor();
     await window.openFile(MAIN);
-    await window.clickLens('Run', window.dialog.getByText('Agent claude: claude'));
+    await window.clickLens('Run', window.dialog.getByText(`Claude Code: ${path.join(editor.bin, 'claude')}`));
     await window.confirm('Run');
     await (await window.tab('Activity')).getByText('Bash (denied)').waitFor();
     await window.tab('Output');

@@ -19,7 +19,7 @@ describe('first use, in the editor', () => {
     await window.quickInput.getByText('cart.js:6-8').waitFor();
     await window.answer('What should change?', 'Make shipping free for members');
     await window.line('make-shipping-free', 'PLAN READY').waitFor();
-    await window.lens(/Ready for review · mock/).waitFor();
+    await window.lens(/Ready · mock/).waitFor();
     const [plan] = project.list('.crewplane/plans');
     assert.match(
       project.read(`.crewplane/plans/${plan}`),
