@@ -14,7 +14,7 @@ import { Log } from './log';
 import { callFile, FileText, Output } from './output';
 import { Usage } from './usage';
 
-const TABS = ['Output', 'Findings', 'Changes', 'Prompt', 'Activity', 'Log', 'Files', 'Usage'] as const;
+const TABS = ['Output', 'Findings', 'Changes', 'Prompt', 'Command', 'Activity', 'Log', 'Files', 'Usage'] as const;
 type Tab = (typeof TABS)[number];
 
 /** The tab stays the same from stage to stage, wherever a stage has it. */
@@ -27,7 +27,8 @@ function tabsOf(run: RunState, stage: StageState): Tab[] {
     Output: true,
     Findings: has('findings') || (run.foreign && byAgent),
     Changes: !run.foreign && (called || stage.changeSets.length > 0 || stage.result?.commits),
-    Prompt: called,
+    Prompt: byAgent,
+    Command: called && !byAgent,
     Activity: byAgent && !run.foreign,
     Log: called,
     Files: has('generated_file'),
@@ -39,7 +40,12 @@ function tabsOf(run: RunState, stage: StageState): Tab[] {
 function fileOf(tab: Tab, stage: StageState, call: CallState | undefined): RecordFile | undefined {
   if (tab === 'Findings' || (tab === 'Output' && stage.status === 'succeeded'))
     return { kind: tab === 'Output' ? 'output' : 'findings', stage: stage.id };
-  const path = { Output: call?.files.output, Prompt: call?.files.prompt, Log: call?.files.log }[tab as string];
+  const path = {
+    Output: call?.files.output,
+    Prompt: call?.files.prompt,
+    Command: call?.files.prompt,
+    Log: call?.files.log,
+  }[tab as string];
   return path ? callFile(path) : undefined;
 }
 
@@ -63,6 +69,7 @@ function Content({
     case 'Changes':
       return <Changes run={run} stage={stage} />;
     case 'Prompt':
+    case 'Command':
       return file ? (
         <FileText plain file={file} empty="The prompt was not kept." />
       ) : (
@@ -159,7 +166,7 @@ export function Stage({ run, stage }: { run: RunState; stage: StageState }): JSX
       <Attention run={run} stage={stage} canSteer={canSteer} />
       <div class="tab-bar">
         <Tabs label="Details" names={tabs} current={tab} onPick={(next) => Object.assign(wantedTab, { value: next })} />
-        {stage.calls.length > 1 && ['Prompt', 'Activity', 'Log'].includes(tab) && (
+        {stage.calls.length > 1 && ['Prompt', 'Command', 'Activity', 'Log'].includes(tab) && (
           <select
             aria-label="Call"
             value={call && stage.calls.indexOf(call)}
