@@ -22,6 +22,16 @@ async function withDeadOwner() {
   return { project, ownerFile, rewrite };
 }
 
+/** A process that runs the workflow in the editor's worker. SIGUSR2 crashes that worker. */
+function openWindow({ root, env }) {
+  return fork(path.resolve(__dirname, '../../scripts/soak-host.mjs'), [MAIN], {
+    cwd: root,
+    env,
+    execArgv: [],
+    silent: true,
+  });
+}
+
 async function assertRuns(project) {
   project.write({ '../a.go': '' });
   await succeeds(project, ['run']);
@@ -48,21 +58,30 @@ describe('the lock of a workflow', () => {
   it('lets one of two windows and a terminal run', async () => {
     const project = heldProject();
     const codes = [];
-    const inWindow = () => {
-      const host = fork(path.resolve(__dirname, '../../scripts/soak-host.mjs'), [MAIN], {
-        cwd: project.root,
-        env: project.env,
-        execArgv: [],
-        silent: true,
-      });
-      return once(host, 'exit').then(([code]) => ({ code }));
-    };
+    const inWindow = () => once(openWindow(project), 'exit').then(([code]) => ({ code }));
     const runs = [inWindow(), inWindow(), project.cli(['run'])].map((run) => run.then(({ code }) => codes.push(code)));
     await until(() => codes.length === 2);
     project.write({ '../a.go': '' });
     await Promise.all(runs);
     assert.deepEqual(codes, [1, 1, 0]);
     assert.equal(project.read('../calls'), 'a\n');
+  });
+
+  it('is taken from a crashed worker whose stubborn agent is still being ended, once that is gone', async () => {
+    const second = `ps -o stat= -p "$(cat "$OUTSIDE/a")" | grep -v Z > "$OUTSIDE/beside"; true`;
+    const project = new Project(
+      chainOf({ a: `if [ -e "$OUTSIDE/a" ]; then ${second}; else trap '' TERM; ${holdAt('a')}; fi` }),
+    );
+    const host = openWindow(project);
+    try {
+      await until(() => project.has('../a'));
+      host.kill('SIGUSR2');
+      await once(host, 'message');
+      await succeeds(project, ['run']);
+      assert.equal(project.read('../beside'), '');
+    } finally {
+      host.kill();
+    }
   });
 
   it("is taken from a dead owner whose pid is now another's, and its run is marked", async () => {

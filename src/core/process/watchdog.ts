@@ -3,18 +3,22 @@ import { randomBytes } from 'node:crypto';
 import { Socket } from 'node:net';
 import * as path from 'node:path';
 import { MARK_VARIABLE } from './end';
+import { listProcesses } from './table';
 
 /**
  * Agents run in groups of their own, so nothing ends them when this process is killed or this thread
  * dies. A small shell therefore holds the latest list of them. When its pipe closes with some still
- * listed, or with a daemon of an earlier one still carrying our mark, it becomes the reaper.
+ * listed, or with a daemon of an earlier one still carrying our mark, it starts the reaper. It does not
+ * wait for that, because a living watchdog says that its thread lives.
  * On Windows, Node's job object does the same.
  */
 const SCRIPT = `
 while read -r line; do live=$line; used=1; done
 [ -n "$used" ] || exit
-[ -n "$live" ] || grep -qsF "${MARK_VARIABLE}=$2" /proc/[0-9]*/environ || exit
-exec "$0" "$1" "$2" $live`;
+{
+  [ -n "$live" ] || grep -qsF "${MARK_VARIABLE}=$2" /proc/[0-9]*/environ || exit
+  exec "$0" "$1" "$2" $live
+} &`;
 
 /** Starts the mark of every program that this thread runs. */
 export const THREAD_MARK: string = randomBytes(8).toString('hex');
@@ -36,6 +40,13 @@ export function watchdogPid(): number | undefined {
     if (shell.stdin instanceof Socket) shell.stdin.on('error', () => undefined).unref();
   }
   return shell.pid;
+}
+
+/** Whether the watchdog of a dead thread, or the reaper in its process group, is still at work. */
+export function isReaping({ pid, start }: { pid: number; start?: string }): boolean {
+  const group = listProcesses().filter((entry) => entry.group === pid);
+  const isPidReused = group.some((entry) => entry.pid === pid && entry.start !== start);
+  return group.length > 0 && !isPidReused;
 }
 
 function publish(): void {

@@ -10,7 +10,7 @@ import { listFolder, readIfPresent } from '../files';
 import { shortHash } from '../hash';
 import { endProcesses } from '../process/end';
 import { startOf } from '../process/table';
-import { THREAD_MARK, watchdogPid } from '../process/watchdog';
+import { isReaping, THREAD_MARK, watchdogPid } from '../process/watchdog';
 import { ensureRecordFolder, projectPath } from '../project';
 import { readJson } from '../schema';
 import { slug } from '../text';
@@ -95,8 +95,7 @@ async function takeOver(root: string, folder: string, name: string): Promise<voi
   }
   const watchdog = owner?.hostname === hostname() ? owner.watchdog : undefined;
   if (watchdog) {
-    for (let waited = 0; waited < REAPING_SECONDS && lives(watchdog.pid, watchdog.start); waited += 0.05)
-      await wait(0.05);
+    for (let waited = 0; waited < REAPING_SECONDS && isReaping(watchdog); waited += 0.05) await wait(0.05);
     await endProcesses([], watchdog.mark);
   }
   if (identity !== identify()) return;
