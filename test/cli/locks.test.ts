@@ -68,7 +68,7 @@ describe('the lock of a workflow', () => {
   });
 
   it('is taken from a crashed worker whose stubborn agent is still being ended, once that is gone', async () => {
-    const second = `ps -o stat= -p "$(cat "$OUTSIDE/a")" | grep -v Z > "$OUTSIDE/beside"; true`;
+    const second = `ps -o stat= -p "$(cat "$OUTSIDE/a")" | grep -v Z > "$OUTSIDE/beside" || true`;
     const project = new Project(
       chainOf({ a: `if [ -e "$OUTSIDE/a" ]; then ${second}; else trap '' TERM; ${holdAt('a')}; fi` }),
     );
