@@ -87,13 +87,17 @@ export function cancelOnInterrupt(): AbortSignal {
   return controller.signal;
 }
 
-/** As one word for a shell. */
+function singleQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** A path as one word for a shell. */
 export function quoted(word: string): string {
-  return /^[\w./:\\-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w./:\\-]+$/.test(word) ? word : singleQuoted(word);
 }
 
 export function howToAllow(command: string): string {
-  return `To let agents run that here: crewdeck allow ${quoted(command)}`;
+  return `To let agents run that here: crewdeck allow ${singleQuoted(command)}`;
 }
 
 export function howToUndo(run: string): string {
