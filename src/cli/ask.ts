@@ -9,7 +9,7 @@ import { timerDelay } from '../core/wait';
 import { readInput } from './ask-input';
 import { describeEstimate } from './estimate';
 import { currentProject } from './locate';
-import { type AskOptions, checkEffort } from './options';
+import { type AskOptions, checkEffort, wantedAgent } from './options';
 import type { Display } from './reply-printer';
 import { answer, cancelOnInterrupt, EXIT, howToAllow, say, UsageError, usesColour } from './terminal';
 import { takeTurn } from './turn';
@@ -71,7 +71,7 @@ export async function ask(words: readonly string[], options: AskOptions): Promis
 
   if (options.dryRun || options.estimate) {
     const whole = agents.masker.mask(plan ? asPlanPrompt(prompt, explore) : prompt);
-    const name = options.agent || process.env.CREWDECK_AGENT || agents.preferences.defaultAgent;
+    const name = wantedAgent(options.agent, agents.preferences);
     answer(options.dryRun ? whole : describeEstimate(whole, name && !names ? agents.find(name) : undefined));
     return EXIT.done;
   }

@@ -2,6 +2,7 @@ import { UserError } from '../core/errors';
 import { readIfPresent } from '../core/files';
 import { findRun, RunRecord, runRecords } from '../core/records/history';
 import type { RunFolder } from '../core/records/layout';
+import { awaitsAnswer } from '../core/records/state';
 import { changesOf } from '../core/run/changes/changes';
 import { answerGate } from '../core/run/intervene';
 import { listSome } from '../core/text';
@@ -44,7 +45,7 @@ export async function askAtGate(folder: RunFolder, id: string, ask: Question, ca
   const { attempt, gate } = record?.state.stages.get(id) ?? {};
   const isOpen = (): boolean => {
     const stage = record?.refresh().state.stages.get(id);
-    return stage?.status === 'waiting' && stage.attempt === attempt && !stage.gate?.answer;
+    return stage !== undefined && stage.attempt === attempt && awaitsAnswer(stage);
   };
   if (!record || !gate || !isOpen() || cancel.aborted) return;
   const closed = new AbortController();

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Preferences } from '../core/config/preferences';
 import { UsageError } from './terminal';
 
 export interface AskOptions {
@@ -29,6 +30,11 @@ export interface AskOptions {
   withFile?: string[];
   withCmd?: string[];
   paste?: boolean;
+}
+
+/** The agent that the user means, if they have named one anywhere. */
+export function wantedAgent(given: string | undefined, { defaultAgent }: Preferences): string | undefined {
+  return given || process.env.CREWDECK_AGENT || defaultAgent;
 }
 
 export const EFFORTS = ['minimal', 'low', 'medium', 'high', 'xhigh', 'max'];

@@ -2,6 +2,7 @@ import { readUserText } from '../core/files';
 import { LIMITS } from '../core/limits';
 import { describeProgress } from '../core/records/describe';
 import { RunRecord } from '../core/records/history';
+import { hasAnsweredGate } from '../core/records/state';
 import { type RunHooks, type RunOutcome, runWorkflow } from '../core/run/engine';
 import { isMockRun, type Loaded, loadForRun } from '../core/run/load';
 import type { RunRequest } from '../core/run/request';
@@ -178,9 +179,7 @@ export async function run(
       outcome.state.status === 'paused'
         ? (RunRecord.open(folder.root, folder.key)?.state ?? outcome.state)
         : outcome.state;
-    const answered =
-      state.pause?.reason === 'gate' &&
-      [...state.stages.values()].some(({ status, gate }) => status === 'waiting' && gate?.answer);
+    const answered = state.pause?.reason === 'gate' && hasAnsweredGate(state);
     if (answered && !cancel.aborted) {
       loaded = loadForRun({
         ...request,

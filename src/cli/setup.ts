@@ -6,6 +6,7 @@ import { UserError } from '../core/errors';
 import { realPath } from '../core/files';
 import { initProject, switchStarters } from '../core/starters';
 import { currentProject } from './locate';
+import { wantedAgent } from './options';
 import { answer, answerJson, canAsk, EXIT, nearby, question, say } from './terminal';
 
 export function init(): number {
@@ -40,7 +41,7 @@ async function choose(choices: readonly AgentInfo[]): Promise<string | undefined
 
 /** `--agent`, then the environment, then the user's default, then a question. */
 export async function chooseAgent(agents: Agents, given: string | undefined): Promise<string> {
-  const name = given || process.env.CREWDECK_AGENT || agents.preferences.defaultAgent;
+  const name = wantedAgent(given, agents.preferences);
   if (name) return agents.get(name).name;
   const found = listAgents(agents).filter(({ available }) => available);
   const chosen = canAsk() ? await choose(found) : undefined;

@@ -46,6 +46,10 @@ export function uriOf(file: string): vscode.Uri {
   return vscode.Uri.file(file);
 }
 
+export function editorShowing(uri: vscode.Uri): vscode.TextEditor | undefined {
+  return vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
+}
+
 /** A dismissed question ends the command quietly. */
 export function chosen<T>(answer: T | undefined): T {
   if (answer === undefined) throw new vscode.CancellationError();

@@ -57,8 +57,9 @@ export function layOut(given: readonly GraphNode[]): Layout {
     0,
   );
   const size = nodes.length + bends;
-  const isTooTangled = size > MOST_TO_UNTANGLE || pairsThatCouldCross(nodes, depth) > MOST_PAIRS;
-  if (!nodes.length || depth.size < nodes.length || isTooTangled) return inColumns(nodes, depth);
+  const hasCycle = depth.size < nodes.length;
+  if (!nodes.length || hasCycle || size > MOST_TO_UNTANGLE || pairsThatCouldCross(nodes, depth) > MOST_PAIRS)
+    return inColumns(nodes, depth);
 
   const graph = graphStratify()(nodes.map(({ id, needs }) => ({ id, parentIds: needs })));
   const best = sugiyama().nodeSize([NODE_SIZE.height, NODE_SIZE.width]).gap([GAP.across, GAP.along]);

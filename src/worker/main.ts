@@ -51,8 +51,6 @@ connectEditorModel(async (request, onText, signal) => {
   signal.addEventListener('abort', () => void host.cancelModel(job));
   try {
     await host.askModel(job, request);
-  } catch (error) {
-    throw new UserError(describeError(error));
   } finally {
     modelListeners.delete(job);
   }

@@ -4,8 +4,7 @@ import * as path from 'node:path';
 import { UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
 import type { Ending } from '../process/run';
-import { describeEnding, runProgram } from '../process/run';
-import { timerDelay } from '../wait';
+import { describeEnding, runProgram, startTimeLimits } from '../process/run';
 import { CallLog } from './call-log';
 import { commandLine } from './command-line';
 import { classify, failureOf } from './failure';
@@ -79,9 +78,7 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
     ? { invocation_timeout_seconds: null, invocation_idle_timeout_seconds: null }
     : agent.fields;
   const stop = new AbortController();
-  const limit = (kind: 'idle' | 'timeout', seconds: number | null | undefined): NodeJS.Timeout | undefined =>
-    seconds ? setTimeout(() => stop.abort(cutShort({ kind, seconds }, agent)), timerDelay(seconds)) : undefined;
-  const timers = [limit('idle', idle), limit('timeout', most)];
+  const timers = startTimeLimits(idle, most, (ending) => stop.abort(cutShort(ending, agent)));
   const { emit } = reply;
   reply.emit = (event) => {
     timers[0]?.refresh();

@@ -1,5 +1,5 @@
 import { valueAt } from '../syntax/fields';
-import { findIn, type Span, textOf } from '../syntax/source';
+import { findIn, type Span, textOf, touches } from '../syntax/source';
 import type { Path } from '../syntax/yaml';
 import type { Composition, Scope } from '../workflow/compose';
 import type { DeclaredStage, WorkflowDocument } from '../workflow/document';
@@ -84,7 +84,7 @@ export function mentionsIn({ scopes, root }: Composition): Mention[] {
 export function mentionAt(composition: Composition | undefined, offset: number): Mention | undefined {
   const file = composition?.root.document.source.file;
   return (composition ? mentionsIn(composition) : []).find(
-    ({ span }) => span.source.file === file && span.start <= offset && offset <= span.end,
+    ({ span }) => span.source.file === file && touches(span, offset),
   );
 }
 

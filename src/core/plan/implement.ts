@@ -45,6 +45,10 @@ export function implementationWorkflow(plan: Plan, agent: string): string {
   return plan.path('implement.task.md');
 }
 
+function pathsIn({ text, root }: Plan): string[] {
+  return [...new Set(plannedFiles(text, root).map((file) => file.path))];
+}
+
 /** A plan may name a folder, or several files with `*`. */
 function covers(name: string, file: string): boolean {
   const [first = '', ...pieces] = name.split(/\*+\/?/);
@@ -59,7 +63,7 @@ export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
   // A reply or a retry is a new run of the same workflow, which takes the earlier changes over.
   const [record] = first ? runRecords(plan.root, first.header) : [];
   if (!record) throw new UserError('This plan has no run to compare it with.');
-  const planned = [...new Set(plannedFiles(plan.text, plan.root).map((file) => file.path))];
+  const planned = pathsIn(plan);
   const changed = (await changesOf(record)).files.filter(({ undone }) => !undone).map((file) => file.path);
   return {
     run: record.folder.key,
@@ -84,7 +88,7 @@ export function planToWorkflow(plan: Plan, agent: string): string {
   if (steps.length > MOST_STEPS)
     throw new UserError(`This plan has ${steps.length} steps. A workflow is made of at most ${MOST_STEPS}.`);
   const { title } = plan.info;
-  const files = [...new Set(plannedFiles(plan.text, plan.root).map((file) => file.path))];
+  const files = pathsIn(plan);
   const goal = [clip(plan.record.request, 2000), files.length && `The plan's files: ${clip(files.join(', '), 2000)}`];
   const ids = steps.map((_, index) => `step-${index + 1}`);
   const nodes = ids.map((id, index) => ({

@@ -51,6 +51,17 @@ export function describeEnding(ending: Ending): string {
   }
 }
 
+/** The timer for silence comes first. The caller refreshes it on output, and clears both. */
+export function startTimeLimits(
+  idleSeconds: number | null | undefined,
+  timeoutSeconds: number | null | undefined,
+  onPassed: (ending: Ending) => void,
+): (NodeJS.Timeout | undefined)[] {
+  const limit = (kind: 'timeout' | 'idle', seconds: number | null | undefined): NodeJS.Timeout | undefined =>
+    seconds ? setTimeout(() => onPassed({ kind, seconds }), timerDelay(seconds)) : undefined;
+  return [limit('idle', idleSeconds), limit('timeout', timeoutSeconds)];
+}
+
 /** Runs a program to its end and leaves none of its processes behind. It throws only what a listener threw. */
 export async function runProgram(program: Program): Promise<Ending> {
   if (program.signal?.aborted) return { kind: 'cancelled' };
@@ -77,9 +88,7 @@ export async function runProgram(program: Program): Promise<Ending> {
       setTimeout(() => [child.stdout, child.stderr].map((stream) => stream?.destroy()), STRAGGLER_MILLISECONDS).unref();
     });
   };
-  const limit = (kind: 'timeout' | 'idle', seconds: number | null | undefined): NodeJS.Timeout | undefined =>
-    seconds ? setTimeout(() => stop({ kind, seconds }), timerDelay(seconds)) : undefined;
-  const timers = [limit('idle', program.idleSeconds), limit('timeout', program.timeoutSeconds)];
+  const timers = startTimeLimits(program.idleSeconds, program.timeoutSeconds, stop);
   const cancel = (): void => stop({ kind: 'cancelled' });
   program.signal?.addEventListener('abort', cancel);
   if (program.signal?.aborted) cancel();

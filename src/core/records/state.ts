@@ -142,6 +142,20 @@ export function latestCalls(stage: StageState): CallState[] {
   return stage.calls.filter((call) => call.attempt === stage.attempt);
 }
 
+export function awaitsAnswer({ status, gate }: StageState): boolean {
+  return status === 'waiting' && !gate?.answer;
+}
+
 export function waitingGates(run: RunState): StageState[] {
-  return [...run.stages.values()].filter((stage) => stage.status === 'waiting' && !stage.gate?.answer);
+  return [...run.stages.values()].filter(awaitsAnswer);
+}
+
+/** A paused run with such a gate can go on. */
+export function hasAnsweredGate(run: RunState): boolean {
+  return [...run.stages.values()].some(({ status, gate }) => status === 'waiting' && gate?.answer);
+}
+
+/** Whether it takes their rounds to tell these calls apart. */
+export function areInRounds(calls: readonly CallState[]): boolean {
+  return calls.some(({ round, role }) => round !== 1 || role === 'reviewer');
 }

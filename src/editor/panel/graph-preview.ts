@@ -5,7 +5,7 @@ import { toRange } from '../language/positions';
 import { reportErrors } from '../notify';
 import { revealStage } from '../run/actions';
 import type { Services } from '../services';
-import { matches, WORKFLOWS } from '../workspace';
+import { editorShowing, matches, WORKFLOWS } from '../workspace';
 import { loadPage } from './frame';
 
 /** The graph beside the text. It follows typing, the cursor, and whichever workflow is being edited. */
@@ -27,7 +27,7 @@ export function showGraphPreview(services: Services, panel: vscode.WebviewPanel,
   const page = loadPage(panel, context.extensionUri, host);
 
   async function stageAtCursor(): Promise<string | undefined> {
-    const editor = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
+    const editor = editorShowing(uri);
     const { symbols } = await inspections.of(uri);
     const cursor = editor?.selection.active;
     const inSection = cursor && symbols.findLast(({ section }) => section && toRange(section.whole).contains(cursor));

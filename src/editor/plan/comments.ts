@@ -4,7 +4,7 @@ import type { Comment } from '../../core/plan/comments';
 import type { PlanRef } from '../../protocol/worker';
 import { registerCommands, reportErrors } from '../notify';
 import type { Services } from '../services';
-import { matches, PLANS, rootOf } from '../workspace';
+import { editorShowing, matches, PLANS, rootOf } from '../workspace';
 
 interface ShownComment extends vscode.Comment {
   id: string;
@@ -55,9 +55,7 @@ export class PlanComments implements vscode.Disposable {
           runs.listChanged();
         },
         commentOnPlan: async (uri: vscode.Uri) => {
-          const column = vscode.window.visibleTextEditors.find(
-            ({ document }) => document.uri.toString() === uri.toString(),
-          )?.viewColumn;
+          const column = editorShowing(uri)?.viewColumn;
           await vscode.window.showTextDocument(uri, { viewColumn: column });
           await vscode.commands.executeCommand('workbench.action.addComment');
         },

@@ -7,7 +7,7 @@ import { notify, registerCommands } from '../notify';
 import { openChanges } from '../run/changes';
 import { showRun, startWorkflow } from '../run/start';
 import type { Services } from '../services';
-import { chosen, matches, PLANS, projectAt, requireTrust, uriOf } from '../workspace';
+import { chosen, editorShowing, matches, PLANS, projectAt, requireTrust, uriOf } from '../workspace';
 import { actionsFor } from './actions';
 import { callFor, runPlanCall } from './calls';
 import { type PlanComments, planRef } from './comments';
@@ -35,9 +35,7 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
   async function revise(plan: PlanRef, uri: vscode.Uri, reply: string): Promise<void> {
     const agent =
       (await engine.worker.planSession(plan)).agent || (await pickAgent(services, plan.root, 'Revise with'));
-    const column =
-      vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString())?.viewColumn ??
-      vscode.ViewColumn.Active;
+    const column = editorShowing(uri)?.viewColumn ?? vscode.ViewColumn.Active;
     const end = await runPlanCall(services, `Revising with ${agent}`, column, (job) =>
       engine.worker.revisePlan(job, projectAt(plan.root), plan.file, reply, callFor(plan.root, agent)),
     );

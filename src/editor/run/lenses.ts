@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { describeProgress, describeStage, runWord } from '../../core/records/describe';
 import type { StageState } from '../../core/records/state';
+import { awaitsAnswer } from '../../core/records/state';
 import type { Preview, StagePreview } from '../../core/run/reuse/preview';
 import { clip } from '../../core/text';
 import { iconOfStage } from '../../protocol/icons';
@@ -44,8 +45,7 @@ function stageLenses(stage: StageState | undefined, idle: boolean, next: StagePr
     ? [[`$(${iconOfStage(stage).id})\u00a0${describeStage(stage)}`, 'showRun', stage.error ?? 'Show this stage']]
     : [];
   if (!vscode.workspace.isTrusted) return lenses;
-  if (stage?.status === 'waiting' && !stage.gate?.answer)
-    return [...lenses, ['Approve', 'approveGate'], ['Reject…', 'rejectGate']];
+  if (stage && awaitsAnswer(stage)) return [...lenses, ['Approve', 'approveGate'], ['Reject…', 'rejectGate']];
   if (idle) lenses.push(['Run from Here', 'runFrom', 'Run this stage and all after it'], ['Run Only This', 'runOnly']);
   if (stage?.status === 'succeeded') lenses.push(['Open Output', 'openOutput']);
   if (idle && next)

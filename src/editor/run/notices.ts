@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { describeProgress } from '../../core/records/describe';
-import { waitingGates } from '../../core/records/state';
+import { hasAnsweredGate, waitingGates } from '../../core/records/state';
 import { clip, plural } from '../../core/text';
 import type { PanelAction } from '../../protocol/panel-actions';
 import { type Choices, notify, reportErrors } from '../notify';
@@ -95,8 +95,7 @@ export function registerRunNotices(services: Services): vscode.Disposable {
         'Raise Budget…': () => perform(services, run, { do: 'raiseBudget' }),
       });
     else if (state.status === 'paused') {
-      const answered = [...state.stages.values()].some(({ status, gate }) => status === 'waiting' && gate?.answer);
-      if (!answered || continuing.has(run) || !vscode.workspace.isTrusted) return;
+      if (!hasAnsweredGate(state) || continuing.has(run) || !vscode.workspace.isTrusted) return;
       continuing.add(run);
       void reportErrors(() => engine.whenIdle(run).then(() => goOn(services, run, {}, stayInBackground))).finally(() =>
         continuing.delete(run),

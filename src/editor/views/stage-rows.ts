@@ -1,5 +1,5 @@
 import { describeCall, describeStage, elapsed } from '../../core/records/describe';
-import { type CallState, latestCalls, type StageState } from '../../core/records/state';
+import { areInRounds, awaitsAnswer, type CallState, latestCalls, type StageState } from '../../core/records/state';
 import { iconOfStage, STAGE_ICONS } from '../../protocol/icons';
 import { type FollowedRun, refOf } from '../run/store';
 import type { Row } from './tree';
@@ -37,7 +37,7 @@ export function stageRow(parent: Pick<Row, 'id' | 'workflow'>, run: FollowedRun,
     traits: [
       'stage',
       parent.workflow && run.state.status !== 'running' && 'runnable',
-      stage.status === 'waiting' && !stage.gate?.answer && 'gate',
+      awaitsAnswer(stage) && 'gate',
       stage.status === 'succeeded' && 'output',
       changed && 'changes',
     ],
@@ -55,7 +55,7 @@ export function stageRow(parent: Pick<Row, 'id' | 'workflow'>, run: FollowedRun,
     run: row.run,
     stage: stage.id,
   };
-  const inRounds = calls.some(({ round, role }) => round !== 1 || role === 'reviewer');
+  const inRounds = areInRounds(calls);
   const children = (): Row[] => [
     ...calls.map((call, index) => callRow(row, call, index, inRounds)),
     ...(changed ? [changes] : []),

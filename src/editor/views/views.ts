@@ -6,7 +6,7 @@ import type { RunHeader } from '../../core/records/state';
 import { clip } from '../../core/text';
 import { RUN_ICONS, STAGE_ICONS } from '../../protocol/icons';
 import { registerCommands } from '../notify';
-import { refOf } from '../run/store';
+import { isSameRun, refOf } from '../run/store';
 import type { Services } from '../services';
 import { findWorkflows, matches, rootOf, uriOf, WORKFLOWS, workspaceRoots } from '../workspace';
 import { describeNeeds, stageRow } from './stage-rows';
@@ -100,7 +100,7 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
       .sort((a, b) => b.header.startedAt - a.header.startedAt);
     const rows = all.map(({ root, header: listed }): Row => {
       const ref = { root, key: listed.key };
-      const header = runs.all.find((run) => run.root === root && run.key === listed.key)?.state ?? listed;
+      const header = runs.all.find((run) => isSameRun(run, ref))?.state ?? listed;
       const id = `${root}/${header.key}`;
       return {
         id,

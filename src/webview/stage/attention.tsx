@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { callsForSetUp } from '../../core/agents/setup-advice';
 import { describeRetry } from '../../core/records/describe';
-import { latestCalls, type RunState, type StageState } from '../../core/records/state';
+import { awaitsAnswer, latestCalls, type RunState, type StageState } from '../../core/records/state';
 import { plural } from '../../core/text';
 import { Button, Callout } from '../controls';
 import { now, trusted } from '../host';
@@ -76,7 +76,7 @@ export function Attention({
     <div class="attention">
       {stage.status === 'failed' && <Failure stage={stage} canSteer={canSteer} />}
       {stage.status === 'blocked' && <Callout level="info">It did not start, because of {stage.error}.</Callout>}
-      {stage.status === 'waiting' && !stage.gate?.answer && trusted.value && (
+      {awaitsAnswer(stage) && trusted.value && (
         <Gate key={`${stage.id} ${stage.timesSentBack}`} run={run} stage={stage} />
       )}
       {stage.outdated && (

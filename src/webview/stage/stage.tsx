@@ -2,7 +2,7 @@ import { signal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { describeCall, describeStage } from '../../core/records/describe';
-import { type CallState, latestCalls, type RunState, type StageState } from '../../core/records/state';
+import { areInRounds, type CallState, latestCalls, type RunState, type StageState } from '../../core/records/state';
 import { iconOfStage } from '../../protocol/icons';
 import type { RecordFile } from '../../protocol/panel';
 import { Button, Empty, Icon, Tabs } from '../controls';
@@ -104,7 +104,7 @@ function Content({
 }
 
 function callLabel(call: CallState, { calls, attempt }: StageState): string {
-  const inRounds = calls.some(({ round, role }) => round !== 1 || role === 'reviewer');
+  const inRounds = areInRounds(calls);
   const number = calls.some(
     (other) => other.agent === call.agent && other.role === call.role && other.task !== call.task,
   )

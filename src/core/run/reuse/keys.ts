@@ -98,25 +98,15 @@ export class Keys {
     let digest = this.agentDigests.get(name);
     if (!digest) {
       const { fields, builtIn, mock } = this.agents.get(name);
-      const {
-        cli_cmd,
-        provider_kind,
-        default_model,
-        model_arg,
-        prompt_transport,
-        prompt_transport_arg,
-        extra_args,
-        environment,
-      } = fields;
       digest = this.digest([
-        builtIn || cli_cmd,
-        provider_kind,
-        default_model,
-        model_arg,
-        prompt_transport,
-        prompt_transport_arg,
-        extra_args,
-        environment,
+        builtIn || fields.cli_cmd,
+        fields.provider_kind,
+        fields.default_model,
+        fields.model_arg,
+        fields.prompt_transport,
+        fields.prompt_transport_arg,
+        fields.extra_args,
+        fields.environment,
         mock && { ...mock, fail_when: 0, delay_seconds: 0, observation_delay_seconds: 0 },
       ]);
       this.agentDigests.set(name, digest);
