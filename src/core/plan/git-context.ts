@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { UserError } from '../errors';
 import { fileSize, unlessMissing } from '../files';
 import { LIMITS, megabytes } from '../limits';
-import { findRepository, git, gitList, type Repository, runGit } from '../tree/git';
+import { findRepository, git, gitList, type Repository, runGit } from '../workspace/git';
 
 export type GitView = 'working' | 'staged' | 'branch' | 'status' | 'log';
 

@@ -4,9 +4,9 @@ import { type Agents, isCli, isGuarded } from '../agents/registry';
 import { runKeys } from '../records/history';
 import { liveRunKeys } from '../records/lock';
 import { listenForSaves } from '../records/saves';
-import { Checkpoints } from '../tree/checkpoints';
-import { cannotCopy, makeCopy } from '../tree/copy';
-import { watchProject } from '../tree/meanwhile';
+import { Checkpoints } from '../workspace/checkpoints';
+import { cannotCopy, makeCopy } from '../workspace/copy';
+import { watchProject } from '../workspace/meanwhile';
 
 export interface ReadOnlyResult extends CallResult {
   /** What changed in the real project during the call. Nothing is reverted. */

@@ -1,6 +1,6 @@
 import type { Session } from '../agents/types';
-import type { Checkpoint } from '../tree/checkpoints';
 import type { Budget } from '../workflow/schema';
+import type { Checkpoint } from '../workspace/checkpoints';
 import type { ChangeSet, Commits, Included, StageResult } from './events';
 
 /** `interrupted` is a run whose engine died. */

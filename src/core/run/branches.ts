@@ -3,8 +3,8 @@ import { writeJson } from '../atomic';
 import { uniqueName } from '../hash';
 import type { StageResult } from '../records/events';
 import type { RunFolder } from '../records/layout';
-import type { Worktrees } from '../tree/worktrees';
 import { type Graph, type Worktree, withTemplates, worktreeOf } from '../workflow/graph';
+import type { Worktrees } from '../workspace/worktrees';
 
 const asRefPart = (text: string): string =>
   text.replace(/[^A-Za-z0-9._-]+|\.{2,}|\.(?=lock$)/g, '-').replace(/^[.-]+|\.$/g, '') || 'workflow';

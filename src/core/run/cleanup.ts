@@ -7,10 +7,10 @@ import { type RunRecord, runKeys, runRecords } from '../records/history';
 import { RunFolder } from '../records/layout';
 import { liveRunKeys, removeDeadLocks } from '../records/lock';
 import { readJson } from '../schema';
-import { type CheckoutNote, removeCheckout, storeCheckout } from '../tree/checkout';
-import { findRepository, git } from '../tree/git';
-import { Store } from '../tree/store';
-import { CHECKOUT_KINDS, cacheRoot, repositoryId } from '../tree/worktrees';
+import { type CheckoutNote, removeCheckout, storeCheckout } from '../workspace/checkout';
+import { findRepository, git } from '../workspace/git';
+import { Store } from '../workspace/store';
+import { CHECKOUT_KINDS, cacheRoot, repositoryId } from '../workspace/worktrees';
 
 const TREE_IN_JOURNAL = /(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g;
 

@@ -6,9 +6,9 @@ import type { ChangeSet } from '../../records/events';
 import type { RunRecord } from '../../records/history';
 import type { RunState, StageState } from '../../records/state';
 import { didYouMean, listSome } from '../../text';
-import { commitPatch, gitList } from '../../tree/git';
-import { ignoredAt } from '../../tree/revert';
-import { type Change, parseRawDiff, Store } from '../../tree/store';
+import { commitPatch, gitList } from '../../workspace/git';
+import { ignoredAt } from '../../workspace/revert';
+import { type Change, parseRawDiff, Store } from '../../workspace/store';
 
 export interface ChangedFile extends Change {
   undone: boolean;

@@ -1,7 +1,7 @@
 import type { ChangeSet } from '../../records/events';
 import type { Journal } from '../../records/journal';
 import { listSome } from '../../text';
-import { type Checkpoint, type Checkpoints, differences, isCode } from '../../tree/checkpoints';
+import { type Checkpoint, type Checkpoints, differences, isCode } from '../../workspace/checkpoints';
 
 /** One stage's time in the project's folder. */
 export interface Editing {

@@ -5,10 +5,10 @@ import type { RunRecord } from '../../records/history';
 import { appendEvent } from '../../records/journal';
 import { announceSaves } from '../../records/saves';
 import { listSome } from '../../text';
-import { Checkpoints } from '../../tree/checkpoints';
-import { findRepository, gitList, runGit } from '../../tree/git';
-import { Reversal } from '../../tree/revert';
-import { type Change, Store } from '../../tree/store';
+import { Checkpoints } from '../../workspace/checkpoints';
+import { findRepository, gitList, runGit } from '../../workspace/git';
+import { Reversal } from '../../workspace/revert';
+import { type Change, Store } from '../../workspace/store';
 import { type ChangedFile, changeSetsOf, filesOf, ownersOf, stageOf } from './changes';
 
 export interface UndoRequest {

@@ -1,7 +1,7 @@
 import type { RunRecord } from '../../records/history';
 import type { StageState } from '../../records/state';
-import { type Checkpoint, differences, isCode } from '../../tree/checkpoints';
-import type { Store } from '../../tree/store';
+import { type Checkpoint, differences, isCode } from '../../workspace/checkpoints';
+import type { Store } from '../../workspace/store';
 import { changesOf } from '../changes/changes';
 
 /** Compares the project as it is now with the checkpoints of earlier runs. */

@@ -6,8 +6,8 @@ import { isInside, posixRelative, realPath, unlessMissing, writeNew } from '../.
 import type { Artifact } from '../../records/events';
 import { describeArtifact } from '../../records/results';
 import { listSome } from '../../text';
-import { inCheckout } from '../../tree/checkout';
-import { gitList } from '../../tree/git';
+import { inCheckout } from '../../workspace/checkout';
+import { gitList } from '../../workspace/git';
 import type { Work } from '../context';
 import type { Workplace } from './workplace';
 

@@ -1,8 +1,8 @@
 import { changedDuringCall } from '../../agents/failure';
 import { isGuarded } from '../../agents/registry';
 import type { Agent, Failure } from '../../agents/types';
-import { type Copy, cannotCopy, makeCopy } from '../../tree/copy';
-import { watchProject } from '../../tree/meanwhile';
+import { type Copy, cannotCopy, makeCopy } from '../../workspace/copy';
+import { watchProject } from '../../workspace/meanwhile';
 import type { Work } from '../context';
 
 export interface ReadOnlyGuard {

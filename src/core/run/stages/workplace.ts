@@ -3,8 +3,8 @@ import { CallLog } from '../../agents/call-log';
 import { summarise } from '../../agents/failure';
 import { describeEnding, runProgram } from '../../process/run';
 import { redactArguments } from '../../secrets';
-import type { Checkout } from '../../tree/worktrees';
 import type { Worktree } from '../../workflow/graph';
+import type { Checkout } from '../../workspace/worktrees';
 import { StageFailure, type Work } from '../context';
 
 /** Where one call or command works: the project itself, or a checkout made for it. */

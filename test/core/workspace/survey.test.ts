@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { Checkpoints } from '../../../src/core/tree/checkpoints';
+import { Checkpoints } from '../../../src/core/workspace/checkpoints';
 import { Project } from '../../support/project';
 
 const PATHS = ['a', 'b.log', 'd/a', 'd/e/a', 'd/b.log', 'build/a', 'd/build/a', 'd/build'];

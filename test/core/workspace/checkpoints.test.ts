@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
-import { Checkpoints, differences } from '../../../src/core/tree/checkpoints';
-import { Store } from '../../../src/core/tree/store';
+import { Checkpoints, differences } from '../../../src/core/workspace/checkpoints';
+import { Store } from '../../../src/core/workspace/store';
 import { Project } from '../../support/project';
 import { picture } from '../../support/tree';
 
