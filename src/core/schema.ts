@@ -1,25 +1,24 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { readIfPresent } from './files';
 
 /** Checks data from outside, and gives a `T`. */
-export type Schema<T = unknown> = v.GenericSchema<unknown, T>;
+export type Schema<T = unknown> = z.ZodMiniType<T>;
 
-/** Valibot's own objects also take a list. */
-export const keyed = v.custom<unknown>((value) => typeof value === 'object' && value !== null && !Array.isArray(value));
+const asMap = z.transform((given: unknown): unknown =>
+  typeof given === 'object' && given !== null && !Array.isArray(given) ? new Map(Object.entries(given)) : given,
+);
+const anyKey = z.string();
 
-/** Any keys, each with a `value`. Valibot's `record` would drop a stage or an agent that is called `prototype`. */
+/** Any keys, each with a `value`. `z.record` would drop a stage, an agent or a file that is called `__proto__`. */
 export function dictionary<T>(value: Schema<T>): Schema<Record<string, T>> {
-  return v.pipe(
-    keyed,
-    v.transform((given) => new Map(Object.entries(Object(given)))),
-    v.map(v.string(), value),
-    v.transform((entries) => Object.fromEntries(entries)),
+  return z.pipe(
+    z.pipe(asMap, z.map(anyKey, value)),
+    z.transform((entries) => Object.fromEntries(entries)),
   );
 }
 
 export function ifValid<T>(value: unknown, schema: Schema<T>): T | undefined {
-  const result = v.safeParse(schema, value);
-  return result.success ? result.output : undefined;
+  return schema.safeParse(value).data;
 }
 
 export function parseJson<T>(text: string, schema: Schema<T>): T | undefined {

@@ -1,19 +1,19 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 
-const text = v.string();
+const text = z.string();
 
-export const recordFileSchema = v.union([
-  v.object({ kind: v.picklist(['call', 'generated']), path: text }),
-  v.object({ kind: v.picklist(['output', 'findings']), stage: text }),
+export const recordFileSchema = z.union([
+  z.object({ kind: z.enum(['call', 'generated']), path: text }),
+  z.object({ kind: z.enum(['output', 'findings']), stage: text }),
 ]);
 
 /** The panel shows what agents wrote, so the host takes nothing from it on trust. */
-export const panelActionSchema = v.variant('do', [
-  v.object({
-    do: v.picklist(['stop', 'resume', 'runAgain', 'raiseBudget', 'exportReport', 'openWorkflow', 'setUpAgents']),
+export const panelActionSchema = z.discriminatedUnion('do', [
+  z.object({
+    do: z.enum(['stop', 'resume', 'runAgain', 'raiseBudget', 'exportReport', 'openWorkflow', 'setUpAgents']),
   }),
-  v.object({
-    do: v.picklist([
+  z.object({
+    do: z.enum([
       'retry',
       'retryWithNote',
       'retryWithAgent',
@@ -31,10 +31,10 @@ export const panelActionSchema = v.variant('do', [
     ] as const),
     stage: text,
   }),
-  v.object({ do: v.literal('answerGate'), stage: text, approved: v.boolean(), note: text, attempt: v.number() }),
-  v.object({ do: v.picklist(['openChanges', 'undo', 'redo']), stage: v.optional(text), file: v.optional(text) }),
-  v.object({ do: v.literal('open'), file: recordFileSchema }),
-  v.object({ do: v.literal('compareFiles'), before: recordFileSchema, after: recordFileSchema, title: text }),
-  v.object({ do: v.literal('followLink'), target: text }),
+  z.object({ do: z.literal('answerGate'), stage: text, approved: z.boolean(), note: text, attempt: z.number() }),
+  z.object({ do: z.enum(['openChanges', 'undo', 'redo']), stage: z.optional(text), file: z.optional(text) }),
+  z.object({ do: z.literal('open'), file: recordFileSchema }),
+  z.object({ do: z.literal('compareFiles'), before: recordFileSchema, after: recordFileSchema, title: text }),
+  z.object({ do: z.literal('followLink'), target: text }),
 ]);
-export type PanelAction = v.InferOutput<typeof panelActionSchema>;
+export type PanelAction = z.infer<typeof panelActionSchema>;

@@ -1,5 +1,5 @@
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import type { Config } from '../config/config';
 import type { Preferences } from '../config/preferences';
 import { agentSchema } from '../config/schema';
@@ -99,7 +99,7 @@ export class Agents {
     const program = own(this.preferences.agentPaths, name) ?? (isCli(adapter) ? adapter.program : name);
     // A built-in agent never sits out a quota: it fails with the reset time, and the run can be resumed.
     const fields = entry ?? {
-      ...v.parse(agentSchema, { cli_cmd: [program], default_model: own(this.preferences.models, name) }),
+      ...z.parse(agentSchema, { cli_cmd: [program], default_model: own(this.preferences.models, name) }),
       quota_retry_max_attempts: 0,
     };
     const replaced = this.mocked === 'all' || (entry && this.config.mock) || adapter === mock;

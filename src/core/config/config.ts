@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { errorCode } from '../errors';
 import { realPath, resolveFrom } from '../files';
 import { projectPath } from '../project';
@@ -61,7 +61,7 @@ export function loadConfig(
     agents: new Map(),
     brokenAgents: new Set(),
     unread: new Set(),
-    settings: v.parse(settingsSchema, {}),
+    settings: z.parse(settingsSchema, {}),
     mock: undefined,
     keepLogs: true,
     allowedPaths: [],
@@ -119,7 +119,7 @@ function readSettings(config: Config, root: string, yaml: YamlBlock, problems: P
     if (entry?.implementation !== implementation) return undefined;
     return entry.options
       ? readFields(schema, yaml, ['settings', 'integrations', slot, 'options'], problems).value
-      : v.parse(schema, {});
+      : z.parse(schema, {});
   };
   const mock = optionsOf('invoker', 'mock', mockOptionsSchema);
   config.mock = mock && { ...mock, output_dir: mock.output_dir && path.resolve(root, mock.output_dir) };

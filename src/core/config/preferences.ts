@@ -1,24 +1,24 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { writeJson } from '../atomic';
 import { UserError } from '../errors';
 import { readIfPresent } from '../files';
 import { Json } from '../json';
-import { dictionary, keyed } from '../schema';
+import { dictionary } from '../schema';
 
-const storedSchema = v.looseObject({
-  defaultAgent: v.optional(v.string()),
+const storedSchema = z.looseObject({
+  defaultAgent: z.optional(z.string()),
   /** Where an agent's program is, by agent name, if not on the PATH. */
-  agentPaths: v.optional(dictionary(v.string()), {}),
+  agentPaths: z._default(dictionary(z.string()), {}),
   /** The model of a built-in agent, by agent name. */
-  models: v.optional(dictionary(v.string()), {}),
+  models: z._default(dictionary(z.string()), {}),
   /** Variables that agents do not inherit. */
-  withheldVariables: v.optional(v.array(v.string()), []),
+  withheldVariables: z._default(z.array(z.string()), []),
   /** Shell commands that agents may run unasked, by project folder. */
-  allowedCommands: v.optional(dictionary(v.array(v.string())), {}),
+  allowedCommands: z._default(dictionary(z.array(z.string())), {}),
 });
-type Stored = v.InferOutput<typeof storedSchema>;
+type Stored = z.infer<typeof storedSchema>;
 
 /** The user's own choices for one project. They never go into `config.yml`, which Crewplane must still read. */
 export interface Preferences {
@@ -37,9 +37,9 @@ export function preferencesFile(): string {
 function readStored(): Stored {
   const file = preferencesFile();
   const { value } = Json.parse(readIfPresent(file)?.trim() || '{}');
-  const { output, success, issues } = v.safeParse(v.pipe(keyed, storedSchema), value);
-  if (success) return output;
-  const key = v.getDotPath(issues[0]);
+  const { data, success, error } = z.safeParse(storedSchema, value);
+  if (success) return data;
+  const key = error.issues[0]?.path.join('.');
   throw new UserError(
     `${file} ${key ? `has a wrong type of value at '${key}'` : 'is not a JSON object'}. Correct it or delete it.`,
   );

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { dictionary, type Schema } from '../schema';
 import {
   amount,
@@ -35,16 +35,16 @@ const PROVIDER_KINDS = [
 export const IMPLEMENTATIONS = { invoker: ['cli', 'mock'], ui: ['tmux', 'none'], artifacts: ['filesystem'] } as const;
 
 const keyword = <const T extends readonly [string, ...string[]]>(words: T): Schema<T[number]> =>
-  respelt((word) => word.trim().toLowerCase(), v.picklist(words));
-const phrases = v.array(text);
+  respelt((word) => word.trim().toLowerCase(), z.enum(words));
+const phrases = z.array(text);
 const allowedPaths = byDefault(
   [],
-  v.array(nonBlank),
+  z.array(nonBlank),
   'Files and folders outside the project that {{file:…}} may read.',
 );
 
 /** `1` and `1.0` are the same version to anyone who types them. */
-export const formatVersion = v.pipe(v.string('must be "1.0"'), v.regex(/^\s*1(\.0)?\s*$/, 'must be "1.0"'));
+export const formatVersion = z.string('must be "1.0"').check(z.regex(/^\s*1(\.0)?\s*$/));
 
 export const tokenBudgetSchema = mapping({
   warn_threshold_chars: nullish(integer(1), 'Warn when one injected item has more characters than this.'),
@@ -63,7 +63,7 @@ const pricingSchema = where(
   ({ total, ...parts }) => total == null || Object.values(parts).every((part) => part == null),
   "cannot combine 'total' with other prices",
 );
-export type Pricing = v.InferOutput<typeof pricingSchema>;
+export type Pricing = z.infer<typeof pricingSchema>;
 
 export const agentSchema = where(
   mapping({
@@ -77,11 +77,11 @@ export const agentSchema = where(
     model_arg: nullish(nonBlank, "A generic agent's model flag: --model unless set, none if null."),
     prompt_transport: byDefault('stdin', keyword(['stdin', 'argv']), 'How the prompt reaches the program.'),
     prompt_transport_arg: nullish(nonBlank, 'The last flag; with argv, the prompt follows it.'),
-    extra_args: byDefault([], v.array(nonBlank), 'More arguments.'),
+    extra_args: byDefault([], z.array(nonBlank), 'More arguments.'),
     environment: byDefault(
       {},
       where(
-        dictionary(v.pipe(text, v.regex(/^[^\0]*$/, 'must not contain NUL'))),
+        dictionary(text.check(z.regex(/^[^\0]*$/, 'must not contain NUL'))),
         (map) => Object.keys(map).every((key) => key.trim() && !/[=\0]/.test(key)),
         "has a name that is blank or contains '='",
       ),
@@ -89,7 +89,7 @@ export const agentSchema = where(
     ),
     max_retries: byDefault(0, integer(0), 'Retries after a listed exit code or phrase.'),
     retry_delay_seconds: byDefault(300, amount, 'The wait before each retry.'),
-    retry_on_exit_codes: byDefault([], v.array(integer(0, 255)), 'Exit codes to retry.'),
+    retry_on_exit_codes: byDefault([], z.array(integer(0, 255)), 'Exit codes to retry.'),
     retry_on_stderr_contains: byDefault([], phrases, 'Phrases in stderr to retry.'),
     retry_on_output_contains: byDefault([], phrases, 'Phrases in stdout or stderr to retry.'),
     quota_reached_on_contains: byDefault([], phrases, 'More phrases which mean that the quota is spent.'),
@@ -100,7 +100,7 @@ export const agentSchema = where(
     invocation_timeout_seconds: nullish(positive, 'Stop an attempt after this long.'),
     invocation_idle_timeout_seconds: byDefault(
       1800,
-      v.nullable(positive),
+      z.nullable(positive),
       'Stop an attempt that prints nothing for this long.',
     ),
     pricing: byDefault({}, pricingSchema, 'Dollars per million tokens.'),
@@ -109,7 +109,7 @@ export const agentSchema = where(
   "is 'argv', which needs a 'prompt_transport_arg'",
   'prompt_transport',
 );
-export type AgentFields = v.InferOutput<typeof agentSchema>;
+export type AgentFields = z.infer<typeof agentSchema>;
 
 const selectorSchema = where(
   mapping({
@@ -136,23 +136,23 @@ export const mockOptionsSchema = where(
     seed: nullish(integer(), 'Adds a marker to made-up text.'),
     delay_seconds: byDefault(0, amount, 'The wait before a call may fail.'),
     observation_delay_seconds: byDefault(5, amount, 'The wait before it answers.'),
-    fail_when: byDefault([], v.array(selectorSchema), 'Calls that fail on purpose.'),
+    fail_when: byDefault([], z.array(selectorSchema), 'Calls that fail on purpose.'),
   }),
   (options) => options.output_mode !== 'file' || Boolean(options.output_dir),
   "is 'file', which needs an 'output_dir'",
   'output_mode',
 );
-export type MockOptions = v.InferOutput<typeof mockOptionsSchema>;
+export type MockOptions = z.infer<typeof mockOptionsSchema>;
 
 export const cliOptionsSchema = mapping({
-  providers: v.optional(namedMap(mapping({ implementation: name, distribution: v.nullish(name) })), {}),
+  providers: z._default(namedMap(mapping({ implementation: name, distribution: z.nullish(name) })), {}),
 });
 
 export const tmuxOptionsSchema = mapping({
-  auto_close_session: v.optional(flag),
-  tmux_executable: v.optional(name),
-  quiet_after_seconds: v.optional(where(amount, (seconds) => seconds >= 1, 'must be at least 1')),
-  log_tail_lines: v.nullish(integer(1, 200)),
+  auto_close_session: z.optional(flag),
+  tmux_executable: z.optional(name),
+  quiet_after_seconds: z.optional(where(amount, (seconds) => seconds >= 1, 'must be at least 1')),
+  log_tail_lines: z.nullish(integer(1, 200)),
 });
 
 export const filesystemOptionsSchema = mapping({
@@ -162,17 +162,17 @@ export const filesystemOptionsSchema = mapping({
 
 const integration = mapping({
   implementation: required(name, 'Which one to use.'),
-  options: nullish(dictionary(v.unknown()), 'The options of that implementation.'),
+  options: nullish(dictionary(z.unknown()), 'The options of that implementation.'),
 });
 
 const workspaceSchema = mapping({
   enabled: byDefault(false, flag, 'Let workflows declare worktrees.'),
   cache_root: nullish(nonBlank, 'Where checkouts are made. An absolute path outside the project.'),
   cleanup_on_success: byDefault(true, flag, 'Remove the checkouts of calls that succeeded.'),
-  worktree_contract: optional(v.picklist(['blob_exact']), 'Accepted and ignored.'),
+  worktree_contract: optional(z.enum(['blob_exact']), 'Accepted and ignored.'),
   clean_start: byDefault(
     'strict',
-    v.picklist(['strict', 'tracked_only']),
+    z.enum(['strict', 'tracked_only']),
     'Whether untracked files may be present at the start.',
   ),
   setup_profiles: byDefault(
@@ -181,7 +181,7 @@ const workspaceSchema = mapping({
     'Named commands that prepare a checkout.',
   ),
   setup_timeout_seconds: byDefault(600, positive, 'Stop a setup profile after this long.'),
-  identity: byDefault({}, mapping({ include_cache_root: v.optional(flag, false) }), 'Accepted and ignored.'),
+  identity: byDefault({}, mapping({ include_cache_root: z._default(flag, false) }), 'Accepted and ignored.'),
   max_concurrent_materializations: byDefault(1, integer(1), 'Checkouts being prepared at once.'),
   disk: byDefault(
     {},
@@ -196,7 +196,7 @@ const workspaceSchema = mapping({
     'Free space that must remain after a checkout.',
   ),
 });
-export type WorkspaceSettings = v.InferOutput<typeof workspaceSchema>;
+export type WorkspaceSettings = z.infer<typeof workspaceSchema>;
 
 export const settingsSchema = mapping({
   log_level: optional(text, 'Accepted and ignored.'),
@@ -222,13 +222,13 @@ export const settingsSchema = mapping({
     "The invoker 'mock' replaces every agent.",
   ),
 });
-export type Settings = v.InferOutput<typeof settingsSchema>;
+export type Settings = z.infer<typeof settingsSchema>;
 
 export const configSchema = mapping({
   version: required(formatVersion, 'Always "1.0".'),
   agents: required(
-    v.nullable(namedMap(v.unknown())),
+    z.nullable(namedMap(z.unknown())),
     'Agents by name. An entry replaces the built-in agent of that name.',
   ),
-  settings: optional(v.unknown(), 'Limits and behaviour for every workflow.'),
+  settings: optional(z.unknown(), 'Limits and behaviour for every workflow.'),
 });

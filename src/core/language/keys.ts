@@ -1,3 +1,4 @@
+import type * as z from 'zod/mini';
 import {
   agentSchema,
   cliOptionsSchema,
@@ -9,23 +10,15 @@ import {
 } from '../config/schema';
 import { own } from '../schema';
 import { valueAt } from '../syntax/fields';
+import { descriptions } from '../syntax/values';
 import type { Path, YamlBlock } from '../syntax/yaml';
 import { importSchema, type StageFields, stageSchema, workflowSchema } from '../workflow/schema';
 import { isConfig } from './analysis';
 
-/** What Valibot's schemas and actions say of themselves. */
-interface Schema {
-  type: string;
-  pipe?: readonly Schema[];
-  wrapped?: Schema;
-  entries?: Record<string, Schema>;
-  item?: Schema;
-  value?: Schema;
-  options?: readonly unknown[];
-  description?: string;
-}
+type Schema = z.core.$ZodType;
+type Definition = z.core.$ZodTypes['_zod']['def'];
 
-const FORMS: Record<string, Slot['form']> = { strict_object: 'mapping', map: 'mapping', array: 'list' };
+const FORMS: Record<string, Slot['form']> = { object: 'mapping', map: 'mapping', array: 'list' };
 
 /** What may stand at one place in a file, read from the schemas that validate it. */
 export interface Slot {
@@ -60,37 +53,50 @@ const OPTIONS: Record<string, Schema> = {
   filesystem: filesystemOptionsSchema,
 };
 
+function definitionOf(schema: Schema): Definition {
+  return (schema as z.core.$ZodTypes)._zod.def;
+}
+
 /** All the steps that a value goes through, in order. */
-function layers(schema: Schema): Schema[] {
-  return schema.pipe?.flatMap(layers) ?? (schema.wrapped ? layers(schema.wrapped) : [schema]);
+function layers(schema: Schema): Definition[] {
+  const definition = definitionOf(schema);
+  if (definition.type === 'pipe') return [...layers(definition.in), ...layers(definition.out)];
+  return 'innerType' in definition ? layers(definition.innerType) : [definition];
 }
 
 /** The step that decides what the value looks like. */
-function coreOf(found: Schema[]): Schema | undefined {
-  return found.findLast(({ type }) => type in FORMS || type === 'picklist' || type === 'boolean');
+function coreOf(schema: Schema): Definition | undefined {
+  return layers(schema).findLast(({ type }) => type in FORMS || type === 'enum' || type === 'boolean');
 }
 
-function childOf(schema: Schema | undefined, step: PropertyKey): Schema | undefined {
-  if (schema?.entries) return own(schema.entries, String(step));
-  return schema?.value ?? (typeof step === 'number' ? schema?.item : undefined);
+function childOf(core: Definition | undefined, step: PropertyKey): Schema | undefined {
+  if (core?.type === 'object') return own(core.shape, String(step));
+  if (core?.type === 'map') return core.valueType;
+  return core?.type === 'array' && typeof step === 'number' ? core.element : undefined;
+}
+
+function choicesOf(core: Definition | undefined): string[] {
+  if (core?.type === 'enum') return Object.keys(core.entries);
+  return core?.type === 'boolean' ? ['true', 'false'] : [];
 }
 
 export function slotAt(yaml: YamlBlock, path: Path): Slot | undefined {
-  let found = layers(isConfig(yaml.source.file) ? configSchema : workflowSchema);
+  let core = coreOf(isConfig(yaml.source.file) ? configSchema : workflowSchema);
+  let description: string | undefined;
   for (const [index, step] of path.entries()) {
-    const child = childOf(coreOf(found), step);
+    const child = childOf(core, step);
     if (!child) return undefined;
     const part =
       index < 2
         ? own(PARTS, `${String(path[0])}${index ? '.*' : ''}`)
         : step === 'options' && own(OPTIONS, String(valueAt(yaml.value, [...path.slice(0, index), 'implementation'])));
-    found = [...layers(child), ...(part ? layers(part) : [])];
+    core = coreOf(part || child);
+    description = descriptions.get(child)?.about;
   }
-  const core = coreOf(found);
   return {
-    description: found.find(({ description }) => description)?.description,
-    keys: Object.keys(core?.entries ?? {}),
-    choices: core?.type === 'boolean' ? ['true', 'false'] : (core?.options?.map(String) ?? []),
+    description,
+    keys: core?.type === 'object' ? Object.keys(core.shape) : [],
+    choices: choicesOf(core),
     form: FORMS[core?.type ?? ''] ?? 'scalar',
   };
 }

@@ -1,25 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync } from 'node:fs';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { readIfPresent } from '../files';
 import { parseJson } from '../schema';
 import type { Plan } from './store';
 
-const commentSchema = v.object({
-  id: v.string(),
+const commentSchema = z.object({
+  id: z.string(),
   /** Counted from 0. */
-  line: v.number(),
+  line: z.number(),
   /** The text of that line, by which the comment is found again after an edit. */
-  quote: v.string(),
-  text: v.string(),
-  author: v.string(),
+  quote: z.string(),
+  text: z.string(),
+  author: z.string(),
   /** An agent has answered it with a revision. Delivered comments are kept, but not shown or sent again. */
-  delivered: v.optional(v.boolean(), false),
+  delivered: z._default(z.boolean(), false),
 });
-export type Comment = v.InferOutput<typeof commentSchema>;
+export type Comment = z.infer<typeof commentSchema>;
 
-const entrySchema = v.object({ ...commentSchema.entries, removed: v.optional(v.boolean()) });
-type Entry = v.InferOutput<typeof entrySchema>;
+const entrySchema = z.object({ ...commentSchema.shape, removed: z.optional(z.boolean()) });
+type Entry = z.infer<typeof entrySchema>;
 
 /** Each change appends the whole comment as a line, so damage costs that line and no write replaces another's. */
 export const COMMENTS_FILE = 'comments.ndjson';

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { writeAtomic, writeJson } from '../atomic';
 import { errorCode, UserError } from '../errors';
 import { listFolder, readIfPresent, readUserText } from '../files';
@@ -16,21 +16,21 @@ import { joinFrontMatter, splitFrontMatter } from './front-matter';
 
 const PLAN_FORMAT = 1;
 
-const recordSchema = v.looseObject({
-  crewdeck_format: v.number(),
-  request: v.string(),
-  agent: v.string(),
-  mock: v.optional(v.boolean(), false),
-  revisions: v.optional(v.number(), 0),
+const recordSchema = z.looseObject({
+  crewdeck_format: z.number(),
+  request: z.string(),
+  agent: z.string(),
+  mock: z._default(z.boolean(), false),
+  revisions: z._default(z.number(), 0),
   /** Why the latest call did not end well. */
-  error: v.optional(v.string()),
-  session: v.optional(sessionSchema),
+  error: z.optional(z.string()),
+  session: z.optional(sessionSchema),
   /** The digest of the text that was approved. An edit after that needs a new approval. */
-  approved: v.optional(v.string()),
+  approved: z.optional(z.string()),
   /** The key of the run that implements it. */
-  run: v.optional(v.string()),
+  run: z.optional(z.string()),
 });
-export type PlanRecord = v.InferOutput<typeof recordSchema>;
+export type PlanRecord = z.infer<typeof recordSchema>;
 
 export type PlanStatus = 'incomplete' | 'ready' | 'approved' | 'implemented';
 

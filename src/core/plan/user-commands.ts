@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { describeError, UserError } from '../errors';
 import { listFolder, readUserText } from '../files';
 import { LIMITS } from '../limits';
@@ -8,17 +8,17 @@ import { projectPath } from '../project';
 import { flag } from '../syntax/values';
 import { splitFrontMatter } from './front-matter';
 
-const fieldsSchema = v.object({
-  name: v.optional(v.string()),
-  description: v.optional(v.string(), ''),
-  vars: v.optional(v.array(v.pipe(v.string(), v.nonEmpty())), []),
-  agent: v.optional(v.string()),
-  effort: v.optional(v.string()),
-  plan: v.optional(flag, false),
+const fieldsSchema = z.object({
+  name: z.optional(z.string()),
+  description: z._default(z.string(), ''),
+  vars: z._default(z.array(z.string().check(z.minLength(1))), []),
+  agent: z.optional(z.string()),
+  effort: z.optional(z.string()),
+  plan: z._default(flag, false),
 });
 
 /** A prompt that the user keeps as a Markdown file. */
-export interface UserCommand extends v.InferOutput<typeof fieldsSchema> {
+export interface UserCommand extends z.infer<typeof fieldsSchema> {
   name: string;
   file: string;
   body: string;
@@ -38,8 +38,8 @@ export function loadUserCommands(
       .map((name) => path.join(folder, name))) {
       try {
         const { data, body } = splitFrontMatter(readUserText(file, LIMITS.sourceBytes).trimStart());
-        const { output: fields, success, issues } = v.safeParse(fieldsSchema, data);
-        if (!success) throw new UserError(`'${v.getDotPath(issues[0])}' has a value of the wrong kind.`);
+        const { data: fields, success, error } = z.safeParse(fieldsSchema, data);
+        if (!success) throw new UserError(`'${error.issues[0]?.path.join('.')}' has a value of the wrong kind.`);
         const name = fields.name || path.basename(file, '.md');
         if (!/^[a-z0-9][a-z0-9-]*$/.test(name))
           throw new UserError('A name holds only lower-case letters, digits and dashes.');

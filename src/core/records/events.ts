@@ -1,88 +1,85 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { dictionary, ifValid, parseJson, type Schema } from '../schema';
 
-const text = v.string();
-const maybeText = v.nullish(text);
-const maybeCount = v.nullish(v.number());
+const text = z.string();
+const maybeText = z.nullish(text);
+const maybeCount = z.nullish(z.number());
 
-export const time = v.pipe(
-  text,
-  v.check((given) => !Number.isNaN(Date.parse(given))),
-);
+export const time = text.check(z.refine((given) => !Number.isNaN(Date.parse(given))));
 
-const checkpoint = v.object({ tree: text, head: text, staged: text });
-const budget = v.object({
-  usd: v.optional(v.number()),
-  tokens: v.optional(v.number()),
-  minutes: v.optional(v.number()),
+const checkpoint = z.object({ tree: text, head: text, staged: text });
+const budget = z.object({
+  usd: z.optional(z.number()),
+  tokens: z.optional(z.number()),
+  minutes: z.optional(z.number()),
 });
 
-export const outlineSchema = v.object({
+export const outlineSchema = z.object({
   id: text,
   mode: text,
-  dependencies: v.optional(v.array(text), []),
-  providers: v.optional(
-    v.array(
-      v.union([
+  dependencies: z._default(z.array(text), []),
+  providers: z._default(
+    z.array(
+      z.union([
         text,
-        v.pipe(
-          v.object({ provider: text }),
-          v.transform(({ provider }) => provider),
+        z.pipe(
+          z.object({ provider: text }),
+          z.transform(({ provider }) => provider),
         ),
       ]),
     ),
     [],
   ),
-  mock: v.optional(v.boolean()),
-  worktree: v.optional(text),
+  mock: z.optional(z.boolean()),
+  worktree: z.optional(text),
 });
-export type Outline = v.InferOutput<typeof outlineSchema>;
+export type Outline = z.infer<typeof outlineSchema>;
 
-const artifactSchema = v.object({
-  kind: v.picklist(['output', 'findings', 'generated_file']),
+const artifactSchema = z.object({
+  kind: z.enum(['output', 'findings', 'generated_file']),
   relative_path: text,
   sha256: text,
-  size_bytes: v.number(),
+  size_bytes: z.number(),
 });
-export type Artifact = v.InferOutput<typeof artifactSchema>;
+export type Artifact = z.infer<typeof artifactSchema>;
 
-const commits = v.object({ before: text, after: text });
-export type Commits = v.InferOutput<typeof commits>;
+const commits = z.object({ before: text, after: text });
+export type Commits = z.infer<typeof commits>;
 
-const resultSchema = v.object({
+const resultSchema = z.object({
   key: text,
-  artifacts: v.array(artifactSchema),
-  skipped: v.optional(v.boolean()),
+  artifacts: z.array(artifactSchema),
+  skipped: z.optional(z.boolean()),
   /** It succeeded although its reviewers did not approve. */
-  not_approved: v.optional(v.boolean()),
+  not_approved: z.optional(z.boolean()),
   /** It was kept on the user's word, so it proves nothing about the code of its run. */
-  unverified: v.optional(v.boolean()),
+  unverified: z.optional(z.boolean()),
   /** The key that the stage had when the user chose to keep this result although `key` differs. */
-  kept_for: v.optional(text),
-  edited_by_user: v.optional(v.boolean()),
+  kept_for: z.optional(text),
+  edited_by_user: z.optional(z.boolean()),
   /** The commits before and after, for a stage in a worktree. */
-  commits: v.optional(commits),
+  commits: z.optional(commits),
 });
-export type StageResult = v.InferOutput<typeof resultSchema>;
+export type StageResult = z.infer<typeof resultSchema>;
 
 /** The digest of each file that a stage includes, and the key that the stage would have without their texts. */
-const includedSchema = v.object({ files: dictionary(text), key: text });
-export type Included = v.InferOutput<typeof includedSchema>;
+const includedSchema = z.object({ files: dictionary(text), key: text });
+export type Included = z.infer<typeof includedSchema>;
 
 /** What changed in the project while one stage, or several that overlapped, could edit it. */
-const changeSetSchema = v.object({
+const changeSetSchema = z.object({
   id: text,
   before: text,
   after: text,
   /** Saved in the editor meanwhile, and so the user's. */
-  saved: v.array(text),
+  saved: z.array(text),
   /** The files that the agents say they edited. Absent unless all of them say. */
-  reported: v.optional(v.array(text)),
-  undone: v.optional(v.array(text)),
+  reported: z.optional(z.array(text)),
+  undone: z.optional(z.array(text)),
 });
-export type ChangeSet = v.InferOutput<typeof changeSetSchema>;
+export type ChangeSet = z.infer<typeof changeSetSchema>;
 
-const usage = v.object({
+const usage = z.object({
   input: maybeCount,
   cached_input: maybeCount,
   cache_write: maybeCount,
@@ -90,7 +87,7 @@ const usage = v.object({
   reasoning: maybeCount,
   total: maybeCount,
 });
-export const sessionSchema = v.object({ id: text, reported: v.optional(dictionary(v.optional(v.number()))) });
+export const sessionSchema = z.object({ id: text, reported: z.optional(dictionary(z.optional(z.number()))) });
 
 const node = { node_id: text };
 const call = { ...node, task_id: text, round_num: maybeCount, audit_round_num: maybeCount };
@@ -104,47 +101,47 @@ const callStart = {
   log_file: maybeText,
   log_presentation_format: maybeText,
   log_presentation_profile: maybeText,
-  prompt_file: v.optional(text),
-  activity_file: v.optional(text),
-  replayed: v.optional(v.boolean()),
+  prompt_file: z.optional(text),
+  activity_file: z.optional(text),
+  replayed: z.optional(z.boolean()),
 };
 const callEnd = {
   ...callStart,
   duration_ms: maybeCount,
   attempt_count: maybeCount,
   output_extraction_status: maybeText,
-  provider_tokens: v.nullish(usage),
+  provider_tokens: z.nullish(usage),
   provider_usage_status: maybeText,
   visible_estimate_tokens: maybeCount,
   configured_cost_usd: maybeCount,
   invocation_cost_confidence: maybeText,
-  answer_sha256: v.optional(text),
+  answer_sha256: z.optional(text),
   /** The project's tree, or the worktree's commit, after the call. */
-  state_after: v.optional(text),
-  session: v.optional(sessionSchema),
+  state_after: z.optional(text),
+  session: z.optional(sessionSchema),
 };
 
-function event<const Type extends string, Fields extends v.ObjectEntries>(
+function event<const Type extends string, Fields extends z.core.$ZodShape>(
   type: Type,
   shape: Fields,
-): v.ObjectSchema<{ event_type: v.LiteralSchema<Type, undefined> } & Fields, undefined> {
-  return v.object({ event_type: v.literal(type), ...shape });
+): z.ZodMiniObject<{ event_type: z.ZodMiniLiteral<Type> } & Fields> {
+  return z.object({ event_type: z.literal(type), ...shape });
 }
 
 /** Crewplane's events, with the fields we add to them, and then our own. */
 const EVENTS = [
   event('workflow_started', {
-    stages: v.optional(v.array(outlineSchema)),
+    stages: z.optional(z.array(outlineSchema)),
     /** When a paused run goes on: the stages whose results stand. */
-    kept: v.optional(v.array(text)),
-    budget: v.optional(budget),
+    kept: z.optional(z.array(text)),
+    budget: z.optional(budget),
   }),
   event('workflow_finished', {}),
   event('workflow_failed', { error: maybeText }),
   event('workflow_cancelled', { error: maybeText }),
-  event('node_started', { ...node, key: v.optional(text), included: v.optional(includedSchema) }),
-  event('node_finished', { ...node, result: v.optional(resultSchema), reused_from: v.optional(text) }),
-  event('node_failed', { ...node, error: maybeText, cause: v.optional(v.picklist(['call', 'review', 'other'])) }),
+  event('node_started', { ...node, key: z.optional(text), included: z.optional(includedSchema) }),
+  event('node_finished', { ...node, result: z.optional(resultSchema), reused_from: z.optional(text) }),
+  event('node_failed', { ...node, error: maybeText, cause: z.optional(z.enum(['call', 'review', 'other'])) }),
   event('node_blocked', { ...node, error: maybeText }),
   event('invocation_started', callStart),
   event('invocation_finished', callEnd),
@@ -152,8 +149,8 @@ const EVENTS = [
   event('topology_expanded', {
     group_id: text,
     item_count: maybeCount,
-    group_dependencies: v.optional(v.array(text)),
-    additions: v.array(outlineSchema),
+    group_dependencies: z.optional(z.array(text)),
+    additions: z.array(outlineSchema),
   }),
   event('runtime_log', {
     level: text,
@@ -161,28 +158,28 @@ const EVENTS = [
     operation: maybeText,
     node_id: maybeText,
     task_id: maybeText,
-    retry_at: v.optional(text),
+    retry_at: z.optional(text),
   }),
 
-  event('workflow_paused', { reason: v.picklist(['gate', 'budget']), message: text }),
-  event('node_stopped', { ...node, status: v.picklist(['pending', 'cancelled']) }),
-  event('review_evaluated', { ...call, approved: v.boolean(), verdict: v.optional(text) }),
-  event('tool_denied', { ...call, tool: text, detail: text, command: v.optional(text) }),
-  event('checkpoint_taken', { checkpoint, saved: v.array(text) }),
+  event('workflow_paused', { reason: z.enum(['gate', 'budget']), message: text }),
+  event('node_stopped', { ...node, status: z.enum(['pending', 'cancelled']) }),
+  event('review_evaluated', { ...call, approved: z.boolean(), verdict: z.optional(text) }),
+  event('tool_denied', { ...call, tool: text, detail: text, command: z.optional(text) }),
+  event('checkpoint_taken', { checkpoint, saved: z.array(text) }),
   event('changes_recorded', { ...node, changes: changeSetSchema }),
   event('gate_opened', { ...node, text_file: text }),
   event('feedback_given', { ...node, text }),
   event('work_kept', { ...node, commits }),
-  event('node_sent_back', { ...node, to: text, reset: v.array(text), removed: v.array(text) }),
+  event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),
 
-  event('gate_answered', { ...node, approved: v.boolean(), note: text, attempt: v.optional(v.number()) }),
+  event('gate_answered', { ...node, approved: z.boolean(), note: text, attempt: z.optional(z.number()) }),
   event('stop_requested', {}),
-  event('files_saved', { paths: v.array(text) }),
-  event('changes_undone', { set: text, paths: v.array(text), redo: v.boolean(), backup: text }),
-  event('output_edited', { ...node, result: resultSchema, outdated: v.array(text) }),
+  event('files_saved', { paths: z.array(text) }),
+  event('changes_undone', { set: text, paths: z.array(text), redo: z.boolean(), backup: text }),
+  event('output_edited', { ...node, result: resultSchema, outdated: z.array(text) }),
 ];
 
-export type EventBody = v.InferOutput<(typeof EVENTS)[number]>;
+export type EventBody = z.infer<(typeof EVENTS)[number]>;
 export type RunEvent = EventBody & { timestamp: string };
 export type EventOf<Type extends EventBody['event_type']> = Extract<RunEvent, { event_type: Type }>;
 
@@ -190,9 +187,9 @@ export type EventOf<Type extends EventBody['event_type']> = Extract<RunEvent, { 
 export const OUTSIDE_EVENTS: readonly EventBody['event_type'][] = ['gate_answered', 'stop_requested', 'files_saved'];
 
 const SCHEMAS = new Map<unknown, Schema<EventBody>>(
-  EVENTS.map((schema) => [schema.entries.event_type.literal, schema]),
+  EVENTS.map((schema) => [schema.shape.event_type.def.values[0], schema]),
 );
-const envelope = v.looseObject({ event_type: text, timestamp: time });
+const envelope = z.looseObject({ event_type: text, timestamp: time });
 
 /** Undefined for a line that is torn, corrupt or from a newer release. */
 export function parseEvent(line: string): RunEvent | undefined {

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import * as path from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { writeJson } from '../atomic';
 import { UserError } from '../errors';
 import { listFolder, readIfPresent } from '../files';
@@ -18,22 +18,22 @@ import { wait } from '../wait';
 import { localTime, RunFolder } from './layout';
 import { readManifest, writeManifest } from './manifest';
 
-const processId = v.pipe(v.number(), v.integer(), v.minValue(1));
-const ownerSchema = v.looseObject({
+const processId = z.int().check(z.gte(1));
+const ownerSchema = z.looseObject({
   pid: processId,
-  hostname: v.optional(v.string()),
-  process_start_identity: v.nullish(v.string()),
-  run_key_name: v.nullish(v.string()),
-  main_thread: v.optional(v.boolean()),
-  watchdog: v.optional(
-    v.object({
+  hostname: z.optional(z.string()),
+  process_start_identity: z.nullish(z.string()),
+  run_key_name: z.nullish(z.string()),
+  main_thread: z.optional(z.boolean()),
+  watchdog: z.optional(
+    z.object({
       pid: processId,
-      start: v.optional(v.string()),
-      mark: v.pipe(v.string(), v.regex(/^[0-9a-f]{16}$/)),
+      start: z.optional(z.string()),
+      mark: z.string().check(z.regex(/^[0-9a-f]{16}$/)),
     }),
   ),
 });
-type Owner = v.InferOutput<typeof ownerSchema>;
+type Owner = z.infer<typeof ownerSchema>;
 
 const HEARTBEAT_SECONDS = 5;
 /** A process on another machine cannot be asked, so its lock counts for as long as it is being touched. */

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { writeJson } from '../atomic';
 import { dictionary, ifValid, readJson } from '../schema';
 import { type Outline, outlineSchema, time } from './events';
@@ -8,35 +8,35 @@ import type { RunHeader } from './state';
 /** Raised whenever a stored run changes in a way that an older reader would get wrong. */
 export const CREWDECK_FORMAT = 1;
 
-const manifestSchema = v.looseObject({
-  crewdeck_format: v.optional(v.number()),
-  workflow_identity: v.string(),
-  workflow_name: v.string(),
-  workflow_signature: v.string(),
-  status: v.picklist(['running', 'succeeded', 'failed', 'cancelled', 'paused']),
+const manifestSchema = z.looseObject({
+  crewdeck_format: z.optional(z.number()),
+  workflow_identity: z.string(),
+  workflow_name: z.string(),
+  workflow_signature: z.string(),
+  status: z.enum(['running', 'succeeded', 'failed', 'cancelled', 'paused']),
   started_at: time,
-  completed_at: v.nullish(time),
-  failure_message: v.nullish(v.string()),
-  cancel_reason: v.nullish(v.string()),
-  composed_workflow: v.optional(v.looseObject({ nodes: v.array(v.unknown()) })),
-  mock: v.optional(v.boolean(), false),
-  plan_only: v.optional(v.boolean(), false),
+  completed_at: z.nullish(time),
+  failure_message: z.nullish(z.string()),
+  cancel_reason: z.nullish(z.string()),
+  composed_workflow: z.optional(z.looseObject({ nodes: z.array(z.unknown()) })),
+  mock: z._default(z.boolean(), false),
+  plan_only: z._default(z.boolean(), false),
   /** The public inputs that the user bound, to the stages that hold their texts. */
-  bound_inputs: v.optional(dictionary(v.string()), {}),
+  bound_inputs: z._default(dictionary(z.string()), {}),
   /** Set where the run was started with a config other than the project's. */
-  config_file: v.optional(v.string()),
+  config_file: z.optional(z.string()),
   /** The rest is what the user asked for, which still holds when the run goes on. */
-  replaced_agents: v.optional(dictionary(v.string())),
+  replaced_agents: z.optional(dictionary(z.string())),
   /** `mock` as it was before any agent was replaced. */
-  declared_mock: v.optional(v.boolean()),
+  declared_mock: z.optional(z.boolean()),
   /** The mock was asked for, as opposed to being the agent that the workflow names. */
-  mock_asked: v.optional(v.boolean(), false),
-  only: v.optional(v.string()),
-  pass: v.optional(v.number()),
+  mock_asked: z._default(z.boolean(), false),
+  only: z.optional(z.string()),
+  pass: z.optional(z.number()),
   /** As in the workflow, which tells a later edit there from an amount given with --budget. */
-  declared_budget: v.optional(dictionary(v.optional(v.number()))),
+  declared_budget: z.optional(dictionary(z.optional(z.number()))),
 });
-export type Manifest = v.InferOutput<typeof manifestSchema>;
+export type Manifest = z.infer<typeof manifestSchema>;
 
 export function readManifest(folder: RunFolder): Manifest | undefined {
   return readJson(folder.manifest, manifestSchema);

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import type { WorkspaceSettings } from '../config/schema';
 import { listFolder, readIfPresent } from '../files';
 import { type RunRecord, runKeys, runRecords } from '../records/history';
@@ -14,13 +14,13 @@ import { CHECKOUT_KINDS, cacheRoot, repositoryId } from '../workspace/worktrees'
 
 const TREE_IN_JOURNAL = /(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g;
 
-const noteSchema = v.object({
-  top: v.string(),
-  root: v.string(),
-  run: v.string(),
-  stage: v.string(),
-  base: v.pipe(v.string(), v.regex(/^[0-9a-f]+$/)),
-  status: v.picklist(['running', 'successful', 'failed', 'cancelled']),
+const noteSchema = z.object({
+  top: z.string(),
+  root: z.string(),
+  run: z.string(),
+  stage: z.string(),
+  base: z.string().check(z.regex(/^[0-9a-f]+$/)),
+  status: z.enum(['running', 'successful', 'failed', 'cancelled']),
 });
 
 export interface LeftCheckout {

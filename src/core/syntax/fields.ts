@@ -1,11 +1,10 @@
-import type * as v from 'valibot';
-import type { Schema } from '../schema';
-import { own } from '../schema';
+import type * as z from 'zod/mini';
+import { own, type Schema } from '../schema';
 import { type Problems, replacement } from './problems';
-import { check, choicesOf, isUnknownKey } from './values';
+import { check } from './values';
 import type { Path, YamlBlock } from './yaml';
 
-type Issue = v.BaseIssue<unknown>;
+type Issue = z.core.$ZodIssue;
 
 const MOST_REPAIRS = 6;
 /** What other tools call the keys of a workflow. */
@@ -29,14 +28,7 @@ export function valueAt(value: unknown, path: Path): unknown {
 }
 
 function pathOf({ path }: Issue): Path {
-  return (path ?? []).map(({ key }) => (typeof key === 'number' ? key : String(key)));
-}
-
-/** An issue names only the first unknown key of a mapping. */
-function unknownKeysOf(issue: Issue): { within: Path; keys: string[]; known: string[] } {
-  const known = issue.message.split(' ').filter(Boolean);
-  const keys = Object.keys(Object(issue.path?.at(-1)?.input)).filter((key) => !known.includes(key));
-  return { within: pathOf(issue).slice(0, -1), keys, known };
+  return path.map((key) => (typeof key === 'number' ? key : String(key)));
 }
 
 /** Reports the unknown keys of a mapping, and gives the known ones that they were meant to be. */
@@ -64,9 +56,17 @@ function reportValue(issue: Issue, yaml: YamlBlock, path: Path, problems: Proble
   const message = `${subject} ${issue.message}.`;
   if (given === undefined && typeof valueAt(yaml.value, path.slice(0, -1)) === 'object') {
     problems.error('missing-key', yaml.at(path), `${subject} is missing. It ${issue.message}.`);
-  } else if (choicesOf(issue).length && typeof given === 'string') {
-    problems.unknownName('invalid-value', yaml.at(path), message, given, choicesOf(issue));
+  } else if (issue.code === 'invalid_value' && typeof given === 'string') {
+    problems.unknownName('invalid-value', yaml.at(path), message, given, issue.values.map(String));
   } else problems.error('invalid-value', yaml.at(path), message);
+}
+
+/** Each path once, since removing it twice would take the mapping around it too. */
+function wrongPaths(issues: readonly Issue[]): Iterable<Path> {
+  const paths = issues.flatMap((issue) =>
+    issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...pathOf(issue), key]) : [pathOf(issue)],
+  );
+  return new Map(paths.map((path) => [path.join('\n'), path])).values();
 }
 
 /** Removes the innermost key of `path` that is there. An entry of a list takes the list with it, to keep positions true. */
@@ -91,17 +91,23 @@ export function readFields<T>(
   const given = valueAt(yaml.value, path);
   const lost = new Set<string>();
   let result = check(schema, given);
-  if (result.success) return { value: result.output, lost };
+  if (result.success) return { value: result.data, lost };
 
-  const misspelt = new Set<string>();
-  for (const { within, keys, known } of result.issues.filter(isUnknownKey).map(unknownKeysOf)) {
-    for (const key of reportUnknown(keys, known, yaml, [...path, ...within], problems)) {
-      misspelt.add([...within, key].join('\n'));
+  // A value gets one problem: its first, or that its key is misspelt.
+  const reported = new Set<string>();
+  for (const issue of result.error.issues) {
+    if (issue.code !== 'unrecognized_keys') continue;
+    const within = pathOf(issue);
+    const known = issue.message.split(' ').filter(Boolean);
+    for (const key of reportUnknown(issue.keys, known, yaml, [...path, ...within], problems)) {
+      reported.add([...within, key].join('\n'));
       lost.add(String(within[0] ?? key));
     }
   }
-  for (const issue of result.issues) {
-    if (isUnknownKey(issue) || misspelt.has(pathOf(issue).join('\n'))) continue;
+  for (const issue of result.error.issues) {
+    const place = pathOf(issue).join('\n');
+    if (issue.code === 'unrecognized_keys' || reported.has(place)) continue;
+    reported.add(place);
     reportValue(issue, yaml, [...path, ...pathOf(issue)], problems);
     lost.add(String(pathOf(issue)[0] ?? ''));
   }
@@ -109,14 +115,10 @@ export function readFields<T>(
   // Dropping a key can make the mapping around it wrong in turn.
   const rest: unknown = typeof given === 'object' && !Array.isArray(given) ? structuredClone(given ?? {}) : {};
   for (let pass = 0; pass < MOST_REPAIRS && !result.success; pass++) {
-    for (const issue of result.issues) {
-      const unknown = isUnknownKey(issue) ? unknownKeysOf(issue) : undefined;
-      for (const wrong of unknown?.keys.map((key) => [...unknown.within, key]) ?? [pathOf(issue)])
-        dropInnermost(rest, wrong);
-    }
+    for (const wrong of wrongPaths(result.error.issues)) dropInnermost(rest, wrong);
     result = check(schema, { ...standIns, ...Object(rest) });
   }
-  return { value: result.success ? result.output : undefined, lost };
+  return { value: result.data, lost };
 }
 
 /** Crewplane takes some numbers and booleans only without quotes. */

@@ -1,5 +1,5 @@
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { UserError } from '../errors';
 import { isInside, posixRelative, readUserText, realPath, resolveFrom } from '../files';
 import { LIMITS } from '../limits';
@@ -7,7 +7,7 @@ import { HOME_FOLDER, type RecordFolder } from '../project';
 import { readJson } from '../schema';
 
 const SEALED = ['execution-stages', 'preflight', 'locks', 'checkpoints'] as const;
-const finishedRun = v.object({ status: v.picklist(['succeeded', 'failed', 'cancelled']) });
+const finishedRun = z.object({ status: z.enum(['succeeded', 'failed', 'cancelled']) });
 
 /** The files that `{{file:…}}` may read, each read once. */
 export class Includes {

@@ -1,4 +1,4 @@
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { formatVersion, tokenBudgetSchema } from '../config/schema';
 import type { Schema } from '../schema';
 import {
@@ -22,24 +22,24 @@ import {
 const STAGE_MODES = ['input', 'parallel', 'sequential', 'foreach', 'gate', 'command'] as const;
 export const ID_PATTERN = /^[a-z0-9._-]+$/;
 
-const role = v.picklist(['executor', 'reviewer']);
-const id = v.pipe(name, v.regex(ID_PATTERN, 'may hold only lower-case letters, digits, dots, dashes and underscores'));
+const role = z.enum(['executor', 'reviewer']);
+const id = name.check(z.regex(ID_PATTERN, 'may hold only lower-case letters, digits, dots, dashes and underscores'));
 /** One name where a list is meant reads as a list of one. */
-const listOf = <T>(item: Schema<T>): Schema<T[]> => respelt((one) => [one], v.array(item));
+const listOf = <T>(item: Schema<T>): Schema<T[]> => respelt((one) => [one], z.array(item));
 
 const providerSchema = mapping({
   provider: required(name, 'An agent from config.yml, or a built-in one.'),
   role: byDefault('executor', role, 'Executors do the work; reviewers must approve it.'),
   model: nullish(text, "Replaces the agent's default model."),
   reasoning: nullish(
-    v.pipe(text, v.regex(/^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$/, 'must be one word, such as high')),
+    text.check(z.regex(/^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$/, 'must be one word, such as high')),
     'The reasoning effort, passed to the agent as it is.',
   ),
 });
 
 const stageKeys = {
   id: required(text, "The stage's name. Its prompt stands under the heading '## <id>'."),
-  mode: required(v.picklist(STAGE_MODES), 'What kind of stage this is.'),
+  mode: required(z.enum(STAGE_MODES), 'What kind of stage this is.'),
   needs: byDefault([], listOf(name), 'Stages that must succeed before this one starts.'),
   providers: byDefault(
     [],
@@ -57,14 +57,14 @@ const stageKeys = {
   worktree: nullish(name, "The worktree to work in, or 'none' for the project itself."),
   workflow: optional(name, 'The workflow that a foreach stage runs for each item.'),
   item_input: optional(name, 'The public input of that workflow which receives the item.'),
-  items: optional(v.unknown(), 'A list of objects, or "{{<id>.output}}" or "{{<id>.findings}}".'),
+  items: optional(z.unknown(), 'A list of objects, or "{{<id>.output}}" or "{{<id>.findings}}".'),
   max_items: optional(integer(1), 'The most items to accept. More fail the stage.'),
   inputs: optional(namedMap(name), 'Binds other public inputs of that workflow to stages here.'),
   with: optional(namedMap(text), 'Values for the {{param:…}} tokens of that workflow.'),
   plan: byDefault(false, flag, 'Ask for a plan, with no file touched.'),
   read_only: byDefault(false, flag, 'Keep the agents from changing files.'),
   run: optional(
-    v.union([nonBlank, someOf(text)], 'must be a command line, or a list of arguments'),
+    z.union([nonBlank, someOf(text)], 'must be a command line, or a list of arguments'),
     'The command. Text runs in the shell, a list without one. Templates are not expanded here.',
   ),
   env: optional(namedMap(text), 'Variables for the command. Templates work here, and are never read as shell.'),
@@ -90,13 +90,13 @@ const stageKeys = {
   ),
 };
 export const stageSchema = mapping(stageKeys);
-export type StageFields = v.InferOutput<typeof stageSchema>;
+export type StageFields = z.infer<typeof stageSchema>;
 
 /** In the plain-YAML form each stage carries its prompt. */
 export const plainStageSchema = mapping({
   ...stageKeys,
-  prompt_segments: v.optional(
-    v.array(mapping({ role: v.picklist(['shared', 'executor', 'reviewer']), content: text })),
+  prompt_segments: z._default(
+    z.array(mapping({ role: z.enum(['shared', 'executor', 'reviewer']), content: text })),
     [],
   ),
 });
@@ -108,35 +108,35 @@ export const importSchema = mapping({
   inputs: byDefault({}, namedMap(name), 'Binds its public inputs to stages here.'),
   needs: byDefault([], listOf(name), 'Stages that must succeed before any of its stages start.'),
 });
-export type ImportFields = v.InferOutput<typeof importSchema>;
+export type ImportFields = z.infer<typeof importSchema>;
 
 export const worktreeSchema = mapping({
   kind: required(
-    v.picklist(['worktree', 'snapshot']),
+    z.enum(['worktree', 'snapshot']),
     "In a worktree, edits carry on from stage to stage. A snapshot's are thrown away.",
   ),
   setup_profile: nullish(name, 'Commands from config.yml to run in each checkout first.'),
   create_branch: byDefault(false, flag, 'Point a local branch at the result.'),
   branch_name: nullish(text, "That branch's name."),
 });
-export type WorktreeFields = v.InferOutput<typeof worktreeSchema>;
+export type WorktreeFields = z.infer<typeof worktreeSchema>;
 
 export const budgetSchema = mapping({
   usd: optional(positive, 'Dollars, as agents report them or by the configured prices.'),
   tokens: optional(positive, 'Input and output tokens together.'),
   minutes: optional(positive, 'Running time. Waiting for a person does not count.'),
 });
-export type Budget = v.InferOutput<typeof budgetSchema>;
+export type Budget = z.infer<typeof budgetSchema>;
 
 export const workflowSchema = mapping({
   schema_version: optional(formatVersion, 'Always "1.0".'),
   name: required(text, 'Names the workflow and its run folders.'),
   description: nullish(text, 'What the workflow is for.'),
-  nodes: required(v.array(v.unknown()), 'The stages.'),
+  nodes: required(z.array(z.unknown()), 'The stages.'),
   inputs: byDefault({}, namedMap(name), 'Public names for input stages, which an importer or --input can bind.'),
-  imports: byDefault([], v.array(v.unknown()), 'Other workflows whose stages join this one.'),
+  imports: byDefault([], z.array(z.unknown()), 'Other workflows whose stages join this one.'),
   worktrees: byDefault({}, namedMap(worktreeSchema), 'Separate Git checkouts for stages to work in.'),
   repeat_force_run_count: optional(integer(1), 'Run the whole workflow this many times, reusing nothing.'),
   budget: byDefault({}, budgetSchema, 'Pause before the next call once this much is spent.'),
 });
-export type WorkflowFields = v.InferOutput<typeof workflowSchema>;
+export type WorkflowFields = z.infer<typeof workflowSchema>;

@@ -1,39 +1,39 @@
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { writeAtomic } from '../atomic';
 import { readJson } from '../schema';
 import { signatureOf } from './repository-state';
 import type { Store } from './store';
 import { stillHolds, surveySchema } from './survey';
 
-const text = v.string();
+const text = z.string();
 
-const latestSchema = v.object({
+const latestSchema = z.object({
   tree: text,
-  state: v.object({
+  state: z.object({
     signature: text,
     head: text,
     staged: text,
-    forced: v.array(text),
+    forced: z.array(text),
     excludes: text,
     excludesFile: text,
   }),
   /** The tracked-but-ignored files that the index holds. */
-  forced: v.array(text),
-  ignored: v.array(text),
-  survey: v.optional(surveySchema),
+  forced: z.array(text),
+  ignored: z.array(text),
+  survey: z.optional(surveySchema),
 });
 
 /** What is known of the project from the latest checkpoint, which makes the next one cheap. */
-export type Latest = v.InferOutput<typeof latestSchema>;
+export type Latest = z.infer<typeof latestSchema>;
 
-const handedOnSchema = v.object({
+const handedOnSchema = z.object({
   latest: latestSchema,
-  repository: v.optional(v.object({ top: text, gitDir: text, commonDir: text, prefix: text, head: text })),
+  repository: z.optional(z.object({ top: text, gitDir: text, commonDir: text, prefix: text, head: text })),
   /** The checksum of the index that goes with it. */
   index: text,
 });
-type HandedOn = v.InferOutput<typeof handedOnSchema>;
+type HandedOn = z.infer<typeof handedOnSchema>;
 
 /** It lies among the objects that it names, so that it goes when they do. */
 const fileOf = (store: Store): string => path.join(store.folder, 'objects', 'latest.json');

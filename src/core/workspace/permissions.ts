@@ -1,6 +1,6 @@
 import { lstatSync, statSync } from 'node:fs';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { unlessMissing } from '../files';
 import { dictionary, readJson } from '../schema';
 import type { Store } from './store';
@@ -8,7 +8,7 @@ import type { Store } from './store';
 // Git keeps only the executable bit, so a private file that was deleted would come back readable by all.
 // The store therefore lists the files whose other bits were unusual when their content was last read.
 const FILE = 'permissions.json';
-const schema = dictionary(v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(0o777)));
+const schema = dictionary(z.int().check(z.gte(0), z.lte(0o777)));
 
 const keyOf = (file: string, executable: boolean): string => `${executable ? 'x' : '-'} ${file}`;
 const readAll = (store: Store): Record<string, number> => readJson(path.join(store.folder, FILE), schema) ?? {};

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import { unlessMissing } from '../files';
 import { sha256 } from '../hash';
 
@@ -12,16 +12,16 @@ const MOST_FILES = 2000;
 /** Where times are whole seconds, they may be rounded to two. */
 const COARSEST_MILLISECONDS = 2000;
 
-const stamped = v.object({ paths: v.array(v.string()), digest: v.string() });
-type Stamped = v.InferOutput<typeof stamped>;
+const stamped = z.object({ paths: z.array(z.string()), digest: z.string() });
+type Stamped = z.infer<typeof stamped>;
 
-export const surveySchema = v.object({
+export const surveySchema = z.object({
   /** The folders and the rules. While they stay, no file has come or gone. */
   layout: stamped,
   /** The files, where they are few. */
-  contents: v.optional(stamped),
+  contents: z.optional(stamped),
 });
-export type Survey = v.InferOutput<typeof surveySchema>;
+export type Survey = z.infer<typeof surveySchema>;
 
 /** For files that were changing just then. It never holds. */
 const UNSETTLED: Stamped = { paths: [], digest: '' };

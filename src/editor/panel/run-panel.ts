@@ -1,5 +1,5 @@
-import * as v from 'valibot';
 import * as vscode from 'vscode';
+import * as z from 'zod/mini';
 import { type PanelHostApi, toWire } from '../../protocol/panel';
 import { panelActionSchema, recordFileSchema } from '../../protocol/panel-actions';
 import { reportErrors } from '../notify';
@@ -27,13 +27,13 @@ export class RunPanel {
         this.sendSnapshot();
       },
       layOut: (nodes) => engine.worker.layOut(nodes),
-      read: (file, window) => engine.worker.readExcerpt(refOf(this.run), v.parse(recordFileSchema, file), window),
-      search: (file, text) => engine.worker.searchLog(refOf(this.run), v.parse(recordFileSchema, file), text),
+      read: (file, window) => engine.worker.readExcerpt(refOf(this.run), z.parse(recordFileSchema, file), window),
+      search: (file, text) => engine.worker.searchLog(refOf(this.run), z.parse(recordFileSchema, file), text),
       changes: (stage) => {
         requireTrust();
         return engine.worker.changes(refOf(this.run), stage);
       },
-      act: (action) => void reportErrors(() => perform(services, this.run, v.parse(panelActionSchema, action))),
+      act: (action) => void reportErrors(() => perform(services, this.run, z.parse(panelActionSchema, action))),
     };
     this.page = loadPage(panel, context.extensionUri, host);
     panel.title = run.state.name;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
-import * as v from 'valibot';
+import * as z from 'zod/mini';
 import type { MockOptions } from '../../config/schema';
 import { UserError } from '../../errors';
 import { isInside, readUserText, realPath, writeNew } from '../../files';
@@ -19,18 +19,17 @@ export const INSTANT_MOCK: MockOptions = {
   fail_when: [],
 };
 
-const mutations = v.optional(
-  v.array(v.strictObject({ path: v.pipe(v.string(), v.nonEmpty()), content: v.string() })),
+const mutations = z._default(
+  z.array(z.strictObject({ path: z.string().check(z.minLength(1)), content: z.string() })),
   [],
 );
-const sidecarSchema = v.pipe(
-  v.unknown(),
-  v.transform((value) => (Array.isArray(value) ? { mutations: value } : value)),
-  v.strictObject({
+const sidecarSchema = z.pipe(
+  z.transform((value: unknown) => (Array.isArray(value) ? { mutations: value } : value)),
+  z.strictObject({
     mutations,
     workspace_mutations: mutations,
-    required_prompt_contains: v.optional(v.array(v.string()), []),
-    forbidden_prompt_contains: v.optional(v.array(v.string()), []),
+    required_prompt_contains: z._default(z.array(z.string()), []),
+    forbidden_prompt_contains: z._default(z.array(z.string()), []),
   }),
 );
 
