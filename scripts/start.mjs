@@ -33,12 +33,12 @@ const installed = editors.hasDisplay() && editors.installedDesktop();
 const { command, reason } = installed ? { command: installed } : await editors.downloadDesktop();
 if (command) {
   const asRoot = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
-  const { default: spawn } = await import('cross-spawn');
+  const { execaSync } = await import('execa');
   for (const args of [
     ['--install-extension', vsix],
     ['--new-window', project, guide],
   ])
-    spawn.sync(command, [...editors.profileArgs(profile), ...asRoot, ...args], { stdio: 'inherit' });
+    execaSync(command, [...editors.profileArgs(profile), ...asRoot, ...args], { stdio: 'inherit', reject: false });
   console.log(`VS Code is opening ${project}`);
 } else {
   console.log(`Desktop VS Code cannot be used: ${reason}. Starting code-server instead.`);

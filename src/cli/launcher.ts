@@ -38,22 +38,7 @@ function save(script: Script): void {
   }
 }
 
-/** Node takes a millisecond or two to load each of these, and most commands need few of them. */
-const SLOW_TO_LOAD = /^(node:)?(child_process|crypto|http|net|readline|worker_threads|(fs|stream|timers)\/\w+)$/;
-
-function requireWhenUsed(name: string): unknown {
-  if (!SLOW_TO_LOAD.test(name)) return require(name);
-  return new Proxy(
-    {},
-    {
-      get: (_, key) => require(name)[key],
-      ownKeys: () => Object.keys(require(name)),
-      getOwnPropertyDescriptor: () => ({ enumerable: true, configurable: true }),
-    },
-  );
-}
-
 const cachedData = quietly(() => fs.readFileSync(cache));
 const script = new Script(fs.readFileSync(bundle, 'latin1'), { filename: bundle, cachedData });
 if (!cachedData || script.cachedDataRejected) process.once('exit', (code) => code === 0 && quietly(() => save(script)));
-script.runInThisContext()(requireWhenUsed, __dirname);
+script.runInThisContext()(require, __dirname);

@@ -1,4 +1,5 @@
-import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { execa } from 'execa';
 import { wait } from '../wait';
 import { hasInEnvironment, listProcesses, type ProcessEntry } from './table';
 
@@ -25,9 +26,9 @@ export async function endProcesses(
   first: NodeJS.Signals = 'SIGTERM',
 ): Promise<void> {
   if (process.platform === 'win32') {
-    await Promise.all(
-      leaders.map((pid) => new Promise((done) => execFile('taskkill', ['/pid', String(pid), '/T', '/F'], done))),
-    );
+    const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+    const options = { cleanup: false, reject: false, stdio: 'ignore' } as const;
+    await Promise.all(leaders.map((pid) => execa(taskkill, ['/pid', String(pid), '/T', '/F'], options)));
     return;
   }
   const known = new Set<string>();

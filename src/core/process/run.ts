@@ -69,7 +69,11 @@ export async function runProgram(program: Program): Promise<Ending> {
   const stdoutDescriptor = program.stdoutFile ? openSync(program.stdoutFile, 'w', 0o600) : undefined;
   const watched = watch();
   const env = { ...program.environment, PWD: program.cwd, [MARK_VARIABLE]: mark };
-  const started = await startProgram(program.command, { cwd: program.cwd, env }, stdoutDescriptor ?? 'pipe');
+  const started = await startProgram(
+    program.command,
+    { cwd: program.cwd, env, input: program.input },
+    stdoutDescriptor ?? 'pipe',
+  );
   if (stdoutDescriptor !== undefined) closeSync(stdoutDescriptor);
   if ('code' in started) {
     watched.ended();
@@ -81,6 +85,7 @@ export async function runProgram(program: Program): Promise<Ending> {
   let stopped: Ending | undefined;
   let stopping: Promise<void> | undefined;
   let thrown: { error: unknown } | undefined;
+  // execa's `timeout` and `cancelSignal` would end the leader alone, and orphan its descendants before they are listed.
   const stop = (reason?: Ending): void => {
     stopped ??= reason;
     stopping ??= endProcesses([pid], mark, program.stopSignal).then(() => {
@@ -107,24 +112,20 @@ export async function runProgram(program: Program): Promise<Ending> {
   const stopFollowing = program.stdoutFile ? followFile(program.stdoutFile, deliver(program.onStdout)) : undefined;
   listen(child.stdout, deliver(program.onStdout));
   listen(child.stderr, deliver(program.onStderr));
-  child.stdin?.on('error', () => undefined).end(program.input);
   child.once('exit', () => {
     for (const timer of timers) clearTimeout(timer);
     if (process.platform !== 'win32' && signalQuietly(-pid, 'SIGTERM')) stop();
     else timers.push(setTimeout(stop, STRAGGLER_MILLISECONDS));
   });
 
-  await new Promise((closed) => child.once('close', closed));
+  const { signal, exitCode = 1 } = await child;
   await stopping;
   stopFollowing?.();
   for (const timer of timers) clearTimeout(timer);
   program.signal?.removeEventListener('abort', cancel);
   watched.ended();
   if (thrown) throw thrown.error;
-  return (
-    stopped ??
-    (child.signalCode ? { kind: 'signal', signal: child.signalCode } : { kind: 'exit', code: child.exitCode ?? 1 })
-  );
+  return stopped ?? (signal ? { kind: 'signal', signal } : { kind: 'exit', code: exitCode });
 }
 
 function listen(stream: Readable | undefined | null, listener: (text: string) => void): void {

@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import { execaSync } from 'execa';
 
 export interface ProcessEntry {
   pid: number;
@@ -24,11 +24,11 @@ function fromProc(pid: number): ProcessEntry[] {
 }
 
 function fromPs(): ProcessEntry[] {
-  const table = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,pgid=,stat=,lstart='], {
-    encoding: 'utf8',
-    env: { ...process.env, LC_ALL: 'C', TZ: 'UTC' },
+  const { stdout } = execaSync('ps', ['-A', '-o', 'pid=,ppid=,pgid=,stat=,lstart='], {
+    lines: true,
+    env: { LC_ALL: 'C', TZ: 'UTC' },
   });
-  return table.split('\n').flatMap((line) => {
+  return stdout.flatMap((line) => {
     const [pid, parent, group, state, ...start] = line.trim().split(/\s+/);
     return state && !state.startsWith('Z')
       ? [{ pid: Number(pid), parent: Number(parent), group: Number(group), start: start.join(' ') }]

@@ -1,7 +1,7 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { Socket } from 'node:net';
 import * as path from 'node:path';
+import { execa, type Subprocess } from 'execa';
 import { MARK_VARIABLE } from './end';
 import { listProcesses } from './table';
 
@@ -24,20 +24,21 @@ while read -r line; do live=$line; used=1; done
 export const THREAD_MARK: string = randomBytes(8).toString('hex');
 
 const live = new Set<{ pid?: number }>();
-let shell: ChildProcess | undefined;
+let shell: Subprocess | undefined;
 
 /** The watchdog lives as long as this thread and its agents do, which makes it the thing to ask about a lock. */
 export function watchdogPid(): number | undefined {
   if (process.platform === 'win32') return undefined;
   if (!shell || shell.exitCode !== null || shell.signalCode !== null) {
-    shell = spawn('/bin/sh', ['-c', SCRIPT, process.execPath, path.join(__dirname, 'reaper.js'), THREAD_MARK], {
+    shell = execa('/bin/sh', ['-c', SCRIPT, process.execPath, path.join(__dirname, 'reaper.js'), THREAD_MARK], {
       cwd: '/',
       detached: true,
+      reject: false,
       stdio: ['pipe', 'ignore', 'ignore'],
-      env: { ...process.env, ELECTRON_RUN_AS_NODE: '1', NODE_OPTIONS: '' },
+      env: { ELECTRON_RUN_AS_NODE: '1', NODE_OPTIONS: '' },
     });
-    shell.on('error', () => undefined).unref();
-    if (shell.stdin instanceof Socket) shell.stdin.on('error', () => undefined).unref();
+    shell.unref();
+    if (shell.stdin instanceof Socket) shell.stdin.unref();
   }
   return shell.pid;
 }

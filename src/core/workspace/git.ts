@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { errorCode, UserError } from '../errors';
+import { execa } from 'execa';
+import { UserError } from '../errors';
+import { programToStart, START_OPTIONS } from '../process/start';
 
 export interface GitOptions {
   cwd: string;
@@ -16,55 +17,53 @@ export interface GitResult {
   stderr: string;
 }
 
-export class GitMissing extends UserError {}
+export class GitMissing extends UserError {
+  constructor() {
+    super('This needs Git, which was not found. Install it and try again.');
+  }
+}
 
 /** Inside a Git hook these point at the user's own index and objects. */
 const LOCATING =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
 let inherited: NodeJS.ProcessEnv | undefined;
 
-/** Git runs after every stage and ends by itself, so it is started bare, without what an agent needs around it. */
-export function runGit(args: readonly string[], { cwd, env, input, accept = [] }: GitOptions): Promise<GitResult> {
+/**
+ * Git runs after every stage and ends by itself, so it needs no watchdog. Ctrl-C does not reach it,
+ * since a cancelled stage still needs its checkpoint.
+ */
+export async function runGit(
+  args: readonly string[],
+  { cwd, env, input, accept = [] }: GitOptions,
+): Promise<GitResult> {
   inherited ??= {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATING.test(name))),
     LC_ALL: 'C',
     GIT_OPTIONAL_LOCKS: '0',
     GIT_TERMINAL_PROMPT: '0',
   };
-  return new Promise((resolve, reject) => {
-    // Detached, so that Ctrl-C does not cut short the checkpoint that the cancelled stage still needs.
-    const child = spawn('git', args, {
-      cwd,
-      env: { ...inherited, ...env },
-      detached: process.platform !== 'win32',
-      windowsHide: true,
-      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
-    });
-    const chunks: Buffer[] = [];
-    let stderr = '';
-    child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
-    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      stderr = (stderr + text).slice(-4000);
-    });
-    child.stdin?.on('error', () => undefined).end(input);
-    child.on('error', (error) =>
-      reject(
-        errorCode(error) === 'ENOENT' && existsSync(cwd)
-          ? new GitMissing('This needs Git, which was not found. Install it and try again.')
-          : error,
-      ),
-    );
-    child.on('close', (code) => {
-      if (code === 0 || (code !== null && accept.includes(code)))
-        resolve({ code, stdout: Buffer.concat(chunks), stderr });
-      else
-        reject(
-          new UserError(
-            `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && arg[0] !== '-')} failed: ${stderr.trim().split('\n').slice(-2).join(' ')}`,
-          ),
-        );
-    });
+  const program = programToStart('git', cwd, inherited);
+  if (!program) throw new GitMissing();
+  const result = await execa(program, args, {
+    ...START_OPTIONS,
+    ...(input === undefined ? { stdin: 'ignore' } : { input }),
+    cwd,
+    env: { ...inherited, ...env },
+    encoding: 'buffer',
+    maxBuffer: Infinity,
+    stripFinalNewline: false,
   });
+  const { exitCode: code, signal } = result;
+  if (code === undefined && !signal)
+    throw result.code === 'ENOENT' && existsSync(cwd) ? new GitMissing() : result.cause;
+  const stderr = asBuffer(result.stderr).toString('utf8').slice(-4000);
+  if (code === 0 || (code && accept.includes(code))) return { code, stdout: asBuffer(result.stdout), stderr };
+  const subcommand = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
+  throw new UserError(`git ${subcommand} failed: ${stderr.trim().split('\n').slice(-2).join(' ')}`);
+}
+
+function asBuffer({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
+  return Buffer.from(buffer, byteOffset, byteLength);
 }
 
 export async function git(args: readonly string[], options: GitOptions): Promise<string> {

@@ -75,6 +75,16 @@ describe('a program', () => {
     assert.deepEqual((await capture(['no-such-program'])).ending, { kind: 'not-started', code: 'ENOENT' });
     assert.deepEqual((await capture(['echo', 'x'.repeat(3_000_000)])).ending, { kind: 'not-started', code: 'E2BIG' });
     assert.match((await capture(['echo', 'a\0b'])).ending.code, /NUL/);
+    assert.match((await capture('true', { environment: { A: 'a\0b' } })).ending.code, /NUL/);
+  });
+
+  it('inherits no variable that it was not given', async () => {
+    assert.ok(process.env.HOME);
+    assert.doesNotMatch((await capture(['env'])).stdout, /^HOME=/m);
+  });
+
+  it('that a signal ends says which', async () => {
+    assert.deepEqual((await capture('kill -KILL $$')).ending, { kind: 'signal', signal: 'SIGKILL' });
   });
 
   it('is ended when its output cannot be recorded', async () => {
