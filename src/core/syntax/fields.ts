@@ -1,8 +1,9 @@
+import { isScalar } from 'yaml';
 import type * as z from 'zod/mini';
 import { own, type Schema } from '../schema';
 import { type Problems, replacement } from './problems';
 import { check } from './values';
-import type { Path, YamlBlock } from './yaml';
+import { isPlain, type Path, type YamlBlock } from './yaml';
 
 type Issue = z.core.$ZodIssue;
 
@@ -124,8 +125,8 @@ export function readFields<T>(
 /** Crewplane takes some numbers and booleans only without quotes. */
 export function requireUnquoted(yaml: YamlBlock, path: Path, problems: Problems): void {
   const node = yaml.nodeAt(path);
-  if (node?.kind === 'scalar' && !node.plain) {
-    const fix = replacement('Remove the quotes', yaml.at(path), node.text);
+  if (isScalar(node) && !isPlain(node)) {
+    const fix = replacement('Remove the quotes', yaml.at(path), node.source);
     problems.error('invalid-value', yaml.at(path), `Write '${String(path.at(-1))}' without quotes.`, { fix });
   }
 }

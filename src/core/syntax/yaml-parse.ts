@@ -1,14 +1,11 @@
-import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, Parser, type YAMLError } from 'yaml';
+import { Composer, type CST, Lexer, type ParsedNode, Parser, type YAMLError } from 'yaml';
 import { LIMITS } from '../limits';
 import { formatCount } from '../text';
-import { parseEverydayYaml } from './yaml-quick';
-import type { YamlNode } from './yaml-tree';
+import { lenientLexemes } from './yaml-lenient';
 
 export const MOST_NESTING = 200;
 export const TOO_MANY_STAGES = `A workflow may have at most ${formatCount(LIMITS.stages)} stages, imports included.`;
 const MOST_ERRORS = 3;
-/** The quick parser cannot be stopped at a limit. 10,000 stages have a third as many entries as this. */
-const MOST_QUICK_ENTRIES = 250_000;
 
 export interface SyntaxFault {
   code: 'yaml' | 'limit';
@@ -52,68 +49,25 @@ function refusal({ stack, offset }: Parser): SyntaxFault | undefined {
     : undefined;
 }
 
-function treeOf(node: unknown): YamlNode | undefined {
-  const [start = 0, end = 0]: number[] = Object(node).range ?? [];
-  if (isAlias(node)) return { kind: 'alias', start, end, name: node.source };
-  if (isScalar(node)) {
-    const plain = node.type === 'PLAIN' && !node.tag?.endsWith('str');
-    return { kind: 'scalar', start, end, anchor: node.anchor, text: node.source ?? '', plain };
-  }
-  if (!isSeq(node) && !isMap(node)) return undefined;
-  const common = { start, end, anchor: node.anchor, flow: Boolean(node.flow) };
-  const orNothing = (inner: unknown): YamlNode =>
-    treeOf(inner) ?? { kind: 'scalar', start, end: start, text: '', plain: true };
-  return isSeq(node)
-    ? { kind: 'list', ...common, items: node.items.map(orNothing) }
-    : {
-        kind: 'mapping',
-        ...common,
-        pairs: node.items.map(({ key, value }) => ({ key: orNothing(key), value: treeOf(value) })),
-      };
-}
-
 export interface ParsedYaml {
   /** Undefined where a limit stopped the parser. */
-  root: YamlNode | null | undefined;
+  root: ParsedNode | null | undefined;
   faults: SyntaxFault[];
 }
 
+/** The strict reading has the better errors: in the lenient one, a missing bracket or quote swallows the lines below. */
 export function parseYaml(text: string): ParsedYaml {
-  const isModest =
-    text.length < MOST_QUICK_ENTRIES || text.split(/[,\n[{]/, MOST_QUICK_ENTRIES).length < MOST_QUICK_ENTRIES;
-  const root = isModest ? parseEverydayYaml(text, MOST_NESTING / 2) : undefined;
-  return root ? { root, faults: [] } : parseAnyYaml(text);
-}
-
-/** The strict reading has the better errors: in the other, a missing bracket or quote swallows the lines below. */
-export function parseAnyYaml(text: string): ParsedYaml {
-  const strict = parseWith(new Lexer(), text);
-  const loose = strict.faults[0]?.code === 'yaml' ? parseWith(looseLexer(), text) : strict;
-  return loose.faults.length ? strict : loose;
-}
-
-/** Crewplane's parser lets the lines within brackets or quotes stand at any indentation. `yaml` has no option for that. */
-function looseLexer(): Lexer {
-  const lexer = new Lexer();
-  for (const name of ['parseFlowCollection', 'parseQuotedScalar']) {
-    const step: () => Generator<string> = Reflect.get(lexer, name);
-    Reflect.set(lexer, name, function* (this: { indentNext: number }) {
-      const required = this.indentNext;
-      this.indentNext = 0;
-      const next: unknown = yield* step.call(this);
-      this.indentNext = required;
-      return next;
-    });
-  }
-  return lexer;
+  const strict = parseLexemes(new Lexer().lex(text), text);
+  const lenient = strict.faults[0]?.code === 'yaml' ? parseLexemes(lenientLexemes(text), text) : strict;
+  return lenient.faults.length ? strict : lenient;
 }
 
 /** Megabytes of YAML take seconds to parse, so the parser is fed token by token and stopped at a limit. */
-function parseWith(lexer: Lexer, text: string): ParsedYaml {
+function parseLexemes(lexemes: Iterable<string>, text: string): ParsedYaml {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let strays = 0;
-  for (const lexeme of lexer.lex(text)) {
+  for (const lexeme of lexemes) {
     for (const token of parser.next(lexeme)) {
       tokens.push(token);
       if (token.type === 'error') strays++;
@@ -126,7 +80,7 @@ function parseWith(lexer: Lexer, text: string): ParsedYaml {
   tokens.push(...parser.end());
   // The library's own check for duplicate keys is quadratic.
   const [first, second] = new Composer({ uniqueKeys: false }).compose(tokens, true, text.length);
-  const root = treeOf(first?.contents) ?? null;
+  const root = first?.contents ?? null;
   const unknownTags = (first?.warnings ?? []).filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
   const errors = [...(first?.errors ?? []).filter(({ message }) => !TOLERATED.test(message)), ...unknownTags];
   // Text pasted from a web page has these. They look right, so the parser's own words would be no help.

@@ -1,11 +1,11 @@
-import { CORE_SCHEMA } from 'js-yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, type Pair, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { clip } from '../text';
 import type { Problems } from './problems';
 import { type Source, type Span, textOf, touches } from './source';
 import { MOST_NESTING, parseYaml } from './yaml-parse';
-import type { YamlMapping, YamlNode, YamlPair, YamlScalar } from './yaml-tree';
 
 export type Path = readonly PropertyKey[];
+type YamlPair = Pair<ParsedNode, ParsedNode | null>;
 
 const TRUE_WORD = /^(true|yes|on)$/i;
 const FALSE_WORD = /^(false|no|off)$/i;
@@ -21,18 +21,27 @@ export function readBoolean(text: string): boolean | undefined {
   return FALSE_WORD.test(text) ? false : undefined;
 }
 
+/** It has no quotes and no tag for text, so it may stand for a number, a boolean or nothing. */
+export function isPlain({ type, tag }: Scalar): boolean {
+  return type === 'PLAIN' && !tag?.endsWith('str');
+}
+
 /** A scalar as it was typed, so that `1.0` and `010` keep their spelling; the schema gives it a type. */
-function asSpelled({ text, plain }: YamlScalar): unknown {
-  return plain && NOTHING.test(text) ? null : text;
+function asSpelled(scalar: Scalar.Parsed): unknown {
+  return isPlain(scalar) && NOTHING.test(scalar.source) ? null : scalar.source;
 }
 
 /** A scalar as YAML types it, with the booleans of 1.1, for free-form data that has no schema. */
-function asTyped({ text, plain }: YamlScalar): unknown {
-  return plain ? (readBoolean(text) ?? CORE_SCHEMA.resolveImplicitScalarTag(text).value) : text;
+function asTyped(scalar: Scalar.Parsed): unknown {
+  if (!isPlain(scalar)) return scalar.source;
+  const { source, value } = scalar;
+  // Digits too large for a number, such as the commit 1e999, are text.
+  const isNumber = typeof value === 'number' && (Number.isFinite(value) || !/\d/.test(source));
+  return isNumber ? value : (readBoolean(source) ?? asSpelled(scalar));
 }
 
 function keyOf({ key }: YamlPair): string {
-  return key.kind === 'scalar' ? key.text : '(not text)';
+  return isScalar(key) ? key.source : '(not text)';
 }
 
 /** A YAML text inside a source file, which can say where each of its values stands. */
@@ -40,10 +49,10 @@ export class YamlBlock {
   /** Undefined where nothing could be understood. */
   readonly value: unknown;
   readonly hasSyntaxErrors: boolean;
-  private readonly root: YamlNode | undefined;
-  private readonly anchors = new Map<string, YamlNode>();
-  private readonly pairs = new Map<YamlMapping, Map<string, YamlPair>>();
-  private readonly typed = new Map<YamlNode | undefined, unknown>();
+  private readonly root: ParsedNode | undefined;
+  private readonly anchors = new Map<string, ParsedNode>();
+  private readonly pairs = new Map<YAMLMap.Parsed, Map<string, YamlPair>>();
+  private readonly typed = new Map<ParsedNode | undefined, unknown>();
   private aliasBudget = MOST_ALIASED_VALUES;
 
   /** A `confidential` file may hold secrets anywhere, and its problems quote none of it. */
@@ -78,7 +87,7 @@ export class YamlBlock {
     return this.typed.get(node);
   }
 
-  nodeAt(path: Path): YamlNode | undefined {
+  nodeAt(path: Path): ParsedNode | undefined {
     const { node, exact } = this.walk(path);
     return exact ? node : undefined;
   }
@@ -87,12 +96,10 @@ export class YamlBlock {
   at(path: Path): Span {
     const { node, key, exact } = this.walk(path);
     // A scalar may be short for a list or a mapping, as in `providers: claude`.
-    if ((exact && node?.kind === 'alias') || (node?.kind === 'scalar' && (node.text !== '' || !node.plain)))
+    if ((exact && isAlias(node)) || (isScalar(node) && (node.source !== '' || !isPlain(node))))
       return this.spanOf(node);
-    const first = node?.kind === 'mapping' ? node.pairs[0] : undefined;
-    return this.spanOf(
-      key ?? (first?.value?.kind === 'scalar' && first.value.text ? first.value : (first?.key ?? node)),
-    );
+    const first = isMap(node) ? node.items[0] : undefined;
+    return this.spanOf(key ?? (isScalar(first?.value) && first.value.source ? first.value : (first?.key ?? node)));
   }
 
   keyAt(path: Path): Span {
@@ -102,64 +109,65 @@ export class YamlBlock {
 
   /** The key or value that `offset` touches. The path of a key includes that key. */
   scalarAt(offset: number): { path: Path; isKey: boolean; span: Span } | undefined {
-    const isHere = (node: YamlNode | undefined): boolean => node !== undefined && touches(this.spanOf(node), offset);
+    const isHere = (node: ParsedNode | null): boolean => node !== null && touches(this.spanOf(node), offset);
     const path: PropertyKey[] = [];
     for (let node = this.root; node && isHere(node); ) {
-      if (node.kind === 'scalar') return { path, isKey: false, span: this.spanOf(node) };
-      if (node.kind === 'list') {
+      if (isScalar(node)) return { path, isKey: false, span: this.spanOf(node) };
+      if (isSeq(node)) {
         const index = node.items.findLastIndex(isHere);
         path.push(index);
         node = node.items[index];
         continue;
       }
-      const pair = node.kind === 'mapping' && node.pairs.findLast(({ key, value }) => isHere(key) || isHere(value));
+      const pair = isMap(node) && node.items.findLast(({ key, value }) => isHere(key) || isHere(value));
       if (!pair) break;
       path.push(keyOf(pair));
       if (isHere(pair.key)) return { path, isKey: true, span: this.spanOf(pair.key) };
-      node = pair.value;
+      node = pair.value ?? undefined;
     }
     return undefined;
   }
 
-  spanOf(node: YamlNode | undefined): Span {
-    return this.source.span(this.start + (node?.start ?? 0), this.start + (node?.end ?? 0));
+  spanOf(node: ParsedNode | undefined): Span {
+    const [start, end] = node?.range ?? [0, 0];
+    return this.source.span(this.start + start, this.start + end);
   }
 
-  private walk(path: Path): { node: YamlNode | undefined; key: YamlNode | undefined; exact: boolean } {
+  private walk(path: Path): { node: ParsedNode | undefined; key: ParsedNode | undefined; exact: boolean } {
     let node = this.root;
-    let key: YamlNode | undefined;
+    let key: ParsedNode | undefined;
     for (const step of path) {
-      const parent = node?.kind === 'alias' ? this.anchors.get(node.name) : node;
-      const pair = parent?.kind === 'mapping' ? this.pairOf(parent, String(step).trim()) : undefined;
-      const child = parent?.kind === 'list' && typeof step === 'number' ? parent.items[step] : pair?.value;
+      const parent = isAlias(node) ? this.anchors.get(node.source) : node;
+      const pair = isMap(parent) ? this.pairOf(parent, String(step).trim()) : undefined;
+      const child = isSeq(parent) && typeof step === 'number' ? parent.items[step] : pair?.value;
       if (!child && !pair) return { node, key, exact: false };
-      node = child;
+      node = child ?? undefined;
       key = pair?.key;
     }
     return { node, key, exact: true };
   }
 
-  private pairOf(mapping: YamlMapping, key: string): YamlPair | undefined {
-    if (mapping.pairs.length <= MOST_SEARCHED) return mapping.pairs.find((pair) => keyOf(pair).trim() === key);
+  private pairOf(mapping: YAMLMap.Parsed, key: string): YamlPair | undefined {
+    if (mapping.items.length <= MOST_SEARCHED) return mapping.items.find((pair) => keyOf(pair).trim() === key);
     let byKey = this.pairs.get(mapping);
     if (!byKey) {
-      byKey = new Map(mapping.pairs.toReversed().map((pair) => [keyOf(pair).trim(), pair]));
+      byKey = new Map(mapping.items.toReversed().map((pair) => [keyOf(pair).trim(), pair]));
       this.pairs.set(mapping, byKey);
     }
     return byKey.get(key);
   }
 
   private convert(
-    node: YamlNode | undefined,
-    read: (scalar: YamlScalar) => unknown,
+    node: ParsedNode | null | undefined,
+    read: (scalar: Scalar.Parsed) => unknown,
     depth: number,
     aliased: boolean,
   ): unknown {
     if (depth > MOST_NESTING) this.aliasBudget = -1;
-    if (aliased) this.aliasBudget -= 1 + (node?.kind === 'scalar' ? node.text.length / CHARS_PER_VALUE : 0);
-    if (!node || this.aliasBudget < 0) return null;
-    if (node.kind === 'alias') {
-      const target = this.anchors.get(node.name);
+    if (aliased) this.aliasBudget -= 1 + (isScalar(node) ? node.source.length / CHARS_PER_VALUE : 0);
+    if (!isNode(node) || this.aliasBudget < 0) return null;
+    if (isAlias(node)) {
+      const target = this.anchors.get(node.source);
       if (!target && !this.hasSyntaxErrors)
         this.problems.error(
           'yaml',
@@ -169,13 +177,13 @@ export class YamlBlock {
       return this.convert(target, read, depth + 1, true);
     }
     if (node.anchor && !aliased) this.anchors.set(node.anchor, node);
-    if (node.kind === 'scalar') return read(node);
-    if (node.kind === 'list') return node.items.map((item) => this.convert(item, read, depth + 1, aliased));
+    if (isScalar(node)) return read(node);
+    if (isSeq(node)) return node.items.map((item) => this.convert(item, read, depth + 1, aliased));
     // YAML reads an unquoted `{{file:x}}` as a mapping inside a mapping, which nobody means.
-    if (node.flow && this.source.text.startsWith('{{', this.start + node.start))
+    if (node.flow && this.source.text.startsWith('{{', this.start + node.range[0]))
       return textOf(this.spanOf(node)).trim();
     let entries: Record<string, unknown> = {};
-    for (const pair of node.pairs) {
+    for (const pair of node.items) {
       const key = keyOf(pair);
       if (key === '<<')
         this.problems.error('yaml', this.spanOf(pair.key), 'Merge keys (<<) are not supported. Write the keys out.');

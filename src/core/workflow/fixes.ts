@@ -1,3 +1,4 @@
+import { isMap, isScalar, isSeq } from 'yaml';
 import { type Fix, replacement } from '../syntax/problems';
 import { type Span, textOf } from '../syntax/source';
 import type { DeclaredStage, WorkflowDocument } from './document';
@@ -22,7 +23,7 @@ export function setKey(
   value: string,
 ): Fix | undefined {
   const [entry, present] = [yaml.nodeAt(stage.path), yaml.nodeAt([...stage.path, key])];
-  if (entry?.kind !== 'mapping') return undefined;
+  if (!isMap(entry)) return undefined;
   if (present) return replacement(title, yaml.spanOf(present), value);
   const mode = stage.at('mode');
   return entry.flow
@@ -36,8 +37,8 @@ export function addNeed(document: WorkflowDocument, stage: DeclaredStage, name: 
   const needs = yaml.nodeAt([...stage.path, 'needs']);
   // Other stages may share a list that has an anchor.
   if (needs?.anchor) return undefined;
-  if (needs?.kind !== 'list' || !needs.items.length) {
-    const written = needs?.kind === 'scalar' ? [textOf(yaml.spanOf(needs))] : stage.fields.needs;
+  if (!isSeq(needs) || !needs.items.length) {
+    const written = isScalar(needs) ? [textOf(yaml.spanOf(needs))] : stage.fields.needs;
     return setKey(title, document, stage, 'needs', `[${[...written, name].join(', ')}]`);
   }
   const last = yaml.spanOf(needs.items.at(-1));
