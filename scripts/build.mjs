@@ -15,44 +15,14 @@ const common = {
   legalComments: 'none',
 };
 
-/** esbuild loads and copies all of an outside module for each `import * as`, which over many files adds up. */
-const sharedNamespaces = {
-  name: 'shared-namespaces',
-  setup({ onResolve, onLoad }) {
-    const outside = /^import \* as (\w+) from '(vscode|node:\w+)';/gm;
-    onLoad({ filter: /\.ts$/, namespace: 'file' }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace(outside, "import { whole as $1 } from 'whole:$2';"),
-      loader: 'ts',
-    }));
-    onResolve({ filter: /^whole:/ }, ({ path }) => ({ path: path.slice('whole:'.length), namespace: 'whole' }));
-    onLoad({ filter: /./, namespace: 'whole' }, ({ path }) => ({
-      contents: `export const whole = require('${path}');`,
-    }));
-  },
-};
-
-/** markdown-it unpacks a table of all HTML entities as it loads, and block parsing seldom needs one. */
-const entitiesWhenUsed = {
-  name: 'entities-when-used',
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^entities$/, namespace: 'file' }, ({ path, resolveDir }) => ({
-      path,
-      namespace: 'late',
-      pluginData: resolveDir,
-    }));
-    onLoad({ filter: /./, namespace: 'late' }, ({ pluginData }) => ({
-      contents: "export const decodeHTMLStrict = (text) => require('entities').decodeHTMLStrict(text);",
-      resolveDir: pluginData,
-    }));
-  },
-};
 const node = {
-  plugins: [sharedNamespaces, entitiesWhenUsed],
   ...common,
   platform: 'node',
   format: 'cjs',
   target: 'node20',
   mainFields: ['module', 'main'],
+  // Its build for Node is CommonJS, which cannot be pruned, and reads a debugging variable for every token.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
   loader: { '.md': 'text', '.yml': 'text' },
   external: ['vscode'],
 };
