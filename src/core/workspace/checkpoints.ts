@@ -4,12 +4,12 @@ import * as path from 'node:path';
 import { realPath } from '../files';
 import { HOME_FOLDER, RECORD_FOLDERS } from '../project';
 import { findRepository, GitMissing, type Repository } from './git';
-import { handOn, type Latest, takeUp } from './latest';
+import { type Latest, loadLatest, saveLatest } from './latest';
 import { rememberPermissions } from './permissions';
-import { outsideRules, readRepositoryState, signatureOf } from './repository-state';
+import { listForced, readRepositoryState } from './repository-state';
 import { Store } from './store';
-import { diskTime, stillHolds, takeSurvey } from './survey';
-import { CannotStore, TreeIndex } from './tree-index';
+import { type Clock, readClock, stampInProject, stampOutside, stillHolds, takeSurvey } from './survey';
+import { CannotStore, TreeIndex, type Update } from './tree-index';
 
 /** The project at one moment: its non-ignored files byte for byte, `HEAD`, and a digest of what is staged. */
 export interface Checkpoint {
@@ -24,7 +24,7 @@ const TRIES = 8;
 export class Checkpoints {
   private readonly index: TreeIndex;
   private latest: Latest | undefined;
-  private isNews = false;
+  private hasAskedGit = false;
   /** The store may have been made anew, without the earlier checkpoints. */
   private hasRecovered = false;
   private readonly knownAt = new WeakMap<Checkpoint, Latest>();
@@ -45,13 +45,12 @@ export class Checkpoints {
       return 'the project is a whole home folder or disk';
     if (preview && !new Store(root).exists) return 'none was taken yet';
     try {
-      const handed = takeUp(new Store(root));
-      const repository = handed ? handed.repository : await findRepository(root);
+      const repository = await findRepository(root);
       const scratch = preview ? fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-preview-')) : undefined;
       const store = new Store(root, scratch);
       store.create();
       const checkpoints = new Checkpoints(store, repository, scratch);
-      if (handed?.index === checkpoints.index.checksum) checkpoints.latest = handed.latest;
+      checkpoints.latest = loadLatest(store, repository, checkpoints.index.checksum);
       return checkpoints;
     } catch (error) {
       if (error instanceof GitMissing) return 'Git is not installed';
@@ -95,10 +94,10 @@ export class Checkpoints {
   async close(): Promise<void> {
     await this.running;
     if (this.scratch) fs.rmSync(this.scratch, { recursive: true, force: true });
-    else if (!this.isNews) this.index.discard();
+    else if (!this.hasAskedGit) this.index.discard();
     else {
       const { latest, repository, index } = this;
-      if (latest?.survey && this.store.exists) handOn(this.store, { latest, repository, index: index.checksum });
+      if (latest && this.store.exists) saveLatest(this.store, repository, index.checksum, latest);
       index.share();
     }
   }
@@ -124,54 +123,56 @@ export class Checkpoints {
   }
 
   private async capture(earlier: Latest | undefined): Promise<Latest> {
-    const { root } = this.store;
-    const known = earlier?.state.signature === signatureOf(this.repository) ? earlier : undefined;
-    const sameFiles = known && stillHolds(root, known.survey?.layout) ? known : undefined;
-    if (sameFiles && stillHolds(root, sameFiles.survey?.contents)) return sameFiles;
+    const hasSameFiles = earlier && stillHolds(earlier.stateStamp) && stillHolds(earlier.survey?.layout);
+    if (hasSameFiles && stillHolds(earlier.filesStamp)) return earlier;
 
-    this.isNews = true;
-    const since = this.scratch ? 0 : diskTime(this.store.newIndexPath());
-    const latest = sameFiles ? await this.takeInEdits(sameFiles) : await this.takeInAll(known);
-    // A large project's survey is of its layout alone, and still holds.
-    if (sameFiles && !sameFiles.survey?.contents) return latest;
-    const rules = outsideRules(root, this.repository?.top ?? root, latest.state);
-    return { ...latest, survey: since ? takeSurvey(root, new Set(latest.ignored), rules, since) : undefined };
+    this.hasAskedGit = true;
+    const clock = this.scratch ? undefined : readClock(this.store.newIndexPath());
+    return hasSameFiles ? this.takeInEdits(earlier, clock) : this.takeInAll(earlier, clock);
   }
 
-  private async update(mayHaveNewFiles: boolean): Promise<boolean> {
-    const { changed, files } = await this.index.update(mayHaveNewFiles);
-    if (!this.scratch) rememberPermissions(this.store, files);
-    return changed;
+  private async update(mayHaveNewFiles: boolean): Promise<Update> {
+    const update = await this.index.update(mayHaveNewFiles);
+    if (!this.scratch) rememberPermissions(this.store, update.files);
+    return update;
   }
 
-  private async takeInEdits(known: Latest): Promise<Latest> {
-    return (await this.update(false)) ? { ...known, tree: await this.index.writeTree() } : known;
+  private async takeInEdits(earlier: Latest, clock: Clock | undefined): Promise<Latest> {
+    // Before Git reads them: one long write can make a file grow afterwards without giving it a later time.
+    const filesStamp = clock && earlier.survey?.files && stampInProject(earlier.survey.files, clock);
+    const { changed, isComplete } = await this.update(false);
+    const tree = changed ? await this.index.writeTree() : earlier.tree;
+    return { ...earlier, tree, filesStamp, survey: isComplete ? earlier.survey : undefined };
   }
 
-  private async takeInAll(known: Latest | undefined): Promise<Latest> {
+  private async takeInAll(earlier: Latest | undefined, clock: Clock | undefined): Promise<Latest> {
     const { repository, store, index } = this;
-    let state = known?.state ?? (await readRepositoryState(repository, store.root));
-    if (!known && !this.scratch) store.setFile('info/exclude', `${state.excludes}\n${RECORD_RULES}`);
+    // Checked again now that the clock is read, since the new stamp vouches only for the time from then on.
+    const state =
+      earlier && stillHolds(earlier.stateStamp) ? earlier.state : await readRepositoryState(repository, store);
+    if (!this.scratch) store.setFile('info/exclude', `${state.excludes}\n${RECORD_RULES}`);
+    index.excludesFile = state.excludesFile;
 
-    const [changed, { held, others }] = await allSettled(this.update(true), index.ignored());
-    const wasForced = new Set(known?.forced);
-    if (known && held.some((file) => !wasForced.has(file))) state = await readRepositoryState(repository, store.root);
+    const asked = [this.update(true), index.ignored(), listForced(repository, store.root)] as const;
+    // A failure waits for the others, so that a retry does not run beside them.
+    await Promise.allSettled(asked);
+    const [{ changed, isComplete }, { held, others }, tracked] = await Promise.all(asked);
     // Git keeps following a file that became ignored; a checkpoint does so only if the repository does.
-    const [forced, holds] = [new Set(state.forced.filter((file) => index.isFile(file))), new Set(held)];
+    const [forced, holds] = [new Set(tracked.filter((file) => index.isFile(file))), new Set(held)];
     const dropped = held.filter((file) => !forced.has(file));
     const added = [...forced].filter((file) => !holds.has(file));
     await index.drop(dropped);
-    await index.force(added);
+    const hasForced = await index.force(added);
     const ignored = dropped.length ? (await index.ignored()).others : others;
-    const tree = known && !changed && !dropped.length && !added.length ? known.tree : await index.writeTree();
-    return { tree, state, forced: [...forced], ignored };
-  }
-}
+    const tree = earlier && !changed && !dropped.length && !added.length ? earlier.tree : await index.writeTree();
 
-/** Like `Promise.all`, but a failure waits for the other, so that a retry does not run beside it. */
-async function allSettled<A, B>(first: A, second: B): Promise<[Awaited<A>, Awaited<B>]> {
-  await Promise.allSettled([first, second]);
-  return [await first, await second];
+    const latest = { tree, state, forced: [...forced], ignored };
+    // A file that Git could not read may become readable without a change to its folder.
+    if (!clock || !isComplete || !hasForced) return latest;
+    const trackedInProject = tracked.map((file) => file.slice(repository?.prefix.length));
+    const survey = takeSurvey(store.root, new Set(ignored), trackedInProject, clock);
+    return { ...latest, stateStamp: stampOutside(state.sources, clock), survey };
+  }
 }
 
 /** `.crewplane/` and a workflow's own `sources` are not code. */

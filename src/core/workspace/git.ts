@@ -26,7 +26,6 @@ export class GitMissing extends UserError {
 /** Inside a Git hook these point at the user's own index and objects. */
 const LOCATING =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
-let inherited: NodeJS.ProcessEnv | undefined;
 
 /**
  * Git runs after every stage and ends by itself, so it needs no watchdog. Ctrl-C does not reach it,
@@ -36,7 +35,7 @@ export async function runGit(
   args: readonly string[],
   { cwd, env, input, accept = [] }: GitOptions,
 ): Promise<GitResult> {
-  inherited ??= {
+  const inherited = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATING.test(name))),
     LC_ALL: 'C',
     GIT_OPTIONAL_LOCKS: '0',

@@ -1,51 +1,60 @@
-import * as path from 'node:path';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { writeAtomic } from '../atomic';
+import { sha256 } from '../hash';
 import { readJson } from '../schema';
-import { signatureOf } from './repository-state';
+import type { Repository } from './git';
+import { repositoryStateSchema } from './repository-state';
 import type { Store } from './store';
-import { stillHolds, surveySchema } from './survey';
-
-const text = z.string();
+import { stampSchema, surveySchema } from './survey';
 
 const latestSchema = z.object({
-  tree: text,
-  state: z.object({
-    signature: text,
-    head: text,
-    staged: text,
-    forced: z.array(text),
-    excludes: text,
-    excludesFile: text,
-  }),
+  tree: z.string(),
+  state: repositoryStateSchema,
+  /** Of the files that `state` comes from. */
+  stateStamp: z.optional(stampSchema),
   /** The tracked-but-ignored files that the index holds. */
-  forced: z.array(text),
-  ignored: z.array(text),
+  forced: z.array(z.string()),
+  ignored: z.array(z.string()),
   survey: z.optional(surveySchema),
+  /** Of the survey's files. */
+  filesStamp: z.optional(stampSchema),
 });
 
 /** What is known of the project from the latest checkpoint, which makes the next one cheap. */
 export type Latest = z.infer<typeof latestSchema>;
 
-const handedOnSchema = z.object({
-  latest: latestSchema,
-  repository: z.optional(z.object({ top: text, gitDir: text, commonDir: text, prefix: text, head: text })),
-  /** The checksum of the index that goes with it. */
-  index: text,
-});
-type HandedOn = z.infer<typeof handedOnSchema>;
+const savedSchema = z.object({ key: z.string(), latest: latestSchema });
+
+/** These decide which Git runs, and which settings it reads. */
+const GIT_VARIABLES = /^(GIT_CONFIG.*|XDG_CONFIG_HOME|HOME|USERPROFILE|PATH)$/i;
 
 /** It lies among the objects that it names, so that it goes when they do. */
-const fileOf = (store: Store): string => path.join(store.folder, 'objects', 'latest.json');
+const fileOf = (store: Store): string => join(store.folder, 'objects', 'latest.json');
 
-export function handOn(store: Store, handed: HandedOn): void {
-  writeAtomic(fileOf(store), JSON.stringify(handed), false);
+/** What must be the same for another process to go on from it. A file that came with a repository never matches. */
+function keyOf({ root }: Store, repository: Repository | undefined, indexChecksum: string): string {
+  const { ino, birthtimeMs } = statSync(root);
+  const variables = Object.entries(process.env).filter(([name]) => GIT_VARIABLES.test(name));
+  const place = [root, ino, birthtimeMs, repository?.top, repository?.gitDir, repository?.commonDir];
+  return sha256(JSON.stringify([place, variables.sort(), indexChecksum]));
 }
 
-/** What the last process left, if no file has come or gone since and the repository is as it was. */
-export function takeUp(store: Store): HandedOn | undefined {
-  const handed = readJson(fileOf(store), handedOnSchema);
-  // The survey comes first: a file that came with a repository cannot pass it, so the paths in it are never used.
-  if (!handed || !stillHolds(store.root, handed.latest.survey?.layout)) return undefined;
-  return signatureOf(handed.repository) === handed.latest.state.signature ? handed : undefined;
+export function saveLatest(
+  store: Store,
+  repository: Repository | undefined,
+  indexChecksum: string,
+  latest: Latest,
+): void {
+  writeAtomic(fileOf(store), JSON.stringify({ key: keyOf(store, repository, indexChecksum), latest }), false);
+}
+
+export function loadLatest(
+  store: Store,
+  repository: Repository | undefined,
+  indexChecksum: string,
+): Latest | undefined {
+  const saved = readJson(fileOf(store), savedSchema);
+  return saved?.key === keyOf(store, repository, indexChecksum) ? saved.latest : undefined;
 }

@@ -11,11 +11,21 @@ const STALE_INDEX_MILLISECONDS = 7 * 86_400_000;
 /** Trying again will not help. */
 export class CannotStore extends UserError {}
 
+export interface Update {
+  changed: boolean;
+  /** Git could read every file. */
+  isComplete: boolean;
+  /** Those that were read, by their paths in the project. */
+  files: string[];
+}
+
 /**
  * A Git index of the project's files, which is what makes a checkpoint cheap. Its paths start at
  * `top`, the top of the user's repository, so that the ignore rules above the project apply.
  */
 export class TreeIndex {
+  /** The user's ignore file. The store's own settings may name another than the repository's do. */
+  excludesFile = '';
   private readonly file: string;
   private readonly shared: string;
   private readonly options: GitOptions;
@@ -42,11 +52,8 @@ export class TreeIndex {
     return size < CHECKSUM_BYTES ? '' : readRange(this.file, size - CHECKSUM_BYTES, size).toString('hex');
   }
 
-  /**
-   * Takes in what changed on disk, without looking for new files if the caller knows that there are none.
-   * `files` are those that were read, by their paths in the project.
-   */
-  async update(mayHaveNewFiles: boolean): Promise<{ changed: boolean; files: string[] }> {
+  /** Takes in what changed on disk, without looking for new files if the caller knows that there are none. */
+  async update(mayHaveNewFiles: boolean): Promise<Update> {
     // The first time, one pack is far quicker to write than a file for every object.
     const packed = fs.existsSync(this.file) ? [] : ['-c', 'core.bigFileThreshold=1'];
     const args = this.inProject(
@@ -70,7 +77,7 @@ export class TreeIndex {
         code || added.includes("/'\n") ? (await this.nestedRepositories()).filter((folder) => !seeded.has(folder)) : [];
       if (!nested.length) {
         const files = Array.from(report.matchAll(/^add '(.*)'$/gm), ([, file = '']) => file.slice(this.prefix.length));
-        return { changed: report !== '', files };
+        return { changed: report !== '', isComplete: code === 0, files };
       }
       // Git steps into a nested repository like any folder once the index has a file under it. The next pass removes the seed.
       for (const folder of nested) seeded.add(folder);
@@ -103,10 +110,12 @@ export class TreeIndex {
     if (input) await runGit(['update-index', '--force-remove', '-z', '--stdin'], { ...this.options, input });
   }
 
-  /** Takes in files although they are ignored. Git refuses one that now lies behind a link. */
-  async force(files: readonly string[]): Promise<void> {
-    const options = { ...this.options, input: nulSeparated(files), accept: [128] };
-    if (files.length) await runGit(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], options);
+  /** Takes in files although they are ignored. False where Git could not read one. */
+  async force(files: readonly string[]): Promise<boolean> {
+    // For one that now lies behind a link, Git would refuse them all.
+    const input = nulSeparated(files.filter((file) => this.isRealFolder(path.posix.dirname(file))));
+    const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
+    return !input || (await runGit(args, { ...this.options, input, accept: [128] })).code === 0;
   }
 
   async writeTree(): Promise<string> {
@@ -126,7 +135,7 @@ export class TreeIndex {
     unlessMissing(() => fs.unlinkSync(this.file));
   }
 
-  /** Hands the index on, and removes those that killed processes left long ago. */
+  /** Leaves the index for the next user, and removes those that killed processes left long ago. */
   share(): void {
     unlessMissing(() => fs.renameSync(this.file, this.shared));
     for (const name of listFolder(this.store.folder)) {
@@ -135,8 +144,21 @@ export class TreeIndex {
     }
   }
 
+  private isRealFolder(folder: string): boolean {
+    if (folder === '.') return true;
+    const stats = unlessMissing(() => fs.lstatSync(path.join(this.top, folder)));
+    return stats?.isDirectory() === true && this.isRealFolder(path.posix.dirname(folder));
+  }
+
   private inProject(...command: string[]): string[] {
-    return ['--literal-pathspecs', ...command, '--', this.prefix || '.'];
+    return [
+      '--literal-pathspecs',
+      '-c',
+      `core.excludesFile=${this.excludesFile}`,
+      ...command,
+      '--',
+      this.prefix || '.',
+    ];
   }
 
   private async nestedRepositories(): Promise<string[]> {
