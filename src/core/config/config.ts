@@ -26,7 +26,6 @@ import {
 } from './schema';
 
 export interface Config {
-  file: string;
   agents: Map<string, AgentFields>;
   /** Entries that have errors, so that their users are not also told that they are unknown. */
   brokenAgents: Set<string>;
@@ -57,7 +56,6 @@ export function loadConfig(
   const file = options.file ?? projectPath(root, 'config.yml');
   const nowhere = new Source(file, '').span(0);
   const config: Config = {
-    file,
     agents: new Map(),
     brokenAgents: new Set(),
     unread: new Set(),

@@ -43,7 +43,7 @@ export interface WorkflowDocument {
   yaml: YamlBlock;
   fields: WorkflowFields;
   stages: DeclaredStage[];
-  imports: (Declared<ImportFields> & { lost: ReadonlySet<string> })[];
+  imports: Declared<ImportFields>[];
   /** The top-level keys that have an error. `nodes` and `imports` are among them if an entry has no name. */
   lost: ReadonlySet<string>;
 }
@@ -104,8 +104,8 @@ export function parseWorkflow(source: Source, reported: Problems): WorkflowDocum
     (node, index) => readStage(node, yaml, ['nodes', index], markdown, problems) ?? [],
   );
   const imports = fields.imports.flatMap((_, index) => {
-    const { value, lost } = readFields(importSchema, yaml, ['imports', index], problems);
-    return value ? [{ ...declared(value, yaml, ['imports', index]), lost }] : [];
+    const { value } = readFields(importSchema, yaml, ['imports', index], problems);
+    return value ? [declared(value, yaml, ['imports', index])] : [];
   });
   if (markdown) attachSections(source, parseBlocks(source, front.bodyLine), stages, problems);
   else if (imports.length)

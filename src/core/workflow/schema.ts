@@ -110,7 +110,7 @@ export const importSchema = mapping({
 });
 export type ImportFields = z.infer<typeof importSchema>;
 
-export const worktreeSchema = mapping({
+const worktreeSchema = mapping({
   kind: required(
     z.enum(['worktree', 'snapshot']),
     "In a worktree, edits carry on from stage to stage. A snapshot's are thrown away.",
@@ -121,7 +121,7 @@ export const worktreeSchema = mapping({
 });
 export type WorktreeFields = z.infer<typeof worktreeSchema>;
 
-export const budgetSchema = mapping({
+const budgetSchema = mapping({
   usd: optional(positive, 'Dollars, as agents report them or by the configured prices.'),
   tokens: optional(positive, 'Input and output tokens together.'),
   minutes: optional(positive, 'Running time. Waiting for a person does not count.'),

@@ -19,7 +19,7 @@ export const stampSchema = z.object({
   followsLinks: z.boolean(),
   digest: z.string(),
 });
-export type Stamp = z.infer<typeof stampSchema>;
+type Stamp = z.infer<typeof stampSchema>;
 
 export const surveySchema = z.object({
   /** The folders and their `.gitignore`s. While they and the outside rules stay, no file has come or gone. */
@@ -27,7 +27,7 @@ export const surveySchema = z.object({
   /** The files, where they are few. */
   files: z.optional(z.array(z.string())),
 });
-export type Survey = z.infer<typeof surveySchema>;
+type Survey = z.infer<typeof surveySchema>;
 
 /** A moment before Git began to read. It may have missed whatever changed from then on. */
 export interface Clock {
