@@ -1,6 +1,5 @@
 // Stands in for the extension host in the soak: it runs a workflow in the real worker, as the editor does.
 // SIGHUP closes it as a window reload does. SIGUSR2 crashes the worker, and this process then lives on until it is disconnected.
-import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
@@ -15,5 +14,5 @@ process.on('SIGUSR2', () => thread.terminate().then(() => process.send('crashed'
 process.on('disconnect', () => process.exit());
 process.send('started');
 
-const end = await worker.run(1, { root: process.cwd(), file: resolve(process.argv[2]) });
+const end = await worker.start(1, { root: process.cwd() }, { workflow: process.argv[2] }, {});
 process.exit(end.status === 'failed' ? 1 : 0);

@@ -1,10 +1,9 @@
 import { addAbortSignal } from 'node:stream';
-import type { Agents } from '../core/agents/registry';
 import { UserError } from '../core/errors';
 import { readUserText, resolveFrom } from '../core/files';
 import { LIMITS, megabytes } from '../core/limits';
-import { type Context, type ContextSource, gatherContext } from '../core/plan/context';
-import type { ContextBlock } from '../core/plan-format/prompt';
+import type { Context, ContextBlock, ContextSource, Project } from '../core/service/model';
+import { gatherContext } from '../core/service/prompts';
 import { listSome } from '../core/text';
 import type { AskOptions } from './options';
 import { say } from './terminal';
@@ -22,7 +21,7 @@ async function readStdin(signal: AbortSignal): Promise<string> {
 }
 
 /** The order is fixed, whatever that of the flags. */
-async function sourcesOf(agents: Agents, options: AskOptions, signal: AbortSignal): Promise<ContextSource[]> {
+async function sourcesOf(options: AskOptions, signal: AbortSignal): Promise<ContextSource[]> {
   const views = [
     [options.withGitDiff, 'working'],
     [options.withGitStaged, 'staged'],
@@ -31,13 +30,12 @@ async function sourcesOf(agents: Agents, options: AskOptions, signal: AbortSigna
     [options.withGitLog, 'log'],
   ] as const;
   const piped = options.prompt === '@-' || process.stdin.isTTY ? '' : await readStdin(signal);
-  const pasted = options.paste ? await (await import('./clipboard')).readClipboard(agents, signal) : undefined;
   return [
     ...(piped ? [{ kind: 'text', label: 'stdin', text: piped } as const] : []),
     ...views.flatMap(([wanted, view]) => (wanted ? [{ kind: 'git', view } as const] : [])),
     ...(options.withFile ?? []).map((file) => ({ kind: 'file', file: resolveFrom('.', file) }) as const),
     ...(options.withCmd ?? []).map((command) => ({ kind: 'command', command, cwd: process.cwd() }) as const),
-    ...(pasted === undefined ? [] : [{ kind: 'text', label: 'clipboard', text: pasted } as const]),
+    ...(options.paste ? [{ kind: 'clipboard' } as const] : []),
   ];
 }
 
@@ -57,14 +55,14 @@ export function reportContext({ masked, blocks }: Context): void {
 
 /** The request and its context, as the command line gives them. */
 export async function readInput(
-  agents: Agents,
+  project: Project,
   words: readonly string[],
   options: AskOptions,
   signal: AbortSignal,
 ): Promise<{ request: string; context: ContextBlock[] }> {
   const named = await promptSource(options.prompt, signal);
-  const sources = await sourcesOf(agents, options, signal);
-  const context = await gatherContext(agents, named ? [named, ...sources] : sources, signal);
+  const sources = await sourcesOf(options, signal);
+  const context = await gatherContext(project, named ? [named, ...sources] : sources, signal);
   reportContext(context);
   const request = named ? context.blocks.shift()?.text : options.prompt;
   return { request: request ?? words.join(' '), context: context.blocks };

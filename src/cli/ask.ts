@@ -1,23 +1,22 @@
 import { statSync } from 'node:fs';
-import { openAgents } from '../core/agents/open';
-import type { Agents } from '../core/agents/registry';
 import { writeAtomic } from '../core/atomic';
 import { describeError, UserError } from '../core/errors';
 import { resolveFrom, unlessMissing } from '../core/files';
-import { asPlanPrompt, PLAN_MARK, withContext } from '../core/plan-format/prompt';
+import { currentProject } from '../core/service/locate';
+import type { Project } from '../core/service/model';
+import { checkEffort, isPlanTurn, openProject, shownPrompt, wantedAgent, withContext } from '../core/service/prompts';
 import { timerDelay } from '../core/wait';
 import { readInput } from './ask-input';
 import { describeEstimate } from './estimate';
-import { currentProject } from './locate';
-import { type AskOptions, checkEffort, wantedAgent } from './options';
+import type { AskOptions } from './options';
 import type { Display } from './reply-printer';
 import { answer, cancelOnInterrupt, EXIT, howToAllow, say, UsageError, usesColour } from './terminal';
-import { takeTurn } from './turn';
-import { exitCodeFor, TIMED_OUT } from './turn-report';
+import { showTurn } from './turn';
+import { CANCELLED, exitCodeFor, TIMED_OUT } from './turn-report';
 
 const FAN_OUT_SECONDS = 300;
 
-function namesIn(list: string, agents: Agents): string[] {
+function namesIn(list: string, { agents }: Project): string[] {
   const names = list.split(',').flatMap((name) => (name.trim() ? [agents.get(name.trim()).name] : []));
   if (!names.length) throw new UsageError('--agents takes names with commas between them, as in claude,codex.');
   return [...new Set(names)].sort();
@@ -51,31 +50,30 @@ function save(file: string, reply: string): void {
 /** `crewdeck plan` and `crewdeck ask`. */
 export async function ask(words: readonly string[], options: AskOptions): Promise<number> {
   const effort = options.effort && checkEffort(options.effort);
-  const agents = openAgents(currentProject());
-  const names = options.agents === undefined ? undefined : namesIn(options.agents, agents);
+  const project = openProject({ root: currentProject() });
+  const names = options.agents === undefined ? undefined : namesIn(options.agents, project);
   const saveTo = options.save && resolveFrom('.', options.save);
   if (saveTo && unlessMissing(() => statSync(saveTo))?.isDirectory())
     throw new UsageError(`--save needs a file, and ${options.save} is a folder.`);
 
   const interrupt = cancelOnInterrupt();
-  const input = await readInput(agents, words, options, interrupt).catch((error: unknown) => {
+  const input = await readInput(project, words, options, interrupt).catch((error: unknown) => {
     if (!interrupt.aborted) throw error;
   });
-  if (!input || interrupt.aborted) return exitCodeFor('Cancelled', interrupt);
+  if (!input || interrupt.aborted) return exitCodeFor(CANCELLED, interrupt);
   const prompt = withContext(input.request, input.context);
-  // A prompt that asks only for a plan is not trusted to hold the agent back by itself.
-  const plan = Boolean(options.plan) || prompt.startsWith(PLAN_MARK);
+  const plan = isPlanTurn({ ...input, plan: options.plan });
   const { explore = true, model, maxTurns } = options;
   if (!prompt) throw new UserError(`${plan ? 'plan' : 'ask'} requires a prompt (positional, --prompt, or stdin)`);
   if (!explore && !plan && !names) throw new UsageError('--no-explore applies to plan mode. Add --plan.');
 
   if (options.dryRun || options.estimate) {
-    const whole = agents.masker.mask(plan ? asPlanPrompt(prompt, explore) : prompt);
-    const name = wantedAgent(options.agent, agents.preferences);
-    answer(options.dryRun ? whole : describeEstimate(whole, name && !names ? agents.find(name) : undefined));
+    const whole = shownPrompt(project, prompt, plan, explore);
+    const name = wantedAgent(project, options.agent);
+    answer(options.dryRun ? whole : describeEstimate(whole, name && !names ? project.agents.find(name) : undefined));
     return EXIT.done;
   }
-  const agent = names ? '' : await (await import('./setup')).chooseAgent(agents, options.agent);
+  const agent = names ? '' : await (await import('./setup')).chooseAgent(project, options.agent);
   const turn = {
     ...input,
     plan,
@@ -87,8 +85,8 @@ export async function ask(words: readonly string[], options: AskOptions): Promis
     signal: withDeadline(interrupt, options.timeout || (names ? FAN_OUT_SECONDS : 0)),
   };
   const result = names
-    ? await (await import('./fan-out')).fanOut(agents, names, turn)
-    : await takeTurn(agents, { ...turn, agent });
+    ? await (await import('./fan-out')).fanOut(project, names, turn)
+    : await showTurn(project, { ...turn, agent });
   for (const command of new Set(result.deniedCommands)) say(howToAllow(command), 'dim');
   // One agent's failure does not cost the others' replies.
   const isWorthSaving = result.exitCode === EXIT.done || (names && result.exitCode === EXIT.failed && result.answer);

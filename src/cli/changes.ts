@@ -1,13 +1,14 @@
 import { posix, sep } from 'node:path';
-import { openAgents } from '../core/agents/open';
-import { findRun, type RunRecord } from '../core/records/history';
-import type { RunState } from '../core/records/state';
-import { changesOf, patchOf } from '../core/run/changes/changes';
-import { applyWorktree, undoChanges } from '../core/run/changes/undo';
-import { Masker, secretsInEnvironment } from '../core/secrets';
-import { InvalidFile } from '../core/syntax/problems';
+import {
+  apply as applyWork,
+  changes as changesOf,
+  patch as patchOf,
+  undo as undoChanges,
+} from '../core/service/changes';
+import { events, findRun } from '../core/service/history';
+import { currentProject } from '../core/service/locate';
+import type { RunState } from '../core/service/model';
 import { listSome, plural } from '../core/text';
-import { currentProject } from './locate';
 import { answer, EXIT, printable, say } from './terminal';
 
 const NOT_COVERED = 'Ignored files are not covered.';
@@ -30,19 +31,9 @@ function nameOtherChanges(run: RunState, only: string | undefined): void {
   const cutOff = stages.filter(({ status }) => status === 'cancelled' && run.status === 'interrupted');
   if (cutOff.length)
     say(
-      `The run was killed in ${listSome(cutOff.map(({ id }) => id))}. What changed since its last checkpoint gets a diff and an undo when you resume it with 'crewdeck run'.`,
+      `The run was killed in ${listSome(cutOff.map(({ id }) => id))}. What changed since its last checkpoint gets a diff and an undo when you resume it with 'crewdeck resume ${run.id}'.`,
       'yellow',
     );
-}
-
-function maskerOf({ folder, manifest }: RunRecord): Masker {
-  try {
-    return openAgents(folder.root, undefined, manifest.config_file ?? undefined).masker;
-  } catch (error) {
-    // The diff may be just what shows how the config was broken.
-    if (error instanceof InvalidFile) return new Masker(secretsInEnvironment(process.env));
-    throw error;
-  }
 }
 
 export async function diff(
@@ -50,8 +41,8 @@ export async function diff(
   stage: string | undefined,
   { nameOnly }: { nameOnly?: boolean },
 ): Promise<number> {
-  const record = findRun(currentProject(), run);
-  const changes = await changesOf(record, stage);
+  const record = events(findRun(currentProject(), run));
+  const changes = await changesOf(record.ref, stage);
   const paths = (flag: 'undone' | 'mayBeYours'): string[] =>
     changes.files.filter((file) => file[flag]).map(({ path }) => path);
   nameSharers(stage, changes.stages);
@@ -65,7 +56,7 @@ export async function diff(
   if (!changes.files.length) say(`No file was changed. ${NOT_COVERED}`);
   else if (nameOnly) answer(changes.files.map(({ path }) => path).join('\n'));
   else {
-    const patch = maskerOf(record).mask(await patchOf(record.folder.root, changes));
+    const patch = await patchOf(record.ref, changes);
     process.stdout.write(process.stdout.isTTY ? printable(patch) : patch);
   }
   return EXIT.done;
@@ -77,8 +68,8 @@ export async function undo(
   redo: boolean,
   { file, dryRun }: { file?: string[]; dryRun?: boolean },
 ): Promise<number> {
-  const record = findRun(currentProject(), run);
-  const report = await undoChanges(record, {
+  const record = events(findRun(currentProject(), run));
+  const report = await undoChanges(record.ref, {
     stages: stage === undefined ? undefined : [stage],
     files: file?.map((name) => posix.normalize(name.replaceAll(sep, '/'))),
     redo,
@@ -96,18 +87,18 @@ export async function undo(
   else if (dryRun) say(`${plural(report.files.length, 'file')} would change.`);
   else
     say(
-      `${verb} ${plural(report.files.length, 'file')}. ${NOT_COVERED} To reverse this: crewdeck ${back} ${record.folder.id}${stage ? ` ${stage}` : ''}`,
+      `${verb} ${plural(report.files.length, 'file')}. ${NOT_COVERED} To reverse this: crewdeck ${back} ${record.state.id}${stage ? ` ${stage}` : ''}`,
     );
   return EXIT.done;
 }
 
 export async function apply(run: string, stage: string): Promise<number> {
-  const record = findRun(currentProject(), run);
-  const files = await applyWorktree(record, stage);
+  const record = events(findRun(currentProject(), run));
+  const files = await applyWork(record.ref, stage);
   if (files.length) answer(files.join('\n'));
   say(
     files.length
-      ? `Applied ${plural(files.length, 'file')}. To reverse this: crewdeck undo ${record.folder.id} ${stage}`
+      ? `Applied ${plural(files.length, 'file')}. To reverse this: crewdeck undo ${record.state.id} ${stage}`
       : 'That worktree changed nothing.',
   );
   return EXIT.done;

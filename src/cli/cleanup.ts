@@ -1,9 +1,8 @@
 import * as path from 'node:path';
-import { openAgents } from '../core/agents/open';
 import { rootOfConfig } from '../core/project';
-import { leftCheckouts, prunableRuns, pruneRuns, removeLeftCheckout } from '../core/run/cleanup';
+import { leftCheckouts, prunableRuns, pruneRuns, removeLeftCheckout } from '../core/service/cleanup';
+import { currentProject } from '../core/service/locate';
 import { plural } from '../core/text';
-import { currentProject } from './locate';
 import { answer, EXIT, say, UsageError } from './terminal';
 
 interface CleanupOptions {
@@ -43,11 +42,7 @@ export async function cleanWorkspaces(
   const age = secondsIn(options.olderThan);
   const configFile = options.config && path.resolve(options.config);
   const root = configFile ? rootOfConfig(configFile) : currentProject();
-  const all = await leftCheckouts(
-    root,
-    openAgents(root, undefined, configFile).config.settings.workspace,
-    Boolean(options.allProjects),
-  );
+  const all = await leftCheckouts(root, configFile, Boolean(options.allProjects));
   const chosen = all.filter(
     ({ status, note, ageSeconds }) =>
       (!filtered || wanted[status]) && (!options.run || note.run.endsWith(options.run)) && ageSeconds >= age,
@@ -75,14 +70,14 @@ export async function cleanWorkspaces(
 
 export async function cleanRuns(options: CleanupOptions & { keep: number }): Promise<number> {
   const root = currentProject();
-  const records = prunableRuns(root, options.keep, secondsIn(options.olderThan));
-  if (records.length) answer(records.map(({ folder }) => folder.key).join('\n'));
+  const keys = prunableRuns(root, options.keep, secondsIn(options.olderThan));
+  if (keys.length) answer(keys.join('\n'));
   const removes = options.yes && !options.dryRun;
-  if (removes) await pruneRuns(root, records);
+  if (removes) await pruneRuns(root, keys);
   say(
-    removes || !records.length
-      ? `Removed ${plural(records.length, 'run')}.`
-      : `${plural(records.length, 'run')} would be removed, with their results and their undo. Add --yes to do it.`,
+    removes || !keys.length
+      ? `Removed ${plural(keys.length, 'run')}.`
+      : `${plural(keys.length, 'run')} would be removed, with their results and their undo. Add --yes to do it.`,
   );
   return EXIT.done;
 }

@@ -1,5 +1,4 @@
-import type { Agent } from '../core/agents/types';
-import { formatDollars } from '../core/records/describe';
+import { type Agent, formatDollars } from '../core/service/model';
 import { countCodePoints } from '../core/text';
 
 /** Dollars per million tokens, where the config gives no price. */

@@ -1,21 +1,22 @@
-import type { Agents } from '../core/agents/registry';
-import { describeError } from '../core/errors';
-import { draftPlan, type PlanOutcome } from '../core/plan/draft';
-import { callReadOnly } from '../core/plan/read-only';
-import { withContext } from '../core/plan-format/prompt';
+import { failureFrom } from '../core/errors';
+import type { Project } from '../core/service/model';
+import { takeReadOnlyTurn } from '../core/service/turns';
+import { isOwnOutput } from './own-output';
 import { ReplyPrinter } from './reply-printer';
 import { answer, EXIT } from './terminal';
 import type { Turn, TurnResult } from './turn';
-import { exitCodeFor, isOwnOutput, reportReadOnly } from './turn-report';
+import { exitCodeFor, reportTurn } from './turn-report';
 
-/** Several agents at once could not share the project's files, so all of them only read. */
-export async function fanOut(agents: Agents, names: readonly string[], turn: Omit<Turn, 'agent'>): Promise<TurnResult> {
-  const options = { ...turn, onEvent: () => undefined, isOwnOutput: isOwnOutput(agents.root) };
-  const ask = (agent: string): Promise<Omit<PlanOutcome, 'log'>> =>
-    turn.plan
-      ? draftPlan(agents, turn.request, turn.context, { ...options, agent })
-      : callReadOnly(agents, { ...options, agent: agents.get(agent), prompt: withContext(turn.request, turn.context) });
-  const outcomes = await Promise.allSettled(names.map(ask));
+/** Asks several agents at once, and prints their replies at the end, by name. */
+export async function fanOut(
+  project: Project,
+  names: readonly string[],
+  turn: Omit<Turn, 'agent'>,
+): Promise<TurnResult> {
+  const client = { signal: turn.signal, onEvent: () => undefined, isOwnOutput: isOwnOutput(project.root) };
+  const outcomes = await Promise.allSettled(
+    names.map((agent) => takeReadOnlyTurn(project, { ...turn, agent }, client)),
+  );
   const replies = outcomes.map((outcome, index) => {
     const name = names[index];
     const text = outcome.status === 'fulfilled' ? outcome.value.answer.trim() : '';
@@ -23,8 +24,8 @@ export async function fanOut(agents: Agents, names: readonly string[], turn: Omi
     new ReplyPrinter(turn.display).end(text && `${text}\n\n`);
     const exitCode =
       outcome.status === 'fulfilled'
-        ? reportReadOnly(outcome.value, turn.signal, name)
-        : exitCodeFor(describeError(outcome.reason), turn.signal, name);
+        ? reportTurn(outcome.value, turn.signal, name)
+        : exitCodeFor(failureFrom(outcome.reason), turn.signal, name);
     return { name, text, exitCode };
   });
   const hasText = replies.some(({ text }) => text);

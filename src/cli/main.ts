@@ -1,10 +1,18 @@
 import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
-import { describeError } from '../core/errors';
-import { InvalidFile } from '../core/syntax/problems';
-import { type AskOptions, collect, count, withAskOptions, withRunOptions, withWorkflowOptions } from './options';
+import { failureFrom } from '../core/errors';
+import { BACKGROUND_ARGUMENT, InvalidFile } from '../core/service/model';
+import {
+  type AskOptions,
+  collect,
+  count,
+  withAskOptions,
+  withRunOptions,
+  withSteeringOptions,
+  withWorkflowOptions,
+} from './options';
 import { countErrors, printProblems } from './problems';
-import { EXIT, say, UsageError } from './terminal';
+import { cancelOnInterrupt, EXIT, say } from './terminal';
 
 // Each command loads its code when it is used, so that `validate` does not pay for the engine.
 const program = new Command('crewdeck')
@@ -58,6 +66,23 @@ withWorkflowOptions(program.command('validate').description('check a workflow an
 withRunOptions(program.command('run').description('run a workflow, reusing the stages that still hold')).action(
   exitWith(async (file, options) => (await import('./run')).run(file, options)),
 );
+withSteeringOptions(
+  program
+    .command('resume')
+    .argument('[run]', 'the run', 'latest')
+    .description('go on with a run, under its id and with its own inputs')
+    .option('--json', 'print the outcome as JSON'),
+).action(exitWith(async (run, options) => (await import('./run')).resume(run, options)));
+program
+  .command('stop <run>')
+  .description('end a running run, or abandon a paused one')
+  .action(exitWith(async (run) => (await import('./control')).stopRun(run)));
+program
+  .command('wait')
+  .argument('[run]', 'the run', 'latest')
+  .description("wait until a run ends or needs you, and exit with run's code")
+  .option('--json', 'print the outcome as JSON')
+  .action(exitWith(async (run, options) => (await import('./control')).waitForRun(run, options)));
 
 for (const name of ['approve', 'reject']) {
   program
@@ -66,7 +91,7 @@ for (const name of ['approve', 'reject']) {
     .option('-m, --message <note>', 'a note, which later stages can read')
     .action(
       exitWith(async (run, stage, { message }) =>
-        (await import('./gates')).answerFromCommandLine(run, stage, name === 'approve', message),
+        (await import('./control')).answerFromCommandLine(run, stage, name === 'approve', message),
       ),
     );
 }
@@ -96,7 +121,7 @@ program
   .description('let editing agents run a shell command in this project')
   .action(exitWith(async (command) => (await import('./setup')).allow(command)));
 
-const runs = program.command('runs').description("look at runs; RUN is 'latest', an id, or the start of one");
+const runs = program.command('runs').description("look at runs; RUN is 'latest', a name, an id, or the start of one");
 runs
   .command('list', { isDefault: true })
   .description('list runs, newest first')
@@ -173,6 +198,8 @@ async function main(): Promise<void> {
     .slice(2)
     .map((arg) => arg.replace(/^--(quiet|markdown)=false$/, '--no-$1').replace(/^--(quiet|markdown)=true$/, '--$1'));
   const [name] = args;
+  if (name === BACKGROUND_ARGUMENT)
+    return (await import('../core/service/background-owner')).ownInBackground(cancelOnInterrupt());
   if (name && !name.startsWith('-') && !builtInNames().includes(name)) await addUserCommand(name);
   await program.parseAsync(args, { from: 'user' });
 }
@@ -186,12 +213,10 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 main().catch((error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode ? EXIT.usage : EXIT.done;
   else {
+    const { code, message } = failureFrom(error);
     if (error instanceof InvalidFile) printProblems(error.problems);
-    say(
-      error instanceof InvalidFile ? `✗ Invalid: ${countErrors(error.problems)}` : `✗ ${describeError(error)}`,
-      'red',
-    );
+    say(error instanceof InvalidFile ? `✗ Invalid: ${countErrors(error.problems)}` : `✗ ${message}`, 'red');
     if (process.env.CREWDECK_DEBUG && error instanceof Error) say(error.stack ?? '');
-    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;
+    process.exitCode = code === 'bad_usage' ? EXIT.usage : EXIT.failed;
   }
 });

@@ -1,6 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Preferences } from '../core/config/preferences';
-import { UsageError } from './terminal';
 
 export interface AskOptions {
   agent?: string;
@@ -30,19 +28,6 @@ export interface AskOptions {
   withFile?: string[];
   withCmd?: string[];
   paste?: boolean;
-}
-
-/** The agent that the user means, if they have named one anywhere. */
-export function wantedAgent(given: string | undefined, { defaultAgent }: Preferences): string | undefined {
-  return given || process.env.CREWDECK_AGENT || defaultAgent;
-}
-
-export const EFFORTS = ['minimal', 'low', 'medium', 'high', 'xhigh', 'max'];
-
-export function checkEffort(effort: string): string {
-  if (!EFFORTS.includes(effort.toLowerCase()))
-    throw new UsageError(`'${effort}' is no effort level. Use one of: ${EFFORTS.join(', ')}.`);
-  return effort.toLowerCase();
 }
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -98,19 +83,27 @@ export function withWorkflowOptions(command: Command): Command {
     .option('--json', 'print the outcome as JSON');
 }
 
-export function withRunOptions(command: Command): Command {
-  return withWorkflowOptions(command)
-    .option('-n, --dry-run', 'say what would run and why')
-    .addOption(new Option('--force', 'reuse nothing').conflicts(['resume', 'from', 'only']))
-    .option('--resume', "keep the last run's finished stages although the code changed")
+/** The flags that `run` and `resume` share. */
+export function withSteeringOptions(command: Command): Command {
+  return command
     .addOption(new Option('--from <stage>', 'run this stage and all after it').conflicts('only'))
     .option('--only <stage>', 'run just this stage')
     .option('--note <text>', 'with --from or --only: tell that stage what to do differently')
     .option('--agent <name>', 'with --from or --only: give that stage to another agent')
     .option('--one-more-round <stage>', 'go on with a review that ran out')
     .option('--accept <stage>', 'accept work that its reviewers did not approve')
-    .option('--input <name=text|@file>', "bind one of the workflow's inputs (repeatable)", collect)
     .option('--budget <name=amount>', 'set or raise usd, tokens or minutes (repeatable)', collect)
-    .option('--plan', 'have every agent stage plan only, and skip commands')
+    .option('--detach', 'run in the background, and return once it has started')
     .option('--no-live', 'print plain lines, even on a terminal');
+}
+
+export function withRunOptions(command: Command): Command {
+  const own = withWorkflowOptions(command)
+    .option('--name <text>', 'what to call this run; other commands take it in place of the id')
+    .option('--input <name=text|@file>', "bind one of the workflow's inputs (repeatable)", collect)
+    .option('-n, --dry-run', 'say what would run and why')
+    .addOption(new Option('--force', 'reuse nothing').conflicts(['resume', 'from', 'only']))
+    .option('--resume', "keep the last run's finished stages although the code changed")
+    .option('--plan', 'have every agent stage plan only, and skip commands');
+  return withSteeringOptions(own);
 }

@@ -1,5 +1,4 @@
-import { MOST_PROBLEMS, type Problem } from '../core/syntax/problems';
-import type { Location } from '../core/syntax/source';
+import { type Location, MOST_PROBLEMS, type Problem } from '../core/service/model';
 import { plural } from '../core/text';
 import { nearby, paint, printable } from './terminal';
 

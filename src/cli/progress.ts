@@ -1,7 +1,13 @@
-import { describeProgress, describeRetry, describeStage } from '../core/records/describe';
-import type { RunEvent } from '../core/records/events';
-import type { Journal } from '../core/records/journal';
-import type { StageState, StageStatus } from '../core/records/state';
+import type { LiveRun } from '../core/service/client';
+import {
+  describeProgress,
+  describeRetry,
+  describeStage,
+  type RunEvent,
+  type RunState,
+  type StageState,
+  type StageStatus,
+} from '../core/service/model';
 import { clip, formatDuration } from '../core/text';
 import { howToAllow, paint, printable, type say } from './terminal';
 
@@ -16,12 +22,6 @@ export const STATUS_MARKS: Record<StageStatus, string> = {
   cancelled: '■',
 };
 const REDRAW_MILLISECONDS = 100;
-
-export interface Progress {
-  /** Clears the live part of the display while something else uses the terminal. */
-  suspend(suspended: boolean): void;
-  stop(): void;
-}
 
 /** The lasting line for an event, if it deserves one. */
 function lineFor(
@@ -68,8 +68,7 @@ function lineFor(
   }
 }
 
-function liveLines(journal: Journal): string {
-  const { state } = journal;
+function liveLines(state: RunState): string {
   const now = Date.now();
   const width = (process.stderr.columns || 80) - 1;
   const active = [...state.stages.values()].filter(({ status }) => status === 'running' || status === 'waiting');
@@ -94,40 +93,56 @@ function liveLines(journal: Journal): string {
 }
 
 /** Lines that stay, and on a terminal a live list of what is running below them. */
-export function showProgress(journal: Journal, live: boolean): Progress {
-  let pending: string[] = [];
-  let suspended = false;
-  let draw: (((text: string) => void) & { clear(): void; done(): void }) | undefined;
-  const flush = (): void => {
-    if (suspended) return;
-    if (pending.length) {
-      draw?.clear();
-      process.stderr.write(pending.join(''));
-      pending = [];
-    }
-    draw?.(liveLines(journal));
-  };
-  journal.listen((event) => {
-    const [text, style] = lineFor(event, (id) => journal.stage(id), live) ?? [];
-    if (text) pending.push(`${style ? paint(style, printable(text)) : printable(text)}\n`);
-  });
-  const timer = setInterval(flush, REDRAW_MILLISECONDS);
-  if (live) {
+export class Progress {
+  private pending: string[] = [];
+  private suspended = false;
+  private run: LiveRun | undefined;
+  private draw: (((text: string) => void) & { clear(): void }) | undefined;
+  private readonly timer = setInterval(() => this.flush(), REDRAW_MILLISECONDS);
+
+  constructor(private readonly live: boolean) {
+    if (!live) return;
     void import('log-update').then(({ createLogUpdate }) => {
-      draw = createLogUpdate(process.stderr, { showCursor: true });
+      this.draw = createLogUpdate(process.stderr, { showCursor: true });
     });
   }
-  return {
-    suspend(wanted) {
-      if (wanted) flush();
-      draw?.clear();
-      suspended = wanted;
-    },
-    stop() {
-      clearInterval(timer);
-      suspended = false;
-      flush();
-      draw?.clear();
-    },
-  };
+
+  follow(run: LiveRun): void {
+    this.run = run;
+    run.listen((event) => this.add(...(lineFor(event, (id) => run.stage(id), this.live) ?? [''])));
+  }
+
+  /** Prints a line now, or as soon as the terminal is free. */
+  say(text: string): void {
+    this.add(text);
+    this.flush();
+  }
+
+  /** Clears the live part of the display while something else uses the terminal. */
+  suspend(suspended: boolean): void {
+    if (suspended) this.flush();
+    this.draw?.clear();
+    this.suspended = suspended;
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+    this.suspended = false;
+    this.flush();
+    this.draw?.clear();
+  }
+
+  private add(...[text, style]: Parameters<typeof say>): void {
+    if (text) this.pending.push(`${style ? paint(style, printable(text)) : printable(text)}\n`);
+  }
+
+  private flush(): void {
+    if (this.suspended) return;
+    if (this.pending.length) {
+      this.draw?.clear();
+      process.stderr.write(this.pending.join(''));
+      this.pending = [];
+    }
+    if (this.run) this.draw?.(liveLines(this.run.state));
+  }
 }

@@ -1,4 +1,4 @@
-import type { AgentEvent } from '../core/agents/types';
+import type { AgentEvent } from '../core/service/model';
 import { clip } from '../core/text';
 import { markdownStyler } from './markdown';
 import { printable, say } from './terminal';

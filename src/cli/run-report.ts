@@ -1,60 +1,74 @@
 import { existsSync } from 'node:fs';
-import * as path from 'node:path';
-import { describeProgress, describeSpent, elapsed } from '../core/records/describe';
-import type { RunFolder } from '../core/records/layout';
-import { readManifest } from '../core/records/manifest';
-import { type RunState, spentBy, waitingGates } from '../core/records/state';
+import { isOwned } from '../core/service/control';
+import { foldersOf, wordFor } from '../core/service/history';
+import { currentProject } from '../core/service/locate';
+import {
+  describeProgress,
+  describeSpent,
+  type RunHeader,
+  type RunRef,
+  type RunState,
+  runTime,
+  spentBy,
+  waitingGates,
+} from '../core/service/model';
 import { EXIT, howToUndo, nearby, quoted, say } from './terminal';
 
 const MOST_GATES_SHOWN = 10;
+const MOST_NOTICES_SHOWN = 3;
 
-/** What to type to go on with this run. */
-export function commandToRun({ state, folder }: { state: RunState; folder: RunFolder }): string {
-  const { config_file: config } = readManifest(folder) ?? {};
-  return [
-    'crewdeck run',
-    quoted(nearby(path.resolve(folder.root, state.identity))),
-    config && `--config ${quoted(nearby(config))}`,
-    state.mockAsked && '--mock',
-    state.planOnly && '--plan',
-  ]
-    .filter(Boolean)
-    .join(' ');
+/** What to type to do that to this run, from where the user is. */
+export function commandFor(run: RunRef, header: RunHeader, verb: string): string {
+  const move = run.root === currentProject() ? '' : `cd ${quoted(nearby(run.root))} && `;
+  return `${move}crewdeck ${verb} ${quoted(wordFor(run, header))}`;
 }
 
-/** Says how a run ended and what to do next, and gives the exit code. */
-export function reportEnding(state: RunState, folder: RunFolder): number {
-  const { id, pause } = state;
-  const again = (): string => commandToRun({ state, folder });
-  if (state.changeSets.size && existsSync(folder.journal)) say(howToUndo(id));
+function reportPause(run: RunRef, state: RunState): void {
+  const { pause } = state;
+  const gates = waitingGates(state).slice(0, MOST_GATES_SHOWN);
+  const command = (verb: string): string => commandFor(run, state, verb);
+  say(pause ? `Paused. ${pause.message}` : 'It is waiting for you, while other stages go on.', 'yellow');
+  if (gates.length) say(`  Read it with: ${command('runs show')}`);
+  for (const { id } of gates) say(`  ${command('approve')} ${id}, or: ${command('reject')} ${id} -m NOTE`);
+  if (pause?.budget) say(`Go on with: ${command('resume')} --budget ${pause.budget}=MORE`);
+  else if (!gates.length) say(`Go on with: ${command('resume')}`);
+  else say(isOwned(run) ? 'It goes on by itself once you answer.' : `Then go on with: ${command('resume')}`);
+}
+
+/** Says how a run ended and what to do next, and gives the exit code. `unseen` is for one whose progress was not shown. */
+export function reportEnd(run: RunRef, state: RunState, unseen = false): number {
+  const { stages, results, journal } = foldersOf(run);
+  const resume = (): string => commandFor(run, state, 'resume');
+  for (const { level, message } of unseen ? state.notices.slice(-MOST_NOTICES_SHOWN) : [])
+    if (level === 'warning') say(`! ${message}`, 'yellow');
+  if (state.changeSets.size && existsSync(journal)) say(howToUndo(state.id));
   switch (state.status) {
     case 'succeeded': {
-      const facts = [describeProgress(state), elapsed(state), describeSpent(spentBy(state.stages.values()))];
-      say(`Workflow '${state.name}' finished: ${facts.filter(Boolean).join(' · ')}`, 'green');
-      say(`Results: ${nearby(folder.results)}`);
+      const facts = [describeProgress(state), runTime(state), describeSpent(spentBy(state.stages.values()))];
+      say(`Workflow '${state.workflow}' finished: ${facts.filter(Boolean).join(' · ')}`, 'green');
+      say(`Results: ${nearby(results)}`);
       return EXIT.done;
     }
-    case 'paused': {
-      const gates = waitingGates(state).slice(0, MOST_GATES_SHOWN);
-      say(`Paused. ${pause?.message}`, 'yellow');
-      if (gates.length) say(`  Read it with: crewdeck runs show ${id}`);
-      for (const gate of gates)
-        say(`  crewdeck approve ${id} ${gate.id}, or: crewdeck reject ${id} ${gate.id} -m NOTE`);
-      const raise = pause?.reason === 'budget' ? ` --budget ${/The (\w+) budget/.exec(pause.message)?.[1]}=MORE` : '';
-      say(`Then go on with: ${again()}${raise}`);
-      return EXIT.paused;
-    }
     case 'running':
-      say(`Run ${id} goes on in another process. Follow it with: crewdeck runs logs ${id} --follow`);
+    case 'paused':
+      reportPause(run, state);
       return EXIT.paused;
     case 'cancelled':
-      say(`Cancelled after ${describeProgress(state)}. Run it again to resume.`, 'yellow');
+      say(`Cancelled after ${describeProgress(state)}. Go on with: ${resume()}`, 'yellow');
       return EXIT.cancelled;
-    default:
-      say(state.error ?? 'The run failed.', 'red');
-      for (const stage of state.stages.values())
-        if (stage.cause === 'review') say(`  ${again()} --one-more-round ${stage.id}, or: --accept ${stage.id}`);
-      say(`Logs and partial output: ${nearby(folder.stages)}`);
+    case 'interrupted':
+      say(
+        `Run ${state.id} was interrupted after ${describeProgress(state)}: its process is gone. Go on with: ${resume()}`,
+        'red',
+      );
       return EXIT.failed;
+    case 'failed': {
+      const unapproved = [...state.stages.values()].filter(({ failureCode }) => failureCode === 'not_approved');
+      say(state.error ?? 'The run failed.', 'red');
+      for (const { id } of unapproved) say(`  ${resume()} --one-more-round ${id}, or: --accept ${id}`);
+      say(`Logs and partial output: ${nearby(stages)}`);
+      if (!unapproved.length && existsSync(journal)) say(`Try again with: ${resume()}`);
+      return EXIT.failed;
+    }
   }
 }

@@ -1,201 +1,120 @@
-import { readUserText } from '../core/files';
-import { LIMITS } from '../core/limits';
-import { describeProgress } from '../core/records/describe';
-import { RunRecord } from '../core/records/history';
-import { hasAnsweredGate } from '../core/records/state';
-import { type RunHooks, type RunOutcome, runWorkflow } from '../core/run/engine';
-import { isMockRun, type Loaded, loadForRun } from '../core/run/load';
-import type { RunRequest } from '../core/run/request';
+import type { Client, RunOutcome } from '../core/service/client';
+import { waitFor } from '../core/service/control';
+import { asJson, events, findRun, foldersOf } from '../core/service/history';
+import { currentProject, locateWorkflow, requestFor } from '../core/service/locate';
+import { describeProgress, type Preview, type RunRef, type RunState, waitingGates } from '../core/service/model';
+import * as runs from '../core/service/runs';
 import { listSome } from '../core/text';
-import type { Budget } from '../core/workflow/schema';
-import { locateWorkflow } from './locate';
 import { printProblems } from './problems';
-import { type Progress, showProgress } from './progress';
-import { runAsJson } from './run-json';
-import { reportEnding } from './run-report';
-import {
-  answer,
-  answerJson,
-  canAsk,
-  cancelOnInterrupt,
-  EXIT,
-  nearby,
-  type Question,
-  question,
-  say,
-  UsageError,
-} from './terminal';
+import { type ResumeFlags, type RunFlags, readAmendment, readInputs } from './run-flags';
+import { commandFor, reportEnd } from './run-report';
+import { answer, answerJson, canAsk, cancelOnInterrupt, EXIT, nearby, type Question, question, say } from './terminal';
+import { TerminalClient } from './terminal-client';
 
-export interface RunOptions {
-  tasks?: string;
-  config?: string;
-  dryRun?: boolean;
-  force?: boolean;
-  live?: boolean;
-  mock?: boolean;
-  input?: string[];
-  from?: string;
-  only?: string;
-  resume?: boolean;
-  plan?: boolean;
-  budget?: string[];
-  json?: boolean;
-  note?: string;
-  agent?: string;
-  oneMoreRound?: string;
-  accept?: string;
+/** The shell brings its own signal and way of asking. */
+export interface Terminal {
+  signal: AbortSignal;
+  ask: Question | undefined;
 }
 
-function splitPair(pair: string, form: string): [string, string] {
-  const at = pair.indexOf('=');
-  if (at < 1) throw new UsageError(`'${pair}' is not of the form ${form}.`);
-  return [pair.slice(0, at).trim(), pair.slice(at + 1)];
+function ownTerminal({ json }: ResumeFlags): Terminal {
+  return { signal: cancelOnInterrupt(), ask: canAsk() && !json ? question : undefined };
 }
 
-function readBudget(pairs: readonly string[]): Budget {
-  const entries = pairs
-    .flatMap((list) => list.split(','))
-    .map((pair) => {
-      const [name, amount] = splitPair(pair, 'usd=10');
-      if (!['usd', 'tokens', 'minutes'].includes(name) || !(Number(amount) > 0 && Number.isFinite(Number(amount))))
-        throw new UsageError('--budget takes usd, tokens or minutes with a number above 0, as in usd=10.');
-      return [name, Number(amount)];
-    });
-  return Object.fromEntries(entries);
+function describePreview(preview: Preview): string {
+  const words = { run: 'would run', reuse: 'would be reused', 'leave out': 'is left out' };
+  const lines = preview.stages.flatMap(({ id, wave, action, reason }, index) => [
+    ...(wave === preview.stages[index - 1]?.wave ? [] : [`Wave ${wave}`]),
+    `  ${id} ${words[action]}${reason && (action === 'run' ? `: ${reason}` : ` ${reason}`)}`,
+  ]);
+  if (preview.continues) lines.push(`The run ${preview.continues} would go on.`);
+  if (preview.changed.length) lines.push(`Changed since the last run stopped: ${listSome(preview.changed, 20)}.`);
+  if (preview.repeat) lines.push(`This is pass 1 of ${preview.repeat}.`);
+  if (preview.couldResume)
+    lines.push('With --resume, the finished stages of the last run would be kept although the code changed.');
+  return [`Dry run of '${preview.workflow}'`, ...lines, `Resume advisory: ${preview.advisory}`].join('\n');
 }
 
-function requestFrom(file: string | undefined, options: RunOptions): RunRequest {
-  const inputs = options.input
-    ?.map((pair) => splitPair(pair, 'NAME=TEXT or NAME=@FILE'))
-    .map(([name, value]) => [name, value.startsWith('@') ? readUserText(value.slice(1), LIMITS.includeBytes) : value]);
-  const { from, only, note, agent, accept, oneMoreRound } = options;
-  if ((accept || oneMoreRound) && [accept, oneMoreRound, from, only, agent, options.force].filter(Boolean).length > 1)
-    throw new UsageError(
-      '--accept and --one-more-round cannot be combined with each other, --from, --only, --agent or --force.',
-    );
-  const stage = accept ?? oneMoreRound ?? from ?? only;
-  if ((note || agent) && !stage) throw new UsageError('--note and --agent apply to the stage of --from or --only.');
-  const review = accept ? 'accept' : oneMoreRound ? 'one-more-round' : undefined;
-  return {
-    ...locateWorkflow(file ?? options.tasks, options.config),
-    mock: options.mock,
-    planOnly: options.plan,
-    force: options.force,
-    resume: options.resume,
-    from,
-    only,
-    inputs: inputs && Object.fromEntries(inputs),
-    budget: readBudget(options.budget ?? []),
-    steering: stage && (note || agent || review) ? { stage, note, agent, review } : undefined,
-  };
-}
-
-async function dryRun(loaded: Loaded, json: boolean | undefined): Promise<number> {
-  const preview = await (await import('../core/run/reuse/preview')).previewRun(loaded);
-  if (json) answerJson(preview);
-  else {
-    const words = { run: 'would run', reuse: 'would be reused', 'leave out': 'is left out' };
-    const lines = preview.stages.flatMap(({ id, wave, action, reason }, index) => [
-      ...(wave === preview.stages[index - 1]?.wave ? [] : [`Wave ${wave}`]),
-      `  ${id} ${words[action]}${reason && (action === 'run' ? `: ${reason}` : ` ${reason}`)}`,
-    ]);
-    if (preview.continues) lines.push(`The paused run ${preview.continues} would go on.`);
-    if (preview.changed.length) lines.push(`Changed since the last run stopped: ${listSome(preview.changed, 20)}.`);
-    if (preview.repeat) lines.push(`This is pass 1 of ${preview.repeat}.`);
-    if (preview.couldResume)
-      lines.push('With --resume, the finished stages of the last run would be kept although the code changed.');
-    answer([`Dry run of '${loaded.graph.name}'`, ...lines, `Resume advisory: ${preview.advisory}`].join('\n'));
-  }
+function reportDetached(run: RunRef, json: boolean | undefined): number {
+  const { state } = events(run);
+  if (json) answerJson(asJson(run, state));
+  else answer(state.id);
+  say(`Run ID: ${state.id}\nIt runs in the background. Follow it with: ${commandFor(run, state, 'wait')}`);
   return EXIT.done;
 }
 
-/** One start of the engine, with its progress display and its questions. */
-async function start(
-  loaded: Loaded,
-  live: boolean,
-  signal: AbortSignal,
-  ask: Question | undefined,
-): Promise<RunOutcome> {
-  let progress: Progress | undefined;
-  let asking = Promise.resolve();
-  const hooks: RunHooks = {
-    signal,
-    onNote: (message) => say(message),
-    onStart(folder, journal) {
-      progress?.stop();
-      say(`Run ID: ${folder.id}`);
-      progress = showProgress(journal, live);
-      journal.listen((event) => {
-        if (event.event_type !== 'gate_opened' || !ask) return;
-        asking = asking.then(async () => {
-          const { askAtGate } = await import('./gates');
-          progress?.suspend(true);
-          await askAtGate(folder, event.node_id, ask, signal).finally(() => progress?.suspend(false));
-        });
-        // A failure is thrown where it is awaited, once the run has ended.
-        asking.catch(() => undefined);
-      });
-    },
-    askToResume:
-      ask &&
-      (async ({ runId, changed, stages }) => {
-        const reply = await ask(
-          `Run ${runId} did not finish, and since then ${listSome(changed, 3)} changed.\nKeep its finished stages (${listSome(stages)}) all the same? [y/N] `,
-          signal,
-        );
-        return reply === undefined ? undefined : /^y/i.test(reply);
-      }),
-  };
-  try {
-    const outcome = await runWorkflow(loaded, hooks);
-    await asking;
-    return outcome;
-  } finally {
-    progress?.stop();
+/** For a run that another process owns. Its gates can still be answered here. */
+async function follow(run: RunRef, client: TerminalClient): Promise<RunState> {
+  client.onNote(`Run ${events(run).state.id} goes on in the process that was waiting with it.`);
+  for (;;) {
+    const state = await waitFor(run, client.signal);
+    for (const { id, attempt } of waitingGates(state)) client.askAt(run, id, attempt);
+    if (client.signal.aborted || !client.isAttending()) return state;
+    await client.questionsOver();
   }
 }
 
-/** Also used by the shell, which brings its own signal and way of asking. */
-export async function run(
-  file: string | undefined,
-  options: RunOptions,
-  signal?: AbortSignal,
-  ask = canAsk() && !options.json ? question : undefined,
+/** Shows a start of the engine as it happens, says how it ended, and gives the exit code. */
+async function drive(
+  root: string,
+  flags: ResumeFlags,
+  { signal, ask }: Terminal,
+  begin: (client: Client) => Promise<RunOutcome>,
+  describeIdentical: (state: RunState) => string,
 ): Promise<number> {
-  const request = requestFrom(file, options);
-  let loaded = loadForRun(request, { missingPrograms: options.dryRun ? 'ignore' : 'error' });
-  printProblems(loaded.warnings);
-  if (options.dryRun) return dryRun(loaded, options.json);
-  if (isMockRun(loaded.graph, loaded.agents))
-    say('Mock invoker active: no agent is called, and the answers are made up.');
+  const live = flags.live !== false && Boolean(process.stderr.isTTY) && process.env.TERM !== 'dumb';
+  const client = new TerminalClient(root, signal, ask, live);
+  let [outcome, state]: [RunOutcome, RunState?] = [{ kind: 'called off' }];
+  try {
+    outcome = await begin(client);
+    if (outcome.kind === 'elsewhere') state = flags.detach ? undefined : await follow(outcome.run, client);
+    else if (outcome.kind !== 'called off') ({ state } = outcome);
+    await client.questionsOver();
+  } finally {
+    client.close();
+  }
+  if (outcome.kind === 'called off' || (outcome.kind === 'elsewhere' && state && signal.aborted)) return EXIT.cancelled;
+  const { run, kind } = outcome;
+  if (!state) return reportDetached(run, flags.json);
+  if (flags.json) answerJson({ ...asJson(run, state), reused_whole: kind === 'identical' });
+  else if (flags.detach) answer(state.id);
+  if (kind !== 'identical') return reportEnd(run, state, kind === 'elsewhere');
+  say(`${describeIdentical(state)}\nResults: ${nearby(foldersOf(run).results)}`);
+  return EXIT.done;
+}
 
-  const cancel = signal ?? cancelOnInterrupt();
-  const live = options.live !== false && Boolean(process.stderr.isTTY) && process.env.TERM !== 'dumb';
-  for (;;) {
-    const outcome = await start(loaded, live, cancel, ask);
-    if (outcome.kind === 'called off') return EXIT.cancelled;
-    const { folder } = outcome;
-    const state =
-      outcome.state.status === 'paused'
-        ? (RunRecord.open(folder.root, folder.key)?.state ?? outcome.state)
-        : outcome.state;
-    const answered = state.pause?.reason === 'gate' && hasAnsweredGate(state);
-    if (answered && !cancel.aborted) {
-      loaded = loadForRun({
-        ...request,
-        source: folder.key,
-        force: false,
-        from: undefined,
-        only: undefined,
-        steering: undefined,
-      });
-      continue;
-    }
-    if (options.json) answerJson({ ...runAsJson(state, folder), reused_whole: outcome.kind === 'identical' });
-    if (outcome.kind === 'ran') return reportEnding(state, folder);
-    say(
-      `Identical context detected: nothing has changed since run ${folder.id} (${describeProgress(state)}). Use --force to run it again.\nResults: ${nearby(folder.results)}`,
-    );
+export async function run(given: string | undefined, flags: RunFlags, terminal?: Terminal): Promise<number> {
+  const { steering, budget } = readAmendment(flags);
+  const { name, mock, plan, force, detach } = flags;
+  const inputs = readInputs(flags);
+  const { root, file, configFile } = locateWorkflow(given ?? flags.tasks, flags.config);
+  const request = { ...requestFor(root, file, configFile), name, inputs, mock, plan, budget };
+  const options = { force, keepFinished: flags.resume, steering, detach };
+  if (flags.dryRun) {
+    const { warnings, ...preview } = await runs.previewStart({ root }, request, options);
+    printProblems(warnings);
+    if (flags.json) answerJson(preview);
+    else answer(describePreview(preview));
     return EXIT.done;
   }
+  return drive(
+    root,
+    flags,
+    terminal ?? ownTerminal(flags),
+    (client) => runs.start({ root }, request, options, client),
+    (state) =>
+      `Identical context detected: nothing has changed since run ${state.id} (${describeProgress(state)}). Use --force to run it again.`,
+  );
+}
+
+export function resume(word: string, flags: ResumeFlags, terminal = ownTerminal(flags)): Promise<number> {
+  const options = { amendment: readAmendment(flags), detach: flags.detach };
+  const { root, key } = findRun(currentProject(), word);
+  return drive(
+    root,
+    flags,
+    terminal,
+    (client) => runs.resume({ root }, key, options, client),
+    ({ id }) => `Run ${id} has finished, so there is nothing to resume. With --from STAGE, part of it runs again.`,
+  );
 }

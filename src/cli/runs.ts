@@ -1,31 +1,38 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { StringDecoder } from 'node:string_decoder';
-import { fileSize, readIfPresent, readRange } from '../core/files';
+import { fileSize, readRange } from '../core/files';
 import {
+  asJson,
+  events,
+  findRun,
+  foldersOf,
+  gateText,
+  headerAsJson,
+  listRuns as list,
+  pathOf,
+  report as reportOf,
+} from '../core/service/history';
+import { currentProject } from '../core/service/locate';
+import {
+  type CallState,
   describeCall,
   describeProgress,
   describeSpent,
   describeStage,
-  elapsed,
+  localTime,
+  runTime,
   runWord,
-} from '../core/records/describe';
-import { findRun, runKeys, runRecords } from '../core/records/history';
-import { localTime } from '../core/records/layout';
-import { type CallState, type RunHeader, spentBy } from '../core/records/state';
-import { stageOf } from '../core/run/changes/changes';
+  spentBy,
+  stageOf,
+} from '../core/service/model';
 import { wait } from '../core/wait';
-import { currentProject } from './locate';
 import { STATUS_MARKS } from './progress';
-import { headerAsJson, runAsJson } from './run-json';
 import { answer, answerJson, EXIT, nearby, printable, say } from './terminal';
 
 const CHUNK_BYTES = 1 << 20;
 
 export function listRuns({ limit, json }: { limit: number; json?: boolean }): number {
-  const root = currentProject();
-  const headers: RunHeader[] = [];
-  for (const record of runRecords(root)) if (headers.push(record.header) === limit) break;
+  const { runs: headers, older } = list(currentProject(), limit || Infinity);
   if (json) answerJson(headers.map(headerAsJson));
   else if (!headers.length) say("There are no runs yet. Start one with 'crewdeck run'.");
   else {
@@ -33,31 +40,31 @@ export function listRuns({ limit, json }: { limit: number; json?: boolean }): nu
       headers
         .map(
           (run) =>
-            `${run.id.padEnd(22)}  ${runWord(run).padEnd(11)}  ${elapsed(run).padStart(11)}  ${run.name}${run.mock ? ' (mock)' : ''}`,
+            `${run.id.padEnd(22)}  ${runWord(run).padEnd(11)}  ${runTime(run).padStart(11)}  ${run.name ? `${run.name} · ` : ''}${run.workflow}${run.mock ? ' (mock)' : ''}`,
         )
         .join('\n'),
     );
-    const more = headers.length === limit ? runKeys(root).length - limit : 0;
-    if (more > 0) say(`${more} older ones are not shown. Use --limit 0 for all.`);
+    if (older > 0) say(`${older} older ones are not shown. Use --limit 0 for all.`);
   }
   return EXIT.done;
 }
 
 export async function showRun(name: string, { json, report }: { json?: boolean; report?: boolean }): Promise<number> {
-  const record = findRun(currentProject(), name);
-  const { state, folder } = record;
-  if (json) answerJson(runAsJson(state, folder));
-  else if (report) answer(await (await import('../core/run/report')).reportOf(record));
+  const run = findRun(currentProject(), name);
+  const { state } = events(run);
+  if (json) answerJson(asJson(run, state));
+  else if (report) answer(await reportOf(run));
   else {
     const facts = [
       runWord(state),
       describeProgress(state),
-      elapsed(state),
+      runTime(state),
       describeSpent(spentBy(state.stages.values())),
       state.mock && 'mock',
+      state.background && 'in the background',
     ];
     const lines = [
-      `${state.name} (${state.identity || 'no file'})`,
+      `${state.name ? `${state.name} · ` : ''}${state.workflow} (${state.identity || 'no file'})`,
       `Run ID: ${state.id}, started ${localTime(new Date(state.startedAt)).slice(0, 19).replace('T', ' ')}`,
       facts.filter(Boolean).join(' · '),
       ...(state.pause ? [state.pause.message] : []),
@@ -65,37 +72,34 @@ export async function showRun(name: string, { json, report }: { json?: boolean; 
       '',
     ];
     for (const stage of state.stages.values()) {
-      const gateText =
-        stage.status === 'waiting' && stage.gate
-          ? readIfPresent(folder.within('stages', stage.gate.textFile))
-          : undefined;
-      const details = [stage.error, ...stage.notices.map(({ message }) => message), gateText]
-        .filter(Boolean)
-        .join('\n');
+      const asked = stage.status === 'waiting' && gateText(run, stage);
+      const details = [stage.error, ...stage.notices.map(({ message }) => message), asked].filter(Boolean).join('\n');
       lines.push(
         `${STATUS_MARKS[stage.status]} ${stage.id}: ${describeStage(stage)}`,
         ...(details ? [details.replace(/^/gm, '    ')] : []),
       );
     }
     answer(
-      [...lines, ...state.notices.map(({ message }) => `! ${message}`), '', `Results: ${nearby(folder.results)}`].join(
-        '\n',
-      ),
+      [
+        ...lines,
+        ...state.notices.map(({ message }) => `! ${message}`),
+        '',
+        `Results: ${nearby(foldersOf(run).results)}`,
+      ].join('\n'),
     );
   }
   return EXIT.done;
 }
 
-export function openRun(name: string, { results }: { results?: boolean }): number {
-  const { folder } = findRun(currentProject(), name);
+export async function openRun(name: string, { results }: { results?: boolean }): Promise<number> {
+  const folder = foldersOf(findRun(currentProject(), name));
   const target = results ? folder.results : folder.stages;
   answer(target);
   if (!process.stdout.isTTY) return EXIT.done;
   const opener = { darwin: 'open', win32: 'explorer' }[process.platform as string] ?? 'xdg-open';
   // The path is printed, so a machine with no desktop has lost nothing.
-  spawn(opener, [target], { detached: true, stdio: 'ignore' })
-    .on('error', () => undefined)
-    .unref();
+  const { execa } = await import('execa');
+  execa(opener, [target], { detached: true, stdio: 'ignore', cleanup: false, reject: false }).unref();
   return EXIT.done;
 }
 
@@ -103,7 +107,7 @@ export async function showLogs(
   name: string,
   { node, stage = node, follow }: { node?: string; stage?: string; follow?: boolean },
 ): Promise<number> {
-  const record = findRun(currentProject(), name);
+  const record = events(findRun(currentProject(), name));
   if (stage !== undefined) stageOf(record.state, stage);
   const readers = new Map<string, { offset: number; decoder: StringDecoder }>();
   const finished = new Set<CallState>();
@@ -114,7 +118,7 @@ export async function showLogs(
       for (const call of stage === undefined || stage === id ? calls : []) {
         if (!call.files.log || finished.has(call)) continue;
         if (call.status !== 'running') finished.add(call);
-        const file = record.folder.within('stages', call.files.log);
+        const file = pathOf(record.ref, { kind: 'call', path: call.files.log });
         const reader = readers.get(file) ?? { offset: 0, decoder: new StringDecoder('utf8') };
         readers.set(file, reader);
         for (

@@ -1,12 +1,18 @@
-import { type AgentInfo, listAgents, probeAgents } from '../core/agents/detect';
-import { openAgents } from '../core/agents/open';
-import type { Agents } from '../core/agents/registry';
-import { allowCommands, preferencesFile, saveDefaultAgent, withholdVariables } from '../core/config/preferences';
 import { UserError } from '../core/errors';
 import { realPath } from '../core/files';
-import { initProject, switchStarters } from '../core/starters';
-import { currentProject } from './locate';
-import { wantedAgent } from './options';
+import { currentProject } from '../core/service/locate';
+import type { AgentInfo, Project } from '../core/service/model';
+import { wantedAgent } from '../core/service/prompts';
+import {
+  allowCommands,
+  initProject,
+  listAgents,
+  preferencesFile,
+  requireAgent,
+  saveDefaultAgent,
+  switchStarters,
+  withholdVariables,
+} from '../core/service/setup';
 import { answer, answerJson, canAsk, EXIT, nearby, question, say } from './terminal';
 
 export function init(): number {
@@ -40,10 +46,10 @@ async function choose(choices: readonly AgentInfo[]): Promise<string | undefined
 }
 
 /** `--agent`, then the environment, then the user's default, then a question. */
-export async function chooseAgent(agents: Agents, given: string | undefined): Promise<string> {
-  const name = wantedAgent(given, agents.preferences);
-  if (name) return agents.get(name).name;
-  const found = listAgents(agents).filter(({ available }) => available);
+export async function chooseAgent(project: Project, given: string | undefined): Promise<string> {
+  const name = wantedAgent(project, given);
+  if (name) return name;
+  const found = (await listAgents({ root: project.root }, false)).agents.filter(({ available }) => available);
   const chosen = canAsk() ? await choose(found) : undefined;
   if (!chosen)
     throw new UserError(
@@ -63,21 +69,16 @@ async function offerToWithhold(variables: readonly string[]): Promise<void> {
 
 export async function onboarding(options: { agent?: string; json?: boolean }): Promise<number> {
   const root = currentProject();
-  const agents = openAgents(root);
-  const infos = (await probeAgents(agents)).filter(({ name }) => name !== 'vscode');
+  const infos = (await listAgents({ root }, true)).agents.filter(({ name }) => name !== 'vscode');
   if (options.json) answerJson(infos);
   else answer(infos.map(describeAgent).join('\n'));
-  const chosen = options.agent
-    ? agents.get(options.agent).name
-    : canAsk() && !options.json
-      ? await choose(infos.filter(({ available }) => available))
-      : undefined;
+  const asks = !options.agent && canAsk() && !options.json;
+  const chosen = asks ? await choose(infos.filter(({ available }) => available)) : options.agent;
   if (!chosen) {
     say('To set the default agent: crewdeck onboarding --agent NAME');
     return EXIT.done;
   }
-  const missing = agents.whyMissing(agents.get(chosen));
-  if (missing) throw new UserError(`${missing.message} ${missing.advice}`);
+  requireAgent({ root }, chosen);
   saveDefaultAgent(chosen);
   say(`The default agent is now ${chosen}, in ${preferencesFile()}.`);
   for (const file of switchStarters(root, chosen)) say(`Switched ${nearby(file)} from the mock to ${chosen}.`);

@@ -1,12 +1,17 @@
 import * as path from 'node:path';
 import { createInterface } from 'node:readline';
 import { styleText } from 'node:util';
+import { UserError } from '../core/errors';
 import { isInside } from '../core/files';
 
 export const EXIT = { done: 0, failed: 1, usage: 2, paused: 3, cancelled: 130 } as const;
 
 /** The command line was wrong, as opposed to the work. */
-export class UsageError extends Error {}
+export class UsageError extends UserError {
+  constructor(message: string) {
+    super(message, 'bad_usage');
+  }
+}
 
 const REPEAT_MILLISECONDS = 200;
 
@@ -91,7 +96,7 @@ function singleQuoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** A path as one word for a shell. */
+/** A path or a name as one word for a shell. */
 export function quoted(word: string): string {
   return /^[\w./:\\-]+$/.test(word) ? word : singleQuoted(word);
 }

@@ -1,20 +1,9 @@
-import { existsSync } from 'node:fs';
-import * as path from 'node:path';
-import { writeNew } from '../core/files';
-import { loadUserCommands, renderUserCommand, type UserCommand } from '../core/plan/user-commands';
-import { projectPath } from '../core/project';
+import { currentProject } from '../core/service/locate';
+import type { UserCommand } from '../core/service/model';
+import { commandTurn, loadUserCommands, writeSampleCommand as writeSample } from '../core/service/prompts';
 import { didYouMean } from '../core/text';
-import { currentProject } from './locate';
 import type { AskOptions } from './options';
 import { answer, EXIT, nearby, say, UsageError } from './terminal';
-
-const SAMPLE = `---
-description: Plan the fixes that a file needs
-vars: [file, focus]
-plan: true
----
-Review $file for bugs, and plan their fixes. $focus
-`;
 
 function load(reserved: readonly string[]): UserCommand[] {
   const { commands, warnings } = loadUserCommands(currentProject(), reserved);
@@ -31,12 +20,9 @@ export function listUserCommands(reserved: readonly string[]): number {
 }
 
 export function writeSampleCommand(): number {
-  const file = path.join(projectPath(currentProject(), 'commands'), 'review.md');
-  if (existsSync(file)) say(`${nearby(file)} is already there. Nothing was changed.`);
-  else {
-    writeNew(file, SAMPLE);
-    answer(`Wrote ${nearby(file)}`);
-  }
+  const { file, wrote } = writeSample(currentProject());
+  if (wrote) answer(`Wrote ${nearby(file)}`);
+  else say(`${nearby(file)} is already there. Nothing was changed.`);
   return EXIT.done;
 }
 
@@ -55,6 +41,6 @@ export async function runUserCommand(
 ): Promise<number> {
   if (options.prompt !== undefined)
     throw new UsageError(`'${command.name}' has its own prompt. Give it arguments instead of --prompt.`);
-  const { agent, effort, plan } = command;
-  return (await import('./ask')).ask([renderUserCommand(command, args)], { agent, effort, plan, ...options });
+  const { request, ...settings } = commandTurn(command, args, { flags: options });
+  return (await import('./ask')).ask([request], { ...options, ...settings });
 }

@@ -4,6 +4,7 @@ import * as path from 'node:path';
 import { describeError, errorCode, UserError } from './errors';
 import { megabytes } from './limits';
 
+const CHUNK_BYTES = 1 << 20;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export class FileNotFound extends UserError {
@@ -73,6 +74,21 @@ export function readRange(file: string, start: number, end: number): Buffer {
   try {
     const bytes = Buffer.allocUnsafe(Math.max(0, end - start));
     return bytes.subarray(0, fs.readSync(descriptor, bytes, 0, bytes.length, start));
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** Part of a file, or all of it, without holding more than a chunk. Each chunk is overwritten by the next. */
+export function* readChunks(file: string, start = 0, end = Infinity): Generator<Buffer> {
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    const last = Math.min(end, fs.fstatSync(descriptor).size);
+    const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(last - start, CHUNK_BYTES)));
+    for (let at = start, read = 1; read && at < last; at += read) {
+      read = fs.readSync(descriptor, buffer, 0, Math.min(buffer.length, last - at), at);
+      yield buffer.subarray(0, read);
+    }
   } finally {
     fs.closeSync(descriptor);
   }

@@ -1,8 +1,15 @@
 import { createHash } from 'node:crypto';
+import { readChunks } from './files';
 import { slug } from './text';
 
 export function sha256(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex');
+}
+
+export function sha256OfFile(file: string): string {
+  const hash = createHash('sha256');
+  for (const chunk of readChunks(file)) hash.update(chunk);
+  return hash.digest('hex');
 }
 
 export function shortHash(text: string): string {

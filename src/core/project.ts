@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { isInside, listFolder, realPath, writeNew } from './files';
+import { isInside, listFolder, posixRelative, realPath, writeNew } from './files';
 
 export const HOME_FOLDER = '.crewplane';
 export const WORKFLOW_SUFFIX = '.task.md';
@@ -51,6 +51,13 @@ export function findProjectRoot(start: string, boundary?: string): string {
 export function rootOfConfig(configFile: string): string {
   const folder = path.dirname(configFile);
   return realPath(path.basename(folder) === HOME_FOLDER ? path.dirname(folder) : folder);
+}
+
+/** The config's path from the root, unless it is the project's own, which a request leaves unnamed. */
+export function otherConfig(root: string, file: string | undefined): string | undefined {
+  if (file === undefined) return undefined;
+  const isOwn = fs.existsSync(file) && realPath(file) === realPath(projectPath(root, 'config.yml'));
+  return isOwn ? undefined : posixRelative(root, realPath(file));
 }
 
 export function topLevelWorkflows(root: string): string[] {

@@ -33,6 +33,10 @@ export function redactArguments(args: readonly string[]): string[] {
   return splitArguments(args).map(({ shown, value }) => (value === undefined ? shown : shown + MASK));
 }
 
+export function showCommand(command: string | readonly string[]): string {
+  return typeof command === 'string' ? command : redactArguments(command).join(' ');
+}
+
 function inJson(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }

@@ -69,7 +69,7 @@ export async function continueInTerminal(
   const {
     command: [shellPath, ...shellArgs],
     path,
-  } = await engine.worker.resumeCommand(projectAt(root), agent, sessionId ?? '');
+  } = await engine.worker.sessionCommand(projectAt(root), agent, sessionId ?? '');
   vscode.window
     .createTerminal({ name: agent, shellPath, shellArgs, cwd: root, env: { PATH: path }, isTransient: true })
     .show();

@@ -30,7 +30,7 @@ export class Engine {
   closing = false;
 
   private connection: { thread: Worker; remote: Remote } | undefined;
-  private readonly jobs = new Map<JobId, { listener: JobListener; done: Promise<unknown>; run?: RunRef }>();
+  private readonly jobs = new Map<JobId, { listener: JobListener; done: Promise<unknown> }>();
   private jobCount = 0;
 
   constructor(
@@ -58,11 +58,6 @@ export class Engine {
     }
   }
 
-  /** A run's journal says that it paused a moment before its job lets go of the lock. */
-  async whenIdle({ key }: RunRef): Promise<void> {
-    await Promise.allSettled([...this.jobs.values()].filter(({ run }) => run?.key === key).map(({ done }) => done));
-  }
-
   /** Lets runs record their end. Whatever is left when the thread goes, the watchdog ends. */
   async close(): Promise<void> {
     this.closing = true;
@@ -79,11 +74,7 @@ export class Engine {
     const host: HostApi = {
       askConsent: (root, consent) => askConsent(this.context.workspaceState, root, consent),
       askToResume,
-      runStarted: (job, run) => {
-        const entry = this.jobs.get(job);
-        if (entry) entry.run = run;
-        entry?.listener.onRunStarted?.(run);
-      },
+      runStarted: (job, run) => this.jobs.get(job)?.listener.onRunStarted?.(run),
       agentEvents: (job, events) => this.jobs.get(job)?.listener.onAgentEvents?.(events),
       runChanged: (run, events, state) => this.runChanges.fire({ run, events, state }),
       projectChanged: (root) => this.projectChanges.fire(root),
@@ -104,7 +95,7 @@ export class Engine {
           this.closing
             ? new vscode.CancellationError()
             : new Error(
-                "Crewdeck's worker stopped unexpectedly. Its agents were ended, and finished stages are kept: run again to resume.",
+                "Crewdeck's worker stopped unexpectedly. Its agents were ended, and finished stages are kept: resume the run to go on.",
               ),
         ),
       );

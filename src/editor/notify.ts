@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
-import { callsForSetUp } from '../core/agents/setup-advice';
+import { type FailureCode, needsAgentSetup } from '../core/failure';
 import { clip } from '../core/text';
+import type { WorkerErrorCause } from '../protocol/worker';
 
 export type Choices = Record<string, (() => unknown) | false | undefined>;
 
@@ -15,6 +16,11 @@ export function inert(text: string): string {
   return clip(text, 1000).replaceAll('](', '] (');
 }
 
+/** Pickers, lenses and the status bar draw `$(name)` as an icon. */
+export function withoutIcons(text: string): string {
+  return text.replaceAll('$(', '\\$(');
+}
+
 /** Shows a notification whose buttons are the keys of `choices`. Nothing waits for the user to notice it. */
 export function notify(level: keyof typeof SHOW, message: string, choices: Choices = {}): void {
   const labels = Object.keys(choices).filter((label) => choices[label]);
@@ -23,6 +29,11 @@ export function notify(level: keyof typeof SHOW, message: string, choices: Choic
     if (chosen) return reportErrors(chosen);
     return undefined;
   });
+}
+
+/** The button for a failure that setting up an agent would mend. */
+export function setUpChoice(code: FailureCode | undefined): Choices {
+  return { 'Set Up Agents': needsAgentSetup(code) && (() => vscode.commands.executeCommand('crewdeck.setUpAgents')) };
 }
 
 let log: vscode.LogOutputChannel | undefined;
@@ -37,11 +48,10 @@ export async function reportErrors(work: () => unknown): Promise<void> {
     await work();
   } catch (error) {
     if (error instanceof vscode.CancellationError) return;
-    log?.error(error instanceof Error ? String(error.cause ?? error.stack) : String(error));
-    const message = error instanceof Error ? error.message : String(error);
-    notify('error', message, {
-      'Set Up Agents': callsForSetUp(message) && (() => vscode.commands.executeCommand('crewdeck.setUpAgents')),
-    });
+    const { message, stack, cause } = error instanceof Error ? error : new Error(String(error));
+    const fromWorker: Partial<WorkerErrorCause> = Object(cause);
+    log?.error(fromWorker.stack ?? stack ?? message);
+    notify('error', message, setUpChoice(fromWorker.code));
   }
 }
 

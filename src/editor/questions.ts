@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Consent } from '../core/agents/consent';
+import type { ConsentAnswer, ResumeQuestion } from '../core/service/client';
 import { listSome } from '../core/text';
-import type { ConsentAnswer, ResumeQuestion } from '../protocol/worker';
 
 const MOST_REMEMBERED = 200;
 
@@ -9,7 +9,7 @@ const MOST_REMEMBERED = 200;
 export async function askConsent(
   memory: vscode.Memento,
   root: string,
-  { commands, bypasses, billing, digest }: Consent,
+  { commands, bypasses, billing, digest, digestWithoutBilling }: Consent,
 ): Promise<ConsentAnswer> {
   const agreed = memory.get<string[]>('consents', []);
   if (agreed.includes(root + digest)) return 'run';
@@ -26,9 +26,10 @@ export async function askConsent(
     'Run',
     ...(billing.length ? [without] : []),
   );
-  if (choice !== 'Run') return choice ? 'withhold' : 'cancel';
-  await memory.update('consents', [...agreed, root + digest].slice(-MOST_REMEMBERED));
-  return 'run';
+  if (!choice) return 'cancel';
+  const agreedTo = choice === 'Run' ? digest : digestWithoutBilling;
+  await memory.update('consents', [...agreed, root + agreedTo].slice(-MOST_REMEMBERED));
+  return choice === 'Run' ? 'run' : 'withhold';
 }
 
 export async function askToResume({ runId, changed, stages }: ResumeQuestion): Promise<boolean | undefined> {

@@ -67,7 +67,7 @@ export function settings(root?: string): vscode.WorkspaceConfiguration {
   return vscode.workspace.getConfiguration('crewdeck', root === undefined ? undefined : uriOf(root));
 }
 
-export function projectAt(root: string): ProjectRef {
+export function projectAt(root: string): Required<ProjectRef> {
   const config = settings(root);
   const preferences = {
     defaultAgent: config.get<string>('defaultAgent'),

@@ -1,6 +1,8 @@
-import type { ChangeSet, RunEvent } from '../core/records/events';
+import type { RunEvent } from '../core/records/events';
 import type { RunState, StageState } from '../core/records/state';
 import type { StageChanges } from '../core/run/changes/changes';
+import type { RecordFile } from '../core/service/history';
+import type { ChangeSet } from '../core/workspace/project-folder';
 import type { PanelAction } from './panel-actions';
 
 export interface GraphNode {
@@ -18,8 +20,7 @@ export interface Layout {
   edges: { from: string; to: string; via: [number, number][] }[];
 }
 
-/** A file of a run: one that its journal names, or a stage's result. */
-export type RecordFile = { kind: 'call' | 'generated'; path: string } | { kind: 'output' | 'findings'; stage: string };
+export type { RecordFile };
 
 export interface Window {
   /** A byte offset, or `end` for the last part. */
@@ -52,7 +53,9 @@ export type WireState = Omit<RunState, 'stages' | 'changeSets'> & {
 };
 
 export function toWire(state: RunState): WireState {
-  return { ...state, stages: [...state.stages.values()], changeSets: [...state.changeSets] };
+  // The panel has no use for the inputs' texts, which can be large.
+  const request = { ...state.request, inputs: undefined };
+  return { ...state, request, stages: [...state.stages.values()], changeSets: [...state.changeSets] };
 }
 
 export function fromWire(state: WireState): RunState {

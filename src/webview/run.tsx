@@ -1,7 +1,15 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { describeProgress, describeSpent, describeStage, elapsed, runWord, stageWord } from '../core/records/describe';
-import { type RunState, spentBy, waitingGates } from '../core/records/state';
+import {
+  describeProgress,
+  describeSpent,
+  describeStage,
+  runTime,
+  runTitle,
+  runWord,
+  stageWord,
+} from '../core/records/describe';
+import { canResume, canStop, type RunState, spentBy, waitingGates } from '../core/records/state';
 import { iconOfStage, RUN_ICONS } from '../protocol/icons';
 import { Badge, Button, Callout, Icon } from './controls';
 import { Graph } from './graph/graph';
@@ -10,11 +18,10 @@ import { Stage } from './stage/stage';
 import { Timeline } from './timeline';
 
 function MainAction({ run }: { run: RunState }): JSX.Element | null {
-  if (!trusted.value) return null;
-  if (run.status === 'running') return <Button label="Stop" does={{ do: 'stop' }} />;
-  if (!run.identity || (run.status === 'paused' && waitingGates(run).length)) return null;
-  if (run.pause?.reason === 'budget') return <Button primary label="Raise Budget…" does={{ do: 'raiseBudget' }} />;
-  return run.status === 'succeeded' ? (
+  if (run.status === 'running' || !run.identity || (run.status === 'paused' && waitingGates(run).length)) return null;
+  if (run.pause?.budget) return <Button primary label="Raise Budget…" does={{ do: 'raiseBudget' }} />;
+  const isDone = run.status === 'succeeded' && ![...run.stages.values()].some(({ outdated }) => outdated);
+  return isDone || !canResume(run) ? (
     <Button label="Run Again" does={{ do: 'runAgain' }} />
   ) : (
     <Button primary={run.status !== 'failed'} label="Resume" does={{ do: 'resume' }} />
@@ -27,10 +34,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
   const stages = [...run.stages.values()];
   const sets = [...run.changeSets.values()];
   const idle = trusted.value && run.status !== 'running';
-  const time =
-    run.status === 'interrupted'
-      ? ''
-      : elapsed({ startedAt: run.lastStartedAt - run.earlierMilliseconds, endedAt: run.endedAt }, now.value);
+  const time = runTime(run, now.value);
   const nodes = stages.map((each) => ({
     id: each.id,
     needs: each.needs,
@@ -41,15 +45,16 @@ export function Run({ run }: { run: RunState }): JSX.Element {
     detail: each.mock ? `${stageWord(each)} · mock` : describeStage(each, now.value).split(' · ', 2).join(' · '),
   }));
   const notes = [
-    run.pause?.reason === 'budget' && run.pause.message,
+    run.pause?.reason !== 'gate' && run.pause?.message,
     ...run.notices.slice(-3).map(({ message }) => message),
   ].filter(Boolean);
   return (
     <main>
       <header class="row run-header">
         <Icon {...RUN_ICONS[run.status]} />
-        <h1>{run.name}</h1>
+        <h1 title={`${run.workflow} · ${run.id}`}>{runTitle(run)}</h1>
         {run.mock && <Badge title="No agent was called. The answers are made up.">mock</Badge>}
+        {run.background && canStop(run) && <Badge title="It goes on when this window closes.">background</Badge>}
         {run.planOnly && <Badge>plan only</Badge>}
         <span class="muted grow">
           <span role="status">{`${runWord(run)} · ${describeProgress(run)}`}</span>
@@ -74,7 +79,8 @@ export function Run({ run }: { run: RunState }): JSX.Element {
           )}
           {trusted.value && <Button icon="export" label="Export a Report" does={{ do: 'exportReport' }} />}
           {run.identity && <Button icon="file-code" label="Open the Workflow" does={{ do: 'openWorkflow' }} />}
-          <MainAction run={run} />
+          {trusted.value && canStop(run) && <Button label="Stop" does={{ do: 'stop' }} />}
+          {trusted.value && <MainAction run={run} />}
         </span>
       </header>
       {run.status === 'failed' && !stages.some(({ status }) => status === 'failed') && (

@@ -1,5 +1,5 @@
 import { coordGreedy, decrossTwoLayer, graphStratify, layeringLongestPath, sugiyama, twolayerAgg } from 'd3-dag';
-import { Topology } from '../core/workflow/order';
+import { Topology } from '../core/service/language';
 import { type GraphNode, type Layout, NODE_SIZE } from '../protocol/panel';
 
 const GAP = { along: 44, across: 16 };

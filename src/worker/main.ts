@@ -1,14 +1,17 @@
 import { parentPort } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
-import { connectEditorModel } from '../core/agents/adapters/editor-model';
-import { describeError, UserError } from '../core/errors';
-import type { HostApi, JobId, WorkerApi } from '../protocol/worker';
+import { failureFrom, UserError } from '../core/errors';
+import * as changes from '../core/service/changes';
+import * as history from '../core/service/history';
+import * as language from '../core/service/language';
+import * as plans from '../core/service/plans';
+import * as prompts from '../core/service/prompts';
+import * as setup from '../core/service/setup';
+import type { HostApi, JobId, WorkerApi, WorkerErrorCause } from '../protocol/worker';
 import { cancel } from './jobs';
-import { languageApi } from './language';
-import { plansApi } from './plans';
+import { planCallsApi } from './plans';
 import { recordsApi } from './records';
 import { runsApi } from './runs';
-import { setupApi } from './setup';
 
 const modelListeners = new Map<JobId, (text: string) => void>();
 let modelJobs = 0;
@@ -23,29 +26,33 @@ const host = createBirpc<HostApi, object>(functions, {
 });
 
 const api: WorkerApi = {
-  ...languageApi,
+  ...changes,
+  ...history,
+  ...language,
+  ...plans,
+  ...prompts,
+  ...setup,
   ...runsApi(host),
   ...recordsApi(host),
-  ...plansApi(host),
-  ...setupApi,
+  ...planCallsApi(host),
+  layOut: async (nodes) => (await import('./layout')).layOut(nodes),
   cancel,
   modelText: (job, text) => modelListeners.get(job)?.(text),
 };
 
-// Only an error's message crosses between threads, so the advice is added to it on this side.
 for (const [name, call] of Object.entries<(...args: unknown[]) => unknown>(Object(api))) {
   Reflect.set(functions, name, async (...args: unknown[]) => {
     try {
       return await call(...args);
     } catch (error) {
-      throw new Error(describeError(error), {
-        cause: error instanceof Error && !(error instanceof UserError) ? error.stack : undefined,
-      });
+      const { code, message } = failureFrom(error);
+      const stack = error instanceof Error && !(error instanceof UserError) ? error.stack : undefined;
+      throw new Error(message, { cause: { code, stack } satisfies WorkerErrorCause });
     }
   });
 }
 
-connectEditorModel(async (request, onText, signal) => {
+setup.connectEditorModel(async (request, onText, signal) => {
   const job = ++modelJobs;
   modelListeners.set(job, onText);
   signal.addEventListener('abort', () => void host.cancelModel(job));

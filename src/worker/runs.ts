@@ -1,38 +1,24 @@
-import { consentFor } from '../core/agents/consent';
-import { openAgents } from '../core/agents/open';
-import { announceSaves } from '../core/records/saves';
-import { changesOf } from '../core/run/changes/changes';
-import { applyWorktree, undoChanges } from '../core/run/changes/undo';
-import { consentForRun } from '../core/run/consent';
-import { type RunHooks, runWorkflow } from '../core/run/engine';
-import { answerGate, editOutput, requestStop } from '../core/run/intervene';
-import { type Loaded, loadForRun } from '../core/run/load';
-import { previewRun } from '../core/run/reuse/preview';
-import { turnAsRun } from '../core/run/turn';
-import { InvalidFile } from '../core/syntax/problems';
-import type { JobId, RunEnd, RunsApi } from '../protocol/worker';
-import { asJob, type Host, withConsent } from './jobs';
-import { openRecord } from './records';
+import type { Client, RunOutcome } from '../core/service/client';
+import { stop } from '../core/service/control';
+import { InvalidFile } from '../core/service/model';
+import { consentedProject } from '../core/service/plan-calls';
+import { answer, previewStart, resume, start } from '../core/service/runs';
+import { takeTurn } from '../core/service/turns';
+import type { JobId, ProjectRef, RunEnd, RunsApi } from '../protocol/worker';
+import { asJob, type Host } from './jobs';
 
 export function runsApi(host: Host): RunsApi {
-  function start(job: JobId, consented: () => Promise<Loaded | undefined>, turn?: RunHooks['turn']): Promise<RunEnd> {
+  function asRunJob(job: JobId, { root }: ProjectRef, work: (client: Client) => Promise<RunOutcome>): Promise<RunEnd> {
     return asJob(job, async (signal) => {
       try {
-        const loaded = await consented();
-        if (!loaded) return { kind: 'called off' };
-        const outcome = await runWorkflow(loaded, {
+        const outcome = await work({
           signal,
-          turn,
+          askConsent: (consent) => host.askConsent(root, consent),
           askToResume: host.askToResume,
-          onStart: ({ root, key }) => void host.runStarted(job, { root, key }),
+          isAttending: () => true,
+          onStart: (run) => void host.runStarted(job, run),
         });
-        return outcome.kind === 'called off'
-          ? outcome
-          : {
-              kind: outcome.kind,
-              run: { root: outcome.folder.root, key: outcome.folder.key },
-              status: outcome.state.status,
-            };
+        return 'state' in outcome ? { kind: outcome.kind, run: outcome.run, status: outcome.state.status } : outcome;
       } catch (error) {
         if (error instanceof InvalidFile) return { kind: 'invalid', problems: error.problems };
         throw error;
@@ -41,27 +27,26 @@ export function runsApi(host: Host): RunsApi {
   }
 
   return {
-    run: (job, request) => start(job, () => withConsent(host, request.root, () => loadForRun(request), consentForRun)),
-    ask(job, { root, preferences }, turn) {
-      const load = (): Loaded => turnAsRun(openAgents(root, preferences), turn);
-      return start(job, () => withConsent(host, root, load, ({ agents }) => consentFor(agents, [turn.agent])), {
-        onEvent: () => undefined,
-      });
-    },
-    async previewRun(request) {
+    start: (job, project, request, options) =>
+      asRunJob(job, project, (client) => start(project, request, options, client)),
+    resume: (job, project, key, options) => asRunJob(job, project, (client) => resume(project, key, options, client)),
+    answer: (job, project, key, gate, reply) =>
+      asRunJob(job, project, (client) => answer(project, key, gate, reply, client)),
+    ask: (job, ref, turn) =>
+      asRunJob(job, ref, async (client) => {
+        const project = await consentedProject(ref, turn.agent, 'edit', client);
+        const request = { ...turn, context: [], plan: false, explore: true };
+        const run = project && (await takeTurn(project, request, { ...client, onEvent: () => undefined })).run;
+        return run ? { kind: 'ran', run: run.ref, state: run.state } : { kind: 'called off' };
+      }),
+    async previewStart(project, request) {
       try {
-        return await previewRun(loadForRun(request, { missingPrograms: 'ignore' }));
+        return await previewStart(project, request);
       } catch {
         // The lenses then say nothing of reuse; a real run reports the cause.
         return undefined;
       }
     },
-    stop: (run) => requestStop(openRecord(run)),
-    answerGate: (run, stage, approved, note, attempt) => answerGate(openRecord(run), stage, approved, note, attempt),
-    editOutput: (run, stage, text) => editOutput(openRecord(run), stage, text),
-    announceSaves,
-    changes: (run, stage) => changesOf(openRecord(run), stage),
-    undo: (run, request) => undoChanges(openRecord(run), request),
-    applyWorktree: (run, stage, unsaved) => applyWorktree(openRecord(run), stage, unsaved),
+    stop: async (run) => void (await stop(run)),
   };
 }

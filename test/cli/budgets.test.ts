@@ -53,7 +53,7 @@ describe('budgets', () => {
 
   it('counts the minutes of work, and not those of waiting', () => {
     const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
-    const state = reduce(initialState({ startedAt: 0 }, []), [
+    const state = reduce(initialState({ startedAt: 0 }, {}, {}), [
       { event_type: 'workflow_started', timestamp: ago(5000) },
       { event_type: 'workflow_paused', reason: 'gate', message: '', timestamp: ago(4990) },
       { event_type: 'workflow_started', kept: [], timestamp: ago(20) },

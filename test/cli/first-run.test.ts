@@ -3,12 +3,6 @@ import { MAIN, Project, stage, workflow } from '../support/project';
 
 // Nothing here needs a shell, so this also runs on Windows.
 describe('the first run', () => {
-  it('says to go on with --mock only where that was asked for', async () => {
-    const project = new Project({ [MAIN]: workflow([stage('one'), { id: 'ok', mode: 'gate', needs: ['one'] }]) });
-    assert.match((await project.cli(['run'])).stderr, /go on with: crewdeck run \S+\n/);
-    assert.match((await project.cli(['run', '--mock', '--force'])).stderr, /go on with: crewdeck run \S+ --mock\n/);
-  });
-
   it('finds a workflow by its name, and takes the latest run where none is named', async () => {
     const project = new Project({
       [MAIN]: workflow([stage('one')]),

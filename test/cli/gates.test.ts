@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { RunRecord } from '../../src/core/records/history';
 import { appendEvent } from '../../src/core/records/journal';
-import { runWorkflow } from '../../src/core/run/engine';
-import { answerGate } from '../../src/core/run/intervene';
-import { loadForRun } from '../../src/core/run/load';
+import { RunRecord } from '../../src/core/records/record';
+import { answerGate } from '../../src/core/service/control';
 import { ANSWER, Crew, gate, HANG, step, turns, waitFor } from '../support/crew';
-import { CLI, MAIN, stage, until } from '../support/project';
+import { MAIN, stage, until } from '../support/project';
+import { runHere } from '../support/service';
+import { CHOICE, onTerminal } from '../support/terminal';
 
 const signoff = (more = {}) => [step('plan'), gate('ok', ['plan'], more), step('build', ['ok'])];
 const BACK = { send_back: { to: 'plan', max: 2 } };
@@ -91,7 +90,7 @@ describe('gates', () => {
     const crew = new Crew(signoff(BACK), { scripts: { 'a@plan': turns(ANSWER, 'exit 1', 'exit 1', ANSWER) } });
     await crew.run(3, ['a@plan']);
     await crew.run(3, [], '--from', 'ok');
-    assert.match(await crew.expect(0, 'approve', crew.runKeys()[0], 'ok'), /is newer/);
+    assert.equal(crew.runKeys().length, 1);
     await crew.expect(0, 'reject', 'latest', 'ok', '-m', 'Use a queue');
     await crew.run(1, ['a@plan']);
     assert.equal(crew.has(crew.record('plan-result.md', 'results')), false);
@@ -107,8 +106,8 @@ describe('gates', () => {
     await crew.expect(0, 'reject', 'latest', 'ok');
     await crew.run(3, ['a@plan']);
     const record = RunRecord.open(crew.root, crew.runKeys()[0]);
-    assert.throws(() => answerGate(record, 'ok', true, '', 1), /opened again/);
-    appendEvent(record.folder, 'Test', {
+    assert.throws(() => answerGate(record.ref, 'ok', { approved: true, note: '', attempt: 1 }), /opened again/);
+    appendEvent(record, {
       event_type: 'gate_answered',
       node_id: 'ok',
       approved: true,
@@ -121,9 +120,8 @@ describe('gates', () => {
   it('takes an answer that comes just as the paused run goes on', async () => {
     const crew = new Crew([stage('plan'), gate('ok', ['plan'])]);
     await crew.run(3, []);
-    const outcome = await runWorkflow(loadForRun({ root: crew.root, file: crew.path(MAIN) }), {
-      signal: new AbortController().signal,
-      onStart: (folder) => answerGate(RunRecord.open(crew.root, folder.key), 'ok', true, 'Just in time'),
+    const outcome = await runHere(crew, {
+      onStart: (run) => answerGate(run, 'ok', { approved: true, note: 'Just in time' }),
     });
     assert.equal(outcome.state.status, 'succeeded');
     assert.equal(crew.result('ok'), 'Just in time');
@@ -140,31 +138,7 @@ describe('gates', () => {
   });
 });
 
-// `script` from util-linux gives the command a real pseudo-terminal.
 (process.platform === 'linux' ? describe : describe.skip)('questions on a terminal', () => {
-  function onTerminal(crew: Crew) {
-    const child = spawn('script', ['-qefc', `'${process.execPath}' '${CLI}' run`, '/dev/null'], {
-      cwd: crew.root,
-      env: { ...crew.env, TERM: 'xterm' },
-    });
-    let [screen, read] = ['', 0];
-    child.stdout.setEncoding('utf8').on('data', (text) => {
-      screen += text;
-    });
-    return {
-      done: new Promise((resolve) => child.on('close', resolve)),
-      async shows(text: string) {
-        await until(() => screen.includes(text, read), text);
-        read = screen.indexOf(text, read) + text.length;
-      },
-      async answer(question: string, reply: string) {
-        await this.shows(question);
-        child.stdin.write(reply);
-      },
-    };
-  }
-  const CHOICE = 'decide later: ';
-
   it('shows the text and the changes, and takes a rejection and then an approval', async () => {
     const crew = new Crew(signoff(BACK), { scripts: { 'a@plan': `echo $turn > plan.txt; ${ANSWER}` } });
     const terminal = onTerminal(crew);

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import { RunRecord } from '../../src/core/records/history';
+import { RunRecord } from '../../src/core/records/record';
 import { announceSaves } from '../../src/core/records/saves';
-import { editOutput } from '../../src/core/run/intervene';
+import { editOutput } from '../../src/core/run/edit-output';
 import { ANSWER, Crew, command, HANG, step, turns, waitFor } from '../support/crew';
 import { MAIN, until } from '../support/project';
 
@@ -176,7 +176,7 @@ describe('resume', () => {
     const crew = new Crew([step('one')]);
     await crew.run(0, ['a@one']);
     await crew.run(0, ['a@one'], '--force');
-    crew.edit(crew.record('manifests/run.json'), '"crewdeck_format": 1', '"crewdeck_format": 99');
+    crew.edit(crew.record('manifests/run.json'), '"crewdeck_format": 2', '"crewdeck_format": 99');
     await crew.run(0, ['a@one'], '--force');
     fs.truncateSync(crew.path(crew.record('manifests/run.json')), 40);
     assert.match(await crew.run(0, []), /Identical context detected/);

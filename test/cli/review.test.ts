@@ -97,7 +97,7 @@ describe('review loops', () => {
       scripts: { 'b@work': `echo edited > app.txt; touch ${STAGE_FOLDER}/notes.txt; ${APPROVE}` },
     });
     const said = await crew.run(0, ROUND);
-    assert.match(said, /A reviewer changed the project's files: app\.txt/);
+    assert.match(said, /files changed while b reviewed: app\.txt/);
     assert.match(said, /own files changed.*work\/notes\.txt/);
     assert.equal(statusOf(crew).artifact_drift_warning_count, 1);
   });

@@ -1,8 +1,6 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import * as path from 'node:path';
-import { RunRecord } from '../../src/core/records/history';
-import { requestStop } from '../../src/core/run/intervene';
 import { ANSWER, APPROVE, Crew, command, gate, HANG, loop, OBJECT, step, turns } from '../support/crew';
 import { Project, until } from '../support/project';
 
@@ -70,7 +68,7 @@ describe('results', () => {
     const run = JSON.parse(crew.read(crew.record('manifests/run.json')));
     assert.deepEqual(
       [run.crewdeck_format, run.status, run.workflow_identity],
-      [1, 'succeeded', '.crewplane/workflows/main.task.md'],
+      [2, 'succeeded', '.crewplane/workflows/main.task.md'],
     );
     assert.equal(crew.git('status', '--porcelain'), '');
   });
@@ -132,7 +130,7 @@ describe('a run', () => {
     const { done } = crew.start(['run']);
     await until(() => crew.has('../a@one.1'));
     assert.match(await crew.expect(1, 'run', '--force'), /already holds the lock/);
-    requestStop(RunRecord.open(crew.root, crew.runKeys()[0]));
+    await crew.expect(0, 'stop', 'latest');
     assert.equal((await done).code, 130);
     assert.equal(JSON.parse(crew.read(crew.record('manifests/run.json'))).cancel_reason, 'ui_stop_requested');
   });

@@ -9,12 +9,15 @@ describe('crewdeck runs', () => {
     for (let count = 0; count < 3; count++) await crew.expect(0, 'run', '--force');
     const [first, second, third] = crew.runKeys();
     crew.edit(crew.record('manifests/run.json'), '"started_at": "', '"started_at": "never');
+    // The journal stands in for a manifest that is lost.
+    assert.equal((await crew.latestRun()).run_key, third);
+    crew.write({ [crew.record('logs/events.ndjson')]: '' });
     const listed = JSON.parse((await crew.cli(['runs', 'list', '--json'])).stdout);
     assert.deepEqual(
       listed.map((run) => run.run_key),
       [second, first],
     );
-    assert.match(await crew.expect(1, 'runs', 'show', third), /cannot be read/);
+    assert.match(await crew.expect(1, 'runs', 'show', third), /missing or corrupt/);
     assert.match(await crew.expect(1, 'runs', 'show', 'test--'), /Several runs match/);
     assert.equal(
       await crew.expect(0, 'runs', 'open', listed[1].run_id, '--results'),

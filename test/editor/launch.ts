@@ -100,7 +100,7 @@ export class Editor {
     );
     // Leaving the page properly lets its extension host end, where closing would keep it waiting for a reconnection.
     page.on('dialog', (dialog) => dialog.accept());
-    return { page, close: () => page.goto('about:blank').finally(() => context.close()) };
+    return { page, close: async () => page.isClosed() || page.goto('about:blank').finally(() => context.close()) };
   }
 
   /** Crewdeck's output channel and the extension host's own log, from the newest window. */

@@ -40,7 +40,7 @@ describe('recorded transcripts', () => {
   for (const entry of Object.values(index).find(Array.isArray)) {
     it(`${entry.file} gives ${entry.outcome}`, async () => {
       const { answer, failure, usage, events, edited, session } = await replay(entry);
-      assert.equal(failure?.kind, FAILURES[entry.outcome], failure?.message);
+      assert.equal(failure?.code, FAILURES[entry.outcome], failure?.message);
       if (!failure) {
         assert.equal(answer, entry.answer);
         assert.ok(session.id);
@@ -57,7 +57,7 @@ describe('recorded transcripts', () => {
         events.some(({ type }) => type === 'denied'),
         entry.file.includes('denied'),
       );
-      if (/(claude|codex)\/quota/.test(entry.file)) assert.match(failure.advice, /^Wait until /);
+      if (/(claude|codex)\/quota/.test(entry.file)) assert.match(failure.remedy, /^Wait until /);
 
       if (entry.file.endsWith('/answer.jsonl')) {
         const streamed = (kind: string) => events.flatMap(({ type, text }) => (type === kind ? text : [])).join('');

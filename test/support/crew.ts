@@ -36,6 +36,10 @@ export const loop = (id: string, more = {}) =>
 export const gate = (id: string, needs: string[], more = {}) => ({ id, mode: 'gate', needs, ...more });
 export const command = (id: string, needs: string[], run, more = {}) => ({ id, mode: 'command', needs, run, ...more });
 
+export const TICKET = { id: 'ticket', mode: 'input', source: '{{file:ticket.md}}' };
+/** The options of a crew whose workflow begins with `TICKET`. */
+export const TICKETS = { front: { inputs: { ticket: 'ticket' } }, files: { 'ticket.md': 'The default ticket' } };
+
 /** Each agent stage's prompt names it and quotes the outputs that it needs. */
 export function crewWorkflow(nodes, prompts = {}, front = {}) {
   const all = nodes
@@ -101,6 +105,23 @@ export class Crew extends Project {
     const said = await this.expect(code, 'run', ...args);
     assert.deepEqual(this.calls(), calls, said);
     return said;
+  }
+
+  /** Like `run`, for `resume`. */
+  async resume(code: number, calls: string[], ...args: string[]) {
+    const said = await this.expect(code, 'resume', ...args);
+    assert.deepEqual(this.calls(), calls, said);
+    return said;
+  }
+
+  async show(run = 'latest') {
+    return JSON.parse((await this.cli(['runs', 'show', run, '--json'])).stdout);
+  }
+
+  /** The processes that own a run now. */
+  owners(): number[] {
+    const locks = this.list('.crewplane/locks').filter((name) => /^run--.*\.lock$/.test(name));
+    return locks.map((name) => JSON.parse(this.read(`.crewplane/locks/${name}/owner.json`)).pid);
   }
 
   runKeys() {

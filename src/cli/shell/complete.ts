@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import * as path from 'node:path';
 import { listFolder, posixRelative, resolveFrom } from '../../core/files';
 import { topLevelWorkflows } from '../../core/project';
-import { EFFORTS } from '../options';
+import { EFFORTS } from '../../core/service/prompts';
 import type { ShellSession } from './session';
 
 function pathsFrom(root: string, typed: string): string[] {
@@ -32,7 +32,7 @@ function candidates(session: ShellSession, line: string): [string[], string] {
     case undefined:
       return among(line ? session.commandNames().map((name) => `/${name}`) : [], line);
     case 'agent':
-      return among(session.agents.names, rest);
+      return among(session.project.agents.names, rest);
     case 'effort':
       return among([...EFFORTS, 'default'], rest);
     case 'cd':

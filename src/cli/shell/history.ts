@@ -1,10 +1,9 @@
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
-import { preferencesFile } from '../../core/config/preferences';
 import { describeError } from '../../core/errors';
 import { readIfPresent } from '../../core/files';
-import { maskBlock } from '../../core/plan/mask';
-import { Masker, secretsInEnvironment } from '../../core/secrets';
+import { withoutSecrets } from '../../core/service/prompts';
+import { preferencesFile } from '../../core/service/setup';
 import { say } from '../terminal';
 
 export const HISTORY_SIZE = 1000;
@@ -14,7 +13,6 @@ export class History {
   /** Oldest first. */
   readonly lines: string[] = [];
   private readonly file = path.join(path.dirname(preferencesFile()), 'history');
-  private readonly masker = new Masker(secretsInEnvironment(process.env));
   private isKept = true;
 
   constructor() {
@@ -26,7 +24,7 @@ export class History {
   }
 
   async add(typed: string): Promise<void> {
-    const line = (await maskBlock({ label: '', text: typed }, this.masker)).block.text.replaceAll('\n', ' ');
+    const line = (await withoutSecrets(typed)).replaceAll('\n', ' ');
     if (line === this.lines.at(-1)) return;
     this.lines.push(line);
     this.onDisk(() => {

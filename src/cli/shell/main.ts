@@ -1,5 +1,5 @@
 import { describeError } from '../../core/errors';
-import { InvalidFile } from '../../core/syntax/problems';
+import { InvalidFile } from '../../core/service/model';
 import { printProblems } from '../problems';
 import { canAsk, EXIT, onStopSignal, paint, say } from '../terminal';
 import { complete } from './complete';

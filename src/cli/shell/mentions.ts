@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { describeError } from '../../core/errors';
 import { isInside, readUserText, realPath, resolveFrom } from '../../core/files';
 import { LIMITS } from '../../core/limits';
-import type { ContextSource } from '../../core/plan/context';
+import type { ContextSource } from '../../core/service/model';
 
 const MENTION = /@(?:"([^"]{1,1000})"|'([^']{1,1000})'|([^\s@]\S{0,1000}|))/g;
 const TRAILING = /[.,;:!?)\]}'"`]$/;

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { withRunOptions } from '../options';
-import { type RunOptions, run } from '../run';
+import { run } from '../run';
+import type { RunFlags } from '../run-flags';
 import type { Question } from '../terminal';
 
 /** `/run` takes what `crewdeck run` takes. In plan mode it only plans. */
@@ -18,7 +19,7 @@ export async function runFromShell(
     if (error instanceof CommanderError) return;
     throw error;
   }
-  const options = command.opts<RunOptions>();
+  const options = command.opts<RunFlags>();
   // A live display would fight with the line editor.
-  await run(command.args[0], { ...options, plan: plan || options.plan, live: false }, signal, ask);
+  await run(command.args[0], { ...options, plan: plan || options.plan, live: false }, { signal, ask });
 }

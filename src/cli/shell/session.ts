@@ -1,20 +1,24 @@
 import { statSync } from 'node:fs';
-import { openAgents } from '../../core/agents/open';
-import type { Agents } from '../../core/agents/registry';
-import { allowCommands, readPreferences } from '../../core/config/preferences';
 import { UserError } from '../../core/errors';
 import { resolveFrom, unlessMissing } from '../../core/files';
-import { gatherContext } from '../../core/plan/context';
-import { Conversation } from '../../core/plan/conversation';
-import { loadUserCommands, renderUserCommand, type UserCommand } from '../../core/plan/user-commands';
-import { PLAN_MARK } from '../../core/plan-format/prompt';
 import { findProjectRoot } from '../../core/project';
+import { currentProject } from '../../core/service/locate';
+import type { Project, UserCommand } from '../../core/service/model';
+import {
+  Conversation,
+  checkEffort,
+  commandTurn,
+  gatherContext,
+  loadUserCommands,
+  openProject,
+  type TurnSettings,
+  wantedAgent,
+} from '../../core/service/prompts';
+import { allowCommands } from '../../core/service/setup';
 import { nearest } from '../../core/text';
 import { reportContext } from '../ask-input';
-import { currentProject } from '../locate';
-import { checkEffort } from '../options';
 import { answer, howToAllow, type Question, say, usesColour } from '../terminal';
-import { type Turn, takeTurn } from '../turn';
+import { showTurn } from '../turn';
 import type { History } from './history';
 import { mentionedFiles } from './mentions';
 
@@ -86,12 +90,16 @@ export class ShellSession {
     private readonly history: History,
     private readonly ask: Question | undefined,
   ) {
-    this.agent = agent || process.env.CREWDECK_AGENT || readPreferences(this.root).defaultAgent;
+    this.agent = wantedAgent(this, agent);
   }
 
   /** Read afresh each time, so that an edited config applies at once. */
-  get agents(): Agents {
-    return openAgents(this.root);
+  get project(): Project {
+    return openProject({ root: this.root });
+  }
+
+  private get settings(): TurnSettings {
+    return { agent: this.agent, effort: this.effort, plan: this.plan };
   }
 
   async handle(line: string, signal: AbortSignal): Promise<void> {
@@ -102,12 +110,10 @@ export class ShellSession {
     if (Object.hasOwn(this.commands, name)) return void (await this.commands[name]?.run(argument, signal));
     const own = this.userCommands().find((command) => command.name === name);
     // Only the arguments can name files: a project's command must not be able to send along @~/.ssh/id_rsa.
-    if (own)
-      return this.send(renderUserCommand(own, wordsOf(argument)), argument, signal, {
-        agent: own.agent || this.agent,
-        effort: own.effort ? checkEffort(own.effort) : this.effort,
-        plan: own.plan || this.plan,
-      });
+    if (own) {
+      const { request, ...settings } = commandTurn(own, wordsOf(argument), { defaults: this.settings });
+      return this.send(request, argument, signal, settings);
+    }
     const meant = nearest(name, this.commandNames());
     say(`[unknown] /${name}.${meant ? ` Did you mean /${meant}?` : ''} /help lists the commands.`);
   }
@@ -142,7 +148,7 @@ export class ShellSession {
   }
 
   private setAgent(name: string): void {
-    if (name) this.agent = this.agents.get(name).name;
+    if (name) this.agent = this.project.agents.get(name).name;
     answer(`agent → ${this.agent ?? 'none'}`);
   }
 
@@ -175,18 +181,13 @@ export class ShellSession {
   }
 
   /** `typed` is the part of the request in which `@` names files. */
-  private async send(
-    request: string,
-    typed: string,
-    signal: AbortSignal,
-    overrides: Partial<Pick<Turn, 'agent' | 'effort' | 'plan'>> = {},
-  ): Promise<void> {
-    const { agent, effort, plan } = { agent: this.agent, effort: this.effort, plan: this.plan, ...overrides };
+  private async send(request: string, typed: string, signal: AbortSignal, settings = this.settings): Promise<void> {
+    const { agent, effort, plan = false } = settings;
     if (!agent) throw new UserError('no active agent. Set one with /agent <name>');
-    const { agents, conversation } = this;
+    const { project, conversation } = this;
     const { sources, warnings } = mentionedFiles(typed, this.root);
     for (const warning of warnings) say(warning, 'yellow');
-    const context = await gatherContext(agents, sources);
+    const context = await gatherContext(project, sources);
     reportContext(context);
     const display = {
       quiet: !this.ask,
@@ -194,19 +195,22 @@ export class ShellSession {
       showThinking: this.showThinking,
       stream: true,
     };
-    const { deniedCommands } = await takeTurn(agents, {
-      agent,
-      request,
-      context: context.blocks,
-      plan: plan || request.startsWith(PLAN_MARK),
-      explore: true,
-      effort,
-      display,
-      signal,
+    const { deniedCommands } = await showTurn(
+      project,
+      {
+        agent,
+        request,
+        context: context.blocks,
+        plan,
+        explore: true,
+        effort,
+        display,
+        signal,
+      },
       conversation,
-    });
+    );
     if (await this.allow([...new Set(deniedCommands)], signal))
-      await this.send('The commands that were denied are now allowed. Continue.', '', signal, overrides);
+      await this.send('The commands that were denied are now allowed. Continue.', '', signal, settings);
   }
 
   private async allow(denied: readonly string[], signal: AbortSignal): Promise<boolean> {

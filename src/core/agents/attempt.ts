@@ -3,12 +3,12 @@ import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
-import type { Ending } from '../process/run';
-import { describeEnding, runProgram, startTimeLimits } from '../process/run';
+import { describeExit, type Exit, runProgram, startTimeLimits } from '../process/run';
 import { CallLog } from './call-log';
 import { commandLine } from './command-line';
 import { classify, failureOf } from './failure';
 import { type Attempt, judge, type Outcome } from './judge';
+import type { Project } from './open-project';
 import { type Agents, isCli } from './registry';
 import { newReply, StreamReader } from './stream';
 import type { Agent, AgentEvent, Ask, CliAdapter, DirectAdapter, Reply } from './types';
@@ -29,18 +29,14 @@ function answerTooLong(agent: Agent): Outcome {
   return { failure: failureOf('provider_output_limit_exceeded', message, agent) };
 }
 
-function cutShort(ending: Ending, agent: Agent): Outcome {
-  const idle = ending.kind === 'idle';
-  const failure = failureOf(
-    idle || ending.kind === 'timeout' ? 'timeout' : 'provider_error',
-    describeEnding(ending),
-    agent,
-  );
-  return { failure: idle ? { ...failure, idle } : failure };
+function cutShort(exit: Exit, agent: Agent): Outcome {
+  const idle = exit.kind === 'idle';
+  const code = idle || exit.kind === 'timeout' ? 'timeout' : 'provider_error';
+  return { failure: failureOf(code, describeExit(exit), agent), idle };
 }
 
 export async function attempt(
-  agents: Agents,
+  { agents, masker }: Project,
   agent: Agent,
   request: Omit<Ask, 'scratch'>,
   logFile: string | undefined,
@@ -53,8 +49,8 @@ export async function attempt(
   };
   const { adapter } = agent;
   const executable = isCli(adapter) ? agents.programOf(agent)?.file : adapter.title;
-  const header = { cli_executable: executable, model: request.model, output_file: request.seat?.outputFile };
-  const log = new CallLog(logFile, agents.masker, agent.mock ? undefined : header);
+  const header = { cli_executable: executable, model: request.model, output_file: request.origin?.outputFile };
+  const log = new CallLog(logFile, masker, agent.mock ? undefined : header);
   const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
   let outcome: Outcome = {};
   try {
@@ -63,7 +59,7 @@ export async function attempt(
     if (!(error instanceof UserError) && !request.signal.aborted) throw error;
     const message = error instanceof Error ? error.message : '';
     outcome = {
-      failure: { ...failureOf(classify(message, undefined) ?? 'provider_error', message, agent), advice: '' },
+      failure: { code: classify(message, undefined) ?? 'provider_error', message },
     };
   } finally {
     log.close();
@@ -78,7 +74,7 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
     ? { invocation_timeout_seconds: null, invocation_idle_timeout_seconds: null }
     : agent.fields;
   const stop = new AbortController();
-  const timers = startTimeLimits(idle, most, (ending) => stop.abort(cutShort(ending, agent)));
+  const timers = startTimeLimits(idle, most, (exit) => stop.abort(cutShort(exit, agent)));
   const { emit } = reply;
   reply.emit = (event) => {
     timers[0]?.refresh();
@@ -99,11 +95,11 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
 
 async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: Setting): Promise<Outcome> {
   const program = agents.programOf(agent);
-  if (!program) return { failure: { kind: 'not_installed', message: '', advice: '', ...agents.whyMissing(agent) } };
+  if (!program) return { failure: agents.whyMissing(agent) };
   const reader = new StreamReader(adapter, reply);
   const giveUp = new AbortController();
   let renewal: NodeJS.Timeout | undefined;
-  const ending: Ending = await runProgram({
+  const exit: Exit = await runProgram({
     ...commandLine(agent, adapter, program, ask),
     cwd: ask.cwd,
     signal: AbortSignal.any([ask.signal, giveUp.signal]),
@@ -125,7 +121,7 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
   }).finally(() => clearTimeout(renewal));
   if (reader.overflowing) return answerTooLong(agent);
   reader.end();
-  const exitCode = ending.kind === 'exit' ? ending.code : undefined;
+  const exitCode = exit.kind === 'exit' ? exit.code : undefined;
   adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode });
   if (reader.unknownTypes.size)
     log.write('stderr', `Crewdeck skipped unknown events: ${[...reader.unknownTypes].slice(0, 20).join(', ')}\n`);
@@ -133,5 +129,5 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
     reply.error = { message: reply.refusals.at(-1) ?? '', status: 401 };
     return { structured: true };
   }
-  return ending.kind === 'exit' ? { exitCode, structured: reader.understood } : cutShort(ending, agent);
+  return exit.kind === 'exit' ? { exitCode, structured: reader.understood } : cutShort(exit, agent);
 }

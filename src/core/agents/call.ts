@@ -1,16 +1,17 @@
 import * as path from 'node:path';
+import type { Failure } from '../failure';
 import { posixRelative } from '../files';
 import { LIMITS } from '../limits';
 import type { Masker, MaskStream } from '../secrets';
 import { wait } from '../wait';
-import type { Copy } from '../workspace/copy';
 import { attempt } from './attempt';
 import { usesOwnArguments } from './command-line';
 import { failureOf } from './failure';
 import type { Attempt } from './judge';
-import { type Agents, isCli, isGuarded } from './registry';
+import type { Project } from './open-project';
+import { isCli, isGuarded } from './registry';
 import { type Retry, RetryPolicy } from './retry';
-import type { Access, Agent, AgentEvent, Failure, Seat, Session, Usage } from './types';
+import type { Access, Agent, AgentEvent, CallOrigin, Session, Usage } from './types';
 import { addUsage, type Cost, costOf } from './usage';
 
 export interface Call {
@@ -19,15 +20,15 @@ export interface Call {
   access: Access;
   explore?: boolean;
   cwd: string;
+  /** Where `cwd` is a throwaway copy: the real folder, which paths in the answer are made to name. */
+  copyOf?: string;
   model?: string;
   effort?: string;
   maxTurns?: number;
   session?: Session;
-  seat?: Seat;
+  origin?: CallOrigin;
   logFile?: string;
   signal: AbortSignal;
-  /** For a read-only call of an agent that no flags can guard. Absent where `cwd` is disposable anyway. */
-  makeCopy?(): Promise<Copy>;
   onEvent(event: AgentEvent): void;
   /** Without it there are no retries: nobody wants a plan to sit out a quota. */
   beforeRetry?(retry: Retry, failure: Failure | undefined): Promise<void>;
@@ -44,9 +45,12 @@ export interface CallResult {
   session?: Session;
   /** Paths from `cwd`. Undefined where the agent does not report its edits. */
   edited?: string[];
-  /** What it wrote in its throwaway copy. */
-  discarded: string[];
+  /** It timed out for printing nothing. */
+  idle?: boolean;
 }
+
+/** How the CLIs say that they no longer have a session. */
+const NO_SUCH_SESSION = /session|conversation|thread|rollout/i;
 
 /** Whether a later call can go on in this call's session, so that the history need not be sent again. */
 export function keepsSessions(agent: Agent, access: Access): boolean {
@@ -56,60 +60,52 @@ export function keepsSessions(agent: Agent, access: Access): boolean {
 }
 
 /** The one way to an agent, for plans, shell turns and stages alike. Everything that leaves here is masked. */
-export async function callAgent(agents: Agents, call: Call): Promise<CallResult> {
+export async function callAgent(project: Project, call: Call): Promise<CallResult> {
   const { agent, signal } = call;
-  const copy = call.access === 'read-only' && !isGuarded(agent) ? await call.makeCopy?.() : undefined;
-  try {
-    const masker = copy ? agents.masker.replacing(copy.root, call.cwd) : agents.masker;
-    const session = keepsSessions(agent, call.access) ? call.session : undefined;
-    const ask = {
-      ...call,
-      session,
-      explore: call.explore ?? true,
-      cwd: copy?.root ?? call.cwd,
-      model: call.model ?? (agent.fields.default_model || undefined),
-      environment: agents.environmentOf(agent),
-      allowedCommands: agents.preferences.allowedCommands,
-    };
-    const policy = new RetryPolicy(agent);
-    let spent: Usage | undefined;
-    for (let attempts = 1; ; attempts++) {
-      const events = maskedEvents(masker, call.onEvent);
-      const last = await attempt(agents, agent, ask, call.logFile, events.emit);
-      const partial = events.end();
-      const cumulative = isCli(agent.adapter) && agent.adapter.cumulativeUsage;
-      spent = addUsage(spent, addUsage(last.reply.usage, cumulative ? ask.session?.reported : undefined, -1));
-      // A retry in the same session starts from the totals that this attempt left.
-      if (ask.session && last.reply.usage) ask.session = { ...ask.session, reported: last.reply.usage };
-      const retry = call.beforeRetry && policy.after(last);
-      if (typeof retry === 'object') {
-        await call.beforeRetry?.(
-          retry,
-          last.failure && { ...last.failure, message: masker.mask(last.failure.message) },
-        );
-        await wait(retry.seconds, signal);
-        continue;
-      }
-      if (retry === 'exhausted')
-        last.failure ??= failureOf(
-          'provider_error',
-          'The output still matches a retry rule, and no retries are left.',
-          agent,
-        );
-      return { ...resultOf(call, last, partial, masker, spent), attempts, discarded: (await copy?.writes()) ?? [] };
+  const masker = call.copyOf ? project.masker.replacing(call.cwd, call.copyOf) : project.masker;
+  const ask = {
+    ...call,
+    session: keepsSessions(agent, call.access) ? call.session : undefined,
+    explore: call.explore ?? true,
+    model: call.model ?? (agent.fields.default_model || undefined),
+    environment: project.agents.environmentOf(agent),
+    allowedCommands: project.preferences.allowedCommands,
+  };
+  const policy = new RetryPolicy(agent);
+  let spent: Usage | undefined;
+  for (let attempts = 1; ; attempts++) {
+    const events = maskedEvents(masker, call.onEvent);
+    const last = await attempt(project, agent, ask, call.logFile, events.emit);
+    const partial = events.end();
+    const cumulative = isCli(agent.adapter) && agent.adapter.cumulativeUsage;
+    spent = addUsage(spent, addUsage(last.reply.usage, cumulative ? ask.session?.reported : undefined, -1));
+    // A retry in the same session starts from the totals that this attempt left.
+    if (ask.session && last.reply.usage) ask.session = { ...ask.session, reported: last.reply.usage };
+    const retry = call.beforeRetry && policy.after(last);
+    if (typeof retry === 'object') {
+      await call.beforeRetry?.(retry, last.failure && { ...last.failure, message: masker.mask(last.failure.message) });
+      await wait(retry.seconds, signal);
+      continue;
     }
-  } finally {
-    await copy?.remove();
+    if (retry === 'exhausted')
+      last.failure ??= failureOf(
+        'provider_error',
+        'The output still matches a retry rule, and no retries are left.',
+        agent,
+      );
+    if (ask.session && !partial && last.failure && NO_SUCH_SESSION.test(last.failure.message))
+      last.failure.code = 'session_lost';
+    return { ...resultOf(call, last, partial, masker, spent), attempts };
   }
 }
 
 function resultOf(
   { agent, prompt, cwd, access, session }: Call,
-  { reply, failure }: Attempt,
+  { reply, failure, idle }: Attempt,
   partial: string,
   masker: Masker,
   usage: Usage | undefined,
-): Omit<CallResult, 'attempts' | 'discarded'> {
+): Omit<CallResult, 'attempts'> {
   const answer = failure ? partial : masker.mask(reply.answer);
   const estimate = agent.mock
     ? { input: 0, output: 0 }
@@ -118,6 +114,7 @@ function resultOf(
   return {
     answer,
     failure: failure && { ...failure, message: masker.mask(failure.message) },
+    idle,
     usage,
     estimatedTokens: estimate.input + estimate.output,
     cost: costOf(usage, agent.mock ? {} : agent.fields.pricing, estimate),
@@ -163,7 +160,8 @@ function maskedEvents(
           detail: masker.mask(event.detail),
           ...(event.type === 'denied' && event.command && { command: masker.mask(event.command) }),
         });
-      } else if (event.type === 'notice') listener({ type: 'notice', text: masker.mask(event.text) });
+      } else if (event.type === 'notice' || event.type === 'retry')
+        listener({ ...event, text: masker.mask(event.text) });
       else pass(event.type, streams[event.type].push(event.text));
     },
     end() {

@@ -1,6 +1,7 @@
 import { sha256 } from '../hash';
 import { redactArguments } from '../secrets';
 import { billingVariablesOf } from './detect';
+import type { Project } from './open-project';
 import { type Agents, isCli } from './registry';
 import type { Agent } from './types';
 
@@ -11,6 +12,8 @@ export interface Consent {
   billing: string[];
   /** Changes whenever any of it does, hidden values included. */
   digest: string;
+  /** What `digest` becomes once the billing variables are withheld. */
+  digestWithoutBilling: string;
 }
 
 const BYPASS = /dangerously|yolo|bypassPermissions|danger-full-access|^--allow-all|^COPILOT_ALLOW_ALL=|^--auto$|^-y$/i;
@@ -26,7 +29,7 @@ function describeBuiltIn(agents: Agents, agent: Agent | undefined): string | und
 
 /** Undefined where nothing would be started. `others` are command stages and setup profiles, by what they are for. */
 export function consentFor(
-  agents: Agents,
+  { agents, config, masker }: Project,
   names: readonly string[],
   others: readonly [label: string, command: string | readonly string[], variables?: unknown][] = [],
 ): Consent | undefined {
@@ -40,9 +43,11 @@ export function consentFor(
   ];
   if (!lines.length) return undefined;
   const billing = [...new Set(started.flatMap((agent) => billingVariablesOf(agents, agent)))];
-  const { allowedPaths } = agents.config;
+  const { allowedPaths } = config;
+  const digestWith = (billed: string[]): string =>
+    sha256(JSON.stringify([lines.map((line) => JSON.stringify(line)).sort(), billed, allowedPaths]));
   const show = (command: string | readonly string[]): string =>
-    agents.masker.mask(typeof command === 'string' ? command : redactArguments(command).map(quote).join(' '));
+    masker.mask(typeof command === 'string' ? command : redactArguments(command).map(quote).join(' '));
   return {
     commands: [
       ...new Set(
@@ -58,6 +63,7 @@ export function consentFor(
       ),
     ],
     billing,
-    digest: sha256(JSON.stringify([lines.map((line) => JSON.stringify(line)).sort(), billing, allowedPaths])),
+    digest: digestWith(billing),
+    digestWithoutBilling: digestWith([]),
   };
 }

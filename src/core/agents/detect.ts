@@ -81,6 +81,6 @@ async function probe(agents: Agents, agent: Agent): Promise<Partial<AgentInfo>> 
   const [version, login] = await Promise.all([ask(['--version']), adapter.loginCheck && ask(adapter.loginCheck.args)]);
   return {
     version: /\d+\.\d+[\w.-]*\w/.exec(version.stdout)?.[0],
-    loggedIn: login?.ending.kind === 'exit' ? adapter.loginCheck?.loggedIn(login.ending.code, environment) : undefined,
+    loggedIn: login?.exit.kind === 'exit' ? adapter.loginCheck?.loggedIn(login.exit.code, environment) : undefined,
   };
 }

@@ -1,11 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
-import { clip, listSome } from '../text';
+import type { Failure, FailureCode } from '../failure';
+import { clip } from '../text';
 import { mentionsQuota } from './quota';
-import { LOG_IN_WITH } from './setup-advice';
-import type { Agent, Failure, FailureKind } from './types';
+import type { Agent } from './types';
 
 /** The first row that matches wins. */
-const PHRASES: [FailureKind, RegExp | ((output: string) => boolean)][] = [
+const PHRASES: [FailureCode, RegExp | ((output: string) => boolean)][] = [
   [
     'provider_session_context_exhausted',
     /context window|context_length_exceeded|maximum context length|conversation (is )?too long|ran out of room|compaction failed/i,
@@ -23,7 +23,7 @@ const PHRASES: [FailureKind, RegExp | ((output: string) => boolean)][] = [
   ['provider_transport_error', /stream disconnected|connection reset|timed out/i],
 ];
 
-export function classify(output: string, status: number | undefined): FailureKind | undefined {
+export function classify(output: string, status: number | undefined): FailureCode | undefined {
   if (status === 401 || status === 403) return 'auth_or_permission';
   if (status === 429) return 'quota_or_rate_limit';
   return PHRASES.find(([, test]) => (test instanceof RegExp ? test.test(output) : test(output)))?.[0];
@@ -46,11 +46,11 @@ function formatMoment(time: number): string {
   return new Date(time).toLocaleString('en-GB', { dateStyle: today ? undefined : 'medium', timeStyle: 'short' });
 }
 
-function adviceFor(kind: FailureKind, { adapter, builtIn }: Agent, resetsAt: number | undefined): string {
-  switch (kind) {
+function remedyFor(code: FailureCode, { adapter, builtIn }: Agent, resetsAt: number | undefined): string {
+  switch (code) {
     case 'auth_or_permission':
       return adapter.login
-        ? `Check its API key, or ${LOG_IN_WITH} ${adapter.login}`
+        ? `Check its API key, or log in with: ${adapter.login}`
         : "Check the agent's login and permissions.";
     case 'quota_or_rate_limit':
       return resetsAt
@@ -76,18 +76,6 @@ function adviceFor(kind: FailureKind, { adapter, builtIn }: Agent, resetsAt: num
   }
 }
 
-export function failureOf(kind: FailureKind, message: string, agent: Agent, resetsAt?: number): Failure {
-  return { kind, message, advice: adviceFor(kind, agent, resetsAt) };
-}
-
-export function describeFailure({ message, advice }: Pick<Failure, 'message' | 'advice'>): string {
-  return advice ? `${message.replace(/[^.!?]$/, '$&.')} ${advice}` : message;
-}
-
-export function changedDuringCall(paths: readonly string[]): Failure {
-  return {
-    kind: 'provider_tool_error',
-    message: `The project changed during a read-only call: ${listSome(paths, 20)}.`,
-    advice: 'Nothing was reverted. Check those files before you go on.',
-  };
+export function failureOf(code: FailureCode, message: string, agent: Agent, resetsAt?: number): Failure {
+  return { code, message, remedy: remedyFor(code, agent, resetsAt) };
 }

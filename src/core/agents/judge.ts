@@ -1,8 +1,9 @@
+import type { Failure, FailureCode } from '../failure';
 import { generic } from './adapters/plain';
 import { classify, failureOf, summarise } from './failure';
 import { isQuotaNotice, mentionsPhrase, mentionsQuota, resetTime } from './quota';
 import { isCli } from './registry';
-import type { Agent, Failure, Reply } from './types';
+import type { Agent, Reply } from './types';
 
 /** One start of an agent, and how it went. */
 export interface Attempt {
@@ -13,6 +14,7 @@ export interface Attempt {
   stdout: string;
   stderr: string;
   resetsAt?: number;
+  idle?: boolean;
 }
 
 /** What is known of a program's end before its reply is judged. */
@@ -21,37 +23,39 @@ export interface Outcome {
   failure?: Failure;
   /** Its stdout was a stream of events. */
   structured?: boolean;
+  /** It was ended for printing nothing. */
+  idle?: boolean;
 }
 
 /** Success takes a good exit, a closing event and an answer that is one. */
 export function judge(
   agent: Agent,
   reply: Reply,
-  { exitCode, failure, structured }: Outcome,
+  { exitCode, failure, structured, idle }: Outcome,
   { stdout, stderr }: { stdout: string; stderr: string },
 ): Attempt {
   const base = { reply, exitCode, stdout, stderr };
-  if (failure) return { ...base, failure };
+  if (failure) return { ...base, failure, idle };
   const { adapter, fields } = agent;
   // Events also quote the prompt and the files that were read, which must not be mistaken for errors.
   const printed = structured || !isCli(adapter) ? '' : stdout;
-  const fail = (kind: Failure['kind'], message: string, evidence: string): Attempt => {
-    const isQuota = kind === 'quota_or_rate_limit' || mentionsPhrase(evidence, fields.quota_reached_on_contains);
+  const fail = (code: FailureCode, message: string, evidence: string): Attempt => {
+    const isQuota = code === 'quota_or_rate_limit' || mentionsPhrase(evidence, fields.quota_reached_on_contains);
     const resetsAt = isQuota ? (reply.error?.resetsAt ?? resetTime(evidence, Date.now())) : undefined;
-    return { ...base, resetsAt, failure: failureOf(isQuota ? 'quota_or_rate_limit' : kind, message, agent, resetsAt) };
+    return { ...base, resetsAt, failure: failureOf(isQuota ? 'quota_or_rate_limit' : code, message, agent, resetsAt) };
   };
 
   if (reply.error || exitCode) {
     const evidence = [reply.error?.message ?? '', stderr, printed].join('\n');
     const summary =
       reply.error?.message.slice(0, 1000) || summarise(stderr) || summarise(printed) || 'it printed nothing';
-    const kind =
-      reply.error?.kind ??
+    const code =
+      reply.error?.code ??
       (!reply.error && mentionsQuota(evidence) ? 'quota_or_rate_limit' : undefined) ??
       classify(reply.error?.message ?? '', reply.error?.status) ??
       classify(evidence, undefined) ??
       (evidence.trim() ? 'provider_error' : 'unknown_provider_error');
-    return fail(kind, exitCode && !reply.error ? `Exit code ${exitCode}: ${summary}` : summary, evidence);
+    return fail(code, exitCode && !reply.error ? `Exit code ${exitCode}: ${summary}` : summary, evidence);
   }
   if (!reply.done) {
     const said = summarise(stderr) || summarise(printed);

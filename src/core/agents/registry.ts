@@ -4,9 +4,9 @@ import type { Config } from '../config/config';
 import type { Preferences } from '../config/preferences';
 import { agentSchema } from '../config/schema';
 import { UserError } from '../errors';
+import type { Failure } from '../failure';
 import { type Environment, type FoundProgram, findProgram, WHERE_WE_LOOK } from '../process/find';
 import { own } from '../schema';
-import { Masker, secretsInArguments, secretsInEnvironment } from '../secrets';
 import { didYouMean } from '../text';
 import { claude } from './adapters/claude';
 import { codex } from './adapters/codex';
@@ -18,7 +18,6 @@ import { ollama } from './adapters/ollama';
 import { kilo, opencode } from './adapters/opencode';
 import { pi } from './adapters/pi';
 import { crewship, deepseek, generic } from './adapters/plain';
-import { INSTALL_OR, INSTALL_WITH, UNKNOWN_AGENT } from './setup-advice';
 import type { Adapter, Agent, CliAdapter } from './types';
 
 export const BUILT_IN: Record<string, Adapter> = {
@@ -70,15 +69,14 @@ export function isGuarded(agent: Agent): boolean {
 export class Agents {
   private readonly found = new Map<string, FoundProgram | undefined>();
   private readonly resolved = new Map<string, Agent>();
-  private cachedMasker: Masker | undefined;
   /** Reading `process.env` is slow enough to matter once per call. */
   private readonly inherited: Environment;
 
   /** `mocked` says whom the mock replaces: everyone, or only the config's entries under its mock invoker. */
   constructor(
-    readonly root: string,
-    readonly config: Config,
-    readonly preferences: Preferences,
+    private readonly root: string,
+    private readonly config: Config,
+    private readonly preferences: Preferences,
     private readonly mocked: 'all' | 'declared' = 'declared',
   ) {
     // The editor sets the first for its own helper processes, and it would break an agent that starts Electron.
@@ -117,7 +115,15 @@ export class Agents {
     const agent = this.find(name);
     if (agent) return agent;
     const hint = didYouMean(name, this.names, `Choose one of: ${this.names.join(', ')}.`);
-    throw new UserError(`${UNKNOWN_AGENT} '${name}'. ${hint}`);
+    throw new UserError(`Unknown agent '${name}'. ${hint}`, 'unknown_agent');
+  }
+
+  /** The agent, for a call that is about to be made. */
+  getInstalled(name: string): Agent {
+    const agent = this.get(name);
+    const missing = this.whyMissing(agent);
+    if (missing) throw UserError.from(missing);
+    return agent;
   }
 
   environmentOf(agent?: Agent): Environment {
@@ -135,7 +141,7 @@ export class Agents {
   }
 
   /** Why the agent cannot start, and what to do about it. */
-  whyMissing(agent: Agent): { message: string; advice: string } | undefined {
+  whyMissing(agent: Agent): Failure | undefined {
     if (!isCli(agent.adapter) || this.programOf(agent)) return undefined;
     const [program = ''] = unwrapEnv(agent.fields.cli_cmd).command;
     const hasPath = /[\\/]/.test(program);
@@ -144,21 +150,9 @@ export class Agents {
       ? "give its path in the setting 'agentPaths'"
       : "correct 'cli_cmd' in .crewplane/config.yml";
     return {
+      code: 'not_installed',
       message: `The program '${program}' of agent '${agent.name}' ${hasPath ? 'does not exist or is not executable' : `is ${WHERE_WE_LOOK}`}.`,
-      advice: install ? `${INSTALL_WITH} ${install}` : `${INSTALL_OR} ${setting}.`,
+      remedy: install ? `Install it with: ${install}` : `Install it, or ${setting}.`,
     };
-  }
-
-  get masker(): Masker {
-    const { agents, settings } = this.config;
-    this.cachedMasker ??= new Masker([
-      ...secretsInEnvironment(process.env),
-      ...[...agents.values()].flatMap((entry) => [
-        ...secretsInEnvironment(entry.environment),
-        ...secretsInArguments([...entry.cli_cmd, ...entry.extra_args]),
-      ]),
-      ...Object.values(settings.workspace.setup_profiles).flatMap(({ run }) => run.flatMap(secretsInArguments)),
-    ]);
-    return this.cachedMasker;
   }
 }

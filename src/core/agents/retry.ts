@@ -24,13 +24,13 @@ export class RetryPolicy {
   after(attempt: Attempt, now = Date.now()): Retry | 'exhausted' | undefined {
     const { fields, adapter, mock } = this.agent;
     const { failure, exitCode, stdout, stderr, reply } = attempt;
-    if (mock || ['cancelled', 'timeout', 'not_installed'].includes(failure?.kind ?? '')) return undefined;
+    if (mock || ['cancelled', 'timeout', 'not_installed'].includes(failure?.code ?? '')) return undefined;
     if (adapter === codex && exitCode && `${stdout}${stderr}`.includes('Selected model is at capacity')) {
       if (!this.capacityRetried) {
         this.capacityRetried = true;
         return { reason: 'capacity', seconds: CAPACITY_WAIT_SECONDS };
       }
-    } else if (failure?.kind === 'quota_or_rate_limit') return this.quotaWait(attempt.resetsAt, now);
+    } else if (failure?.code === 'quota_or_rate_limit') return this.quotaWait(attempt.resetsAt, now);
 
     const has = (phrases: string[], ...texts: string[]): boolean =>
       phrases.some(

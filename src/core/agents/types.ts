@@ -1,4 +1,5 @@
 import type { AgentFields, MockOptions } from '../config/schema';
+import type { FailureCode } from '../failure';
 import type { Json } from '../json';
 import type { Environment } from '../process/find';
 
@@ -10,6 +11,8 @@ export type AgentEvent =
   | { type: 'text' | 'reasoning'; text: string }
   /** `operation` is Crewplane's name for it in the journal, where it has one. */
   | { type: 'notice'; text: string; operation?: string }
+  /** The CLI met an error, and is trying again by itself. */
+  | { type: 'retry'; text: string }
   | { type: 'tool'; name: string; detail: string }
   /** `command` is set where allowing that shell command would help. */
   | { type: 'denied'; name: string; detail: string; command?: string };
@@ -32,7 +35,7 @@ export interface Session {
 }
 
 /** Where in a workflow a call stands. */
-export interface Seat {
+export interface CallOrigin {
   stage: string;
   task: string;
   role: Role;
@@ -56,7 +59,7 @@ export interface Ask {
   maxTurns?: number;
   session?: Session;
   allowedCommands: readonly string[];
-  seat?: Seat;
+  origin?: CallOrigin;
   signal: AbortSignal;
   /** A path in a private folder that lasts for this attempt. */
   scratch(name: string): string;
@@ -67,7 +70,7 @@ export interface Reply {
   answer: string;
   /** The closing event of a successful turn was seen. */
   done: boolean;
-  error?: { message: string; status?: number; resetsAt?: number; kind?: FailureKind };
+  error?: { message: string; status?: number; resetsAt?: number; code?: FailureCode };
   /** The 401s that the CLI has retried since the model last answered. */
   refusals: string[];
   usage?: Usage;
@@ -142,30 +145,4 @@ export interface Agent {
   builtIn: boolean;
   /** Set where the mock answers in this agent's place. */
   mock?: MockOptions;
-}
-
-export type FailureKind =
-  | 'provider_session_context_exhausted'
-  | 'initial_request_too_large'
-  | 'provider_output_limit_exceeded'
-  | 'auth_or_permission'
-  | 'model_or_config_error'
-  | 'quota_or_rate_limit'
-  | 'malformed_provider_output'
-  | 'provider_tool_error'
-  | 'provider_transport_error'
-  | 'provider_error'
-  | 'unknown_provider_error'
-  | 'blank_answer'
-  | 'not_installed'
-  | 'timeout'
-  | 'cancelled';
-
-export interface Failure {
-  kind: FailureKind;
-  message: string;
-  /** The next step. */
-  advice: string;
-  /** A time-out for printing nothing. */
-  idle?: boolean;
 }

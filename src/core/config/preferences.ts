@@ -15,6 +15,8 @@ const storedSchema = z.looseObject({
   models: z._default(dictionary(z.string()), {}),
   /** Variables that agents do not inherit. */
   withheldVariables: z._default(z.array(z.string()), []),
+  /** A program and its arguments. It is told when a run needs a person, fails or finishes. */
+  notify: z._default(z.array(z.string()), []),
   /** Shell commands that agents may run unasked, by project folder. */
   allowedCommands: z._default(dictionary(z.array(z.string())), {}),
 });
@@ -26,6 +28,7 @@ export interface Preferences {
   agentPaths: Record<string, string>;
   models: Record<string, string>;
   withheldVariables: string[];
+  notify: string[];
   allowedCommands: string[];
 }
 
@@ -53,6 +56,7 @@ export function readPreferences(root: string, overrides: Partial<Preferences> = 
     agentPaths: { ...stored.agentPaths, ...overrides.agentPaths },
     models: { ...stored.models, ...overrides.models },
     withheldVariables: stored.withheldVariables,
+    notify: stored.notify,
     allowedCommands: [...(stored.allowedCommands[root] ?? []), ...(overrides.allowedCommands ?? [])],
   };
 }

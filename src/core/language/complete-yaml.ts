@@ -120,10 +120,10 @@ function values(query: Query, cursor: YamlCursor): Suggestion[] {
     return plain(Object.keys(child?.fields.inputs ?? {}));
   }
   if (/^worktrees\..*\.setup_profile$/.test(route))
-    return plain(Object.keys(loadAround(query, cursor).agents.config.settings.workspace.setup_profiles));
+    return plain(Object.keys(loadAround(query, cursor).project.config.settings.workspace.setup_profiles));
   if (namesAgent(here)) {
-    const { agents } = loadAround(query, cursor);
-    return agents.names.map((name) => word('agent', name, agents.config.agents.has(name) ? 'config.yml' : 'built in'));
+    const { agents, config } = loadAround(query, cursor).project;
+    return agents.names.map((name) => word('agent', name, config.agents.has(name) ? 'config.yml' : 'built in'));
   }
   if (/^(inputs\.|(nodes|imports)\.(needs$|inputs\.)|nodes\.(when\.output_of|send_back\.to)$)/.test(route))
     return stageNames(loadAround(query, cursor), here);

@@ -1,4 +1,4 @@
-import type { Agents } from '../agents/registry';
+import type { Project } from '../agents/open-project';
 import { own } from '../schema';
 import { redactArguments } from '../secrets';
 import { valueAt } from '../syntax/fields';
@@ -34,10 +34,10 @@ export function hover(query: Query, offset: number): Hover | undefined {
   const token = stageTokens(document).find(({ span }) => touches(span, offset));
   const meaning = token && own(TOKEN_MEANINGS, token.kind === 'artifact' ? token.name : token.kind);
   if (meaning) return { location: locate(token.span), markdown: meaning };
-  return explainYaml(document.yaml, offset, loaded.agents);
+  return explainYaml(document.yaml, offset, loaded.project);
 }
 
-function explainYaml(yaml: YamlBlock, offset: number, agents?: Agents): Hover | undefined {
+function explainYaml(yaml: YamlBlock, offset: number, project?: Project): Hover | undefined {
   const found = yaml.scalarAt(offset);
   if (!found) return undefined;
   const { path, span, isKey } = found;
@@ -52,12 +52,12 @@ function explainYaml(yaml: YamlBlock, offset: number, agents?: Agents): Hover | 
     };
   }
   const word = String(valueAt(yaml.value, path)).trim();
-  if (agents && namesAgent(path)) return explainAgent(word, span, agents);
+  if (project && namesAgent(path)) return explainAgent(word, span, project);
   const meaning = routeOf(path) === 'nodes.mode' && own<string>(MODE_MEANINGS, word);
   return meaning ? { location, markdown: meaning } : undefined;
 }
 
-function explainAgent(name: string, span: Span, agents: Agents): Hover | undefined {
+function explainAgent(name: string, span: Span, { agents, masker }: Project): Hover | undefined {
   const agent = agents.find(name);
   if (!agent) return undefined;
   const { builtIn, adapter, fields, mock } = agent;
@@ -71,15 +71,15 @@ function explainAgent(name: string, span: Span, agents: Agents): Hover | undefin
   return {
     location: locate(span),
     markdown: facts.filter(Boolean).join(' '),
-    quoted: builtIn ? undefined : clip(agents.masker.mask(command), QUOTED_CHARS),
+    quoted: builtIn ? undefined : clip(masker.mask(command), QUOTED_CHARS),
   };
 }
 
-function explainStage({ span, stage, id }: Mention, { composition, agents }: LoadedWorkflow): Hover {
+function explainStage({ span, stage, id }: Mention, { composition, project }: LoadedWorkflow): Hover {
   const { needs } = stage.fields;
   const last =
     composition &&
-    lastResults(agents.root, composition.root.document)(resolveId(composition, composition.root, id), 'output');
+    lastResults(project.root, composition.root.document)(resolveId(composition, composition.root, id), 'output');
   const lines = [
     `Stage ${inlineCode(id)}${stage.broken ? '' : `, ${inlineCode(summarise(stage.fields))}`}`,
     needs.length > 0 && `Needs ${listSome(needs.map(inlineCode))}.`,
@@ -88,6 +88,6 @@ function explainStage({ span, stage, id }: Mention, { composition, agents }: Loa
   return {
     location: locate(span),
     markdown: lines.filter(Boolean).join('\n\n'),
-    quoted: last && clip(agents.masker.mask(startOf(last, READ_BYTES)).replace(RESULT_TITLE, ''), QUOTED_CHARS),
+    quoted: last && clip(project.masker.mask(startOf(last, READ_BYTES)).replace(RESULT_TITLE, ''), QUOTED_CHARS),
   };
 }

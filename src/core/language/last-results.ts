@@ -1,7 +1,8 @@
 import { UserError } from '../errors';
 import { fileSize, posixRelative, readRange } from '../files';
 import type { Artifact } from '../records/events';
-import { type RunRecord, runRecords } from '../records/history';
+import { runRecords } from '../records/history';
+import type { RunRecord } from '../records/record';
 import type { WorkflowDocument } from '../workflow/document';
 
 /** A hover must not read a whole history to learn that a stage never ran. */

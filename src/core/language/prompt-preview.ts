@@ -9,7 +9,7 @@ const MOST_RESULT_BYTES = 200_000;
 
 /** Markdown. The prompts stand in fences, so that neither a file's text nor an agent's is rendered. */
 export function previewPrompt(query: Query, stageId: string): string {
-  const { stages = [], composition, agents, problems } = analyse(query);
+  const { stages = [], composition, project, problems } = analyse(query);
   const stage = withTemplates(stages).find(({ id }) => id === stageId);
   const title = `# Prompt of ${inlineCode(stageId)}`;
   if (!stage || !composition) return `${title}\n\nThis workflow has no such stage.\n`;
@@ -31,13 +31,13 @@ export function previewPrompt(query: Query, stageId: string): string {
     if (aspect) return aspect === 'path' ? last.file : aspect === 'size' ? String(size) : sha256;
     // What the masker holds back could be the first half of a secret.
     if (size <= MOST_RESULT_BYTES) return startOf(last, size);
-    return `${agents.masker.stream().push(startOf(last, MOST_RESULT_BYTES))}\n[cut here: the agent gets all ${plural(size, 'byte')}]`;
+    return `${project.masker.stream().push(startOf(last, MOST_RESULT_BYTES))}\n[cut here: the agent gets all ${plural(size, 'byte')}]`;
   };
   const roles: Role[] = isAgentStage(stage) && isReviewLoop(stage) ? ['executor', 'reviewer'] : ['executor'];
   const sections = roles.map((role) => {
     const parts = stage.prompt.flatMap((segment) => ([role, 'shared'].includes(segment.role) ? segment.parts : []));
     const heading = stage.mode === 'gate' ? 'Shown at the gate' : role === 'executor' ? 'Executor' : 'Reviewer';
-    return `## ${heading}\n\n${fenced('markdown', agents.masker.mask(parts.map(render).join('')))}`;
+    return `## ${heading}\n\n${fenced('markdown', project.masker.mask(parts.map(render).join('')))}`;
   });
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const notes = [

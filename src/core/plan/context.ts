@@ -1,11 +1,12 @@
 import { statSync } from 'node:fs';
 import * as path from 'node:path';
-import type { Agents } from '../agents/registry';
+import type { Project } from '../agents/open-project';
 import { UserError } from '../errors';
 import { isInside, posixRelative, readUserText, realPath, unlessMissing } from '../files';
 import { LIMITS, megabytes } from '../limits';
 import type { ContextBlock } from '../plan-format/prompt';
-import { captureProgram, describeEnding } from '../process/run';
+import { captureProgram, describeExit } from '../process/run';
+import { readClipboard } from './clipboard';
 import { GIT_LABELS, type GitView, readGitView } from './git-context';
 import { maskBlock } from './mask';
 
@@ -15,6 +16,7 @@ export type ContextSource =
   | { kind: 'file'; file: string; text?: string }
   | { kind: 'git'; view: GitView }
   | { kind: 'command'; command: string; cwd?: string }
+  | { kind: 'clipboard' }
   | { kind: 'text'; label: string; text: string };
 
 export interface Context {
@@ -29,27 +31,27 @@ function shown(root: string, file: string): string {
 
 /** A command that fails is context like any other: it is how people ask about a failing test. */
 async function runForContext(
-  agents: Agents,
+  project: Project,
   command: string,
   cwd: string,
   signal: AbortSignal | undefined,
 ): Promise<string> {
-  const { ending, stdout, stderr, cut } = await captureProgram(
-    { command, cwd, environment: agents.environmentOf(), signal },
+  const { exit, stdout, stderr, cut } = await captureProgram(
+    { command, cwd, environment: project.agents.environmentOf(), signal },
     LIMITS.includeBytes,
     true,
   );
   signal?.throwIfAborted();
   if (cut)
     throw new UserError(`'${command}' printed more than the limit of ${megabytes(LIMITS.includeBytes)} for context.`);
-  const passed = ending.kind === 'exit' && ending.code === 0;
-  return [stdout.trimEnd(), stderr.trim() && `[stderr]\n${stderr.trimEnd()}`, !passed && `[${describeEnding(ending)}]`]
+  const passed = exit.kind === 'exit' && exit.code === 0;
+  return [stdout.trimEnd(), stderr.trim() && `[stderr]\n${stderr.trimEnd()}`, !passed && `[${describeExit(exit)}]`]
     .filter(Boolean)
     .join('\n');
 }
 
-async function read(agents: Agents, source: ContextSource, signal: AbortSignal | undefined): Promise<ContextBlock> {
-  const { root } = agents;
+async function read(project: Project, source: ContextSource, signal: AbortSignal | undefined): Promise<ContextBlock> {
+  const { root } = project;
   switch (source.kind) {
     case 'selection': {
       const lines =
@@ -69,8 +71,10 @@ async function read(agents: Agents, source: ContextSource, signal: AbortSignal |
     case 'command':
       return {
         label: `$ ${source.command}`,
-        text: await runForContext(agents, source.command, source.cwd ?? root, signal),
+        text: await runForContext(project, source.command, source.cwd ?? root, signal),
       };
+    case 'clipboard':
+      return { label: 'clipboard', text: await readClipboard(project, signal) };
     case 'text':
       return source;
   }
@@ -78,14 +82,14 @@ async function read(agents: Agents, source: ContextSource, signal: AbortSignal |
 
 /** Context is never cut: past the limit it is refused. If `signal` ends a command, its reason is thrown. */
 export async function gatherContext(
-  agents: Agents,
+  project: Project,
   sources: readonly ContextSource[],
   signal?: AbortSignal,
 ): Promise<Context> {
   const raw: ContextBlock[] = [];
   let total = 0;
   for (const source of sources) {
-    const block = await read(agents, source, signal);
+    const block = await read(project, source, signal);
     total += Buffer.byteLength(block.text);
     if (total > LIMITS.includeBytes)
       throw new UserError(
@@ -95,7 +99,7 @@ export async function gatherContext(
   }
   const blocks: Context['blocks'] = [];
   for (const each of raw) {
-    const { block, files } = await maskBlock(each, agents.masker);
+    const { block, files } = await maskBlock(each, project.masker);
     blocks.push({ ...block, bytes: Buffer.byteLength(block.text), masked: files });
   }
   return { blocks, masked: [...new Set(blocks.flatMap((block) => block.masked))] };

@@ -1,8 +1,7 @@
 import { keepsSessions } from '../agents/call';
-import { describeFailure } from '../agents/failure';
-import type { Agents } from '../agents/registry';
-import type { AgentEvent, Failure, Session } from '../agents/types';
-import { UserError } from '../errors';
+import type { Project } from '../agents/open-project';
+import type { AgentEvent, Session } from '../agents/types';
+import { describeFailure, type Failure } from '../failure';
 import { readIfPresent, writeNew } from '../files';
 import { asPlanPrompt, type ContextBlock, withContext } from '../plan-format/prompt';
 import { addComments, markDelivered, openComments } from './comments';
@@ -32,41 +31,39 @@ export interface PlanOutcome extends ReadOnlyResult {
 }
 
 function call(
-  agents: Agents,
+  project: Project,
   plan: Plan,
   name: string,
   prompt: string,
   options: CallOptions,
   session?: Session,
 ): Promise<ReadOnlyResult> {
-  writeNew(plan.path(`${name}.prompt.md`), agents.masker.mask(prompt));
-  const logFile = agents.config.keepLogs ? plan.path(`${name}.log`) : undefined;
-  return callReadOnly(agents, { ...options, agent: agents.get(options.agent), prompt, session, logFile });
+  writeNew(plan.path(`${name}.prompt.md`), project.masker.mask(prompt));
+  const logFile = project.config.keepLogs ? plan.path(`${name}.log`) : undefined;
+  return callReadOnly(project, { ...options, agent: project.agents.get(options.agent), prompt, session, logFile });
 }
 
 const errorOf = (failure: Failure | undefined): string | undefined => failure && describeFailure(failure);
 
 /** Asks for a plan and saves whatever comes, also when the call fails or is cancelled halfway. */
 export async function draftPlan(
-  agents: Agents,
+  project: Project,
   request: string,
   context: readonly ContextBlock[],
   options: CallOptions & Earlier,
 ): Promise<PlanOutcome> {
-  const agent = agents.get(options.agent);
-  const missing = agents.whyMissing(agent);
-  if (missing) throw new UserError(describeFailure(missing));
+  const agent = project.agents.getInstalled(options.agent);
   const plan = Plan.create(
-    agents.root,
-    agents.masker.mask(request.trim() || (context[0]?.label ?? '')),
+    project.root,
+    project.masker.mask(request.trim() || (context[0]?.label ?? '')),
     agent.name,
     Boolean(agent.mock),
   );
   const asked = withContext(request, context);
   const brief = [options.history, asked].filter(Boolean).join('\n\n');
-  writeNew(plan.path('brief.md'), agents.masker.mask(brief));
+  writeNew(plan.path('brief.md'), project.masker.mask(brief));
   const result = await call(
-    agents,
+    project,
     plan,
     'revision-1',
     asPlanPrompt(options.session ? asked : brief, options.explore),
@@ -87,7 +84,7 @@ export async function draftPlan(
 
 /** Sends the open comments, the user's own edits and a reply, if any. Nothing is marked as sent unless an answer comes. */
 export async function revisePlan(
-  agents: Agents,
+  project: Project,
   plan: Plan,
   reply: string,
   options: CallOptions,
@@ -99,19 +96,13 @@ export async function revisePlan(
   const retold = [retell(plan), ...news];
   const name = `revision-${record.revisions + 1}`;
   const send = (parts: string[], session?: Session): Promise<ReadOnlyResult> =>
-    call(agents, plan, name, asPlanPrompt(parts.join('\n\n'), options.explore), options, session);
+    call(project, plan, name, asPlanPrompt(parts.join('\n\n'), options.explore), options, session);
 
-  const agent = agents.get(options.agent);
+  const agent = project.agents.get(options.agent);
   const session = agent.name === record.agent && keepsSessions(agent, 'read-only') ? record.session : undefined;
   let result = await send(session ? news : retold, session);
   // A CLI forgets old sessions, and then only needs to be told the story again.
-  if (
-    session &&
-    result.failure &&
-    /session|conversation|thread|rollout/i.test(result.failure.message) &&
-    !result.answer
-  )
-    result = await send(retold);
+  if (result.failure?.code === 'session_lost') result = await send(retold);
   const log = plan.path(`${name}.log`);
   if (result.failure) {
     const partial = result.answer ? plan.path(`${name}.partial.md`) : undefined;
@@ -121,7 +112,7 @@ export async function revisePlan(
   const replaced = readIfPresent(plan.file) ?? text;
   // The first is what the new revision is compared with; the second outlasts the next revision.
   for (const copy of ['before-revision.md', `${name}.replaced.md`]) writeNew(plan.path(copy), replaced);
-  writeNew(plan.path(`${name}.feedback.md`), agents.masker.mask(feedback));
+  writeNew(plan.path(`${name}.feedback.md`), project.masker.mask(feedback));
   plan.addRevision(result.answer, {
     agent: agent.name,
     mock: Boolean(agent.mock),
@@ -137,13 +128,14 @@ export async function revisePlan(
 
 /** Has another agent review the plan. Its points become comments. */
 export async function critiquePlan(
-  agents: Agents,
+  project: Project,
   plan: Plan,
   options: CallOptions,
 ): Promise<PlanOutcome & { added: number }> {
   const lines = plan.text.split(/\r?\n/);
-  const result = await call(agents, plan, 'critique', critiquePrompt(plan.brief, lines), options);
-  const author = agents.get(options.agent).mock && options.agent !== 'mock' ? `${options.agent} (mock)` : options.agent;
+  const result = await call(project, plan, 'critique', critiquePrompt(plan.brief, lines), options);
+  const author =
+    project.agents.get(options.agent).mock && options.agent !== 'mock' ? `${options.agent} (mock)` : options.agent;
   const points = result.failure ? [] : readCritique(result.answer, lines);
   addComments(
     plan,

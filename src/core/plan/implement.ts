@@ -4,7 +4,8 @@ import { posixRelative, writeNew } from '../files';
 import { plannedFiles, plannedSteps } from '../plan-format/outline';
 import { beforeEndLine } from '../plan-format/prompt';
 import { projectPath, writeNewWorkflow } from '../project';
-import { RunRecord, runRecords } from '../records/history';
+import { runRecords } from '../records/history';
+import { RunRecord } from '../records/record';
 import { changesOf } from '../run/changes/changes';
 import { clip, fenced, slug } from '../text';
 import { describeComments, openComments } from './comments';
@@ -60,8 +61,8 @@ function covers(name: string, file: string): boolean {
 export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
   const { run } = plan.record;
   const first = run === undefined ? undefined : RunRecord.open(plan.root, run);
-  // A reply or a retry is a new run of the same workflow, which takes the earlier changes over.
-  const [record] = first ? runRecords(plan.root, first.header) : [];
+  // Running it again makes a new run of the same workflow, which takes the earlier changes over.
+  const [record] = first ? runRecords(plan.root, { name: first.header.workflow, identity: first.header.identity }) : [];
   if (!record) throw new UserError('This plan has no run to compare it with.');
   const planned = pathsIn(plan);
   const changed = (await changesOf(record)).files.filter(({ undone }) => !undone).map((file) => file.path);

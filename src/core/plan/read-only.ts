@@ -1,49 +1,46 @@
 import { type Call, type CallResult, callAgent } from '../agents/call';
-import { changedDuringCall } from '../agents/failure';
-import { type Agents, isCli, isGuarded } from '../agents/registry';
-import { runKeys } from '../records/history';
-import { liveRunKeys } from '../records/lock';
+import type { Project } from '../agents/open-project';
+import { isCli, isGuarded } from '../agents/registry';
+import { ranSince } from '../records/history';
 import { listenForSaves } from '../records/saves';
 import { Checkpoints } from '../workspace/checkpoints';
-import { cannotCopy, makeCopy } from '../workspace/copy';
-import { watchProject } from '../workspace/meanwhile';
+import { type OtherWriters, ProjectFolder } from '../workspace/project-folder';
+import { guardReadOnly } from '../workspace/read-only';
 
 export interface ReadOnlyResult extends CallResult {
+  /** What it wrote in its throwaway copy. */
+  discarded: string[];
   /** What changed in the real project during the call. Nothing is reverted. */
   meanwhile: { paths: string[]; patch: string };
 }
 
-export interface ReadOnlyCall extends Omit<Call, 'access' | 'cwd' | 'makeCopy' | 'beforeRetry'> {
-  /** Whether the caller itself writes to this path in the project, as with `crewdeck plan > plan.md`. */
-  isOwnOutput?(file: string, wasEmpty: boolean): boolean;
+export interface ReadOnlyCall extends Omit<Call, 'access' | 'cwd' | 'copyOf' | 'beforeRetry'> {
+  isOwnOutput?: OtherWriters['isOwnOutput'];
 }
 
-/** A call outside any run that must leave the project as it is: by flags or in a copy, and compared before and after. */
-export async function callReadOnly(agents: Agents, call: ReadOnlyCall): Promise<ReadOnlyResult> {
-  const { root } = agents;
-  const { agent } = call;
-  const plain = { ...call, access: 'read-only', cwd: root } as const;
-  const missing = agents.whyMissing(agent);
-  const checkpoints = isCli(agent.adapter) && !missing ? await Checkpoints.open(root) : undefined;
-  if (typeof checkpoints === 'string' && !isGuarded(agent)) throw cannotCopy(agent.name, checkpoints);
-  if (typeof checkpoints !== 'object')
-    return { ...(await callAgent(agents, plain)), meanwhile: { paths: [], patch: '' } };
+/** A call outside any run that must leave the project as it is. */
+export async function callReadOnly(project: Project, call: ReadOnlyCall): Promise<ReadOnlyResult> {
+  const { root, agents, masker } = project;
+  const { agent, isOwnOutput } = call;
+  const callIn = (cwd: string): Promise<CallResult> =>
+    callAgent(project, { ...call, access: 'read-only', cwd, copyOf: cwd === root ? undefined : root });
+  if (!isCli(agent.adapter) || agents.whyMissing(agent))
+    return { ...(await callIn(root)), discarded: [], meanwhile: { paths: [], patch: '' } };
 
-  const savedSince = listenForSaves(root);
+  const opened = await Checkpoints.open(root);
+  const checkpoints = typeof opened === 'string' ? undefined : opened;
+  const listener = listenForSaves(root);
   try {
-    const [wasBusy, latestRun] = [liveRunKeys(root).size > 0, runKeys(root)[0]];
-    const before = await checkpoints.take();
-    const changesSince = watchProject(checkpoints.store, before);
-    const result = await callAgent(agents, { ...plain, makeCopy: () => makeCopy(checkpoints.store, before.tree) });
-    const { paths, patch } = await changesSince(await checkpoints.take(), call.isOwnOutput);
-    const saved = savedSince();
-    const runOverlapped = wasBusy || liveRunKeys(root).size > 0 || runKeys(root)[0] !== latestRun;
-    // People keep typing while a plan runs, so under flags that hold, a change is only worth a mention.
-    const unexplained = isGuarded(agent) || runOverlapped ? [] : paths.filter((file) => !saved.has(file));
-    const failure = result.failure ?? (unexplained.length ? changedDuringCall(unexplained) : undefined);
-    return { ...result, failure, meanwhile: { paths, patch: paths.length ? agents.masker.mask(await patch()) : '' } };
+    const others = { saves: listener.saves, ranSince: (time: number) => ranSince(root, time), isOwnOutput };
+    const [result, { discarded, changed, patch, failure }] = await guardReadOnly(
+      new ProjectFolder(root, checkpoints, others),
+      { name: agent.name, needsCopy: !isGuarded(agent) },
+      ({ folder }) => callIn(folder),
+    );
+    const meanwhile = { paths: changed, patch: changed.length ? masker.mask(await patch()) : '' };
+    return { ...result, failure: result.failure ?? failure, discarded, meanwhile };
   } finally {
-    savedSince();
-    await checkpoints.close();
+    listener.close();
+    await checkpoints?.close();
   }
 }

@@ -23,7 +23,7 @@ export interface Program {
   onStderr(text: string): void;
 }
 
-export type Ending =
+export type Exit =
   | { kind: 'exit'; code: number }
   | { kind: 'signal'; signal: string }
   | { kind: 'not-started'; code: string }
@@ -34,20 +34,20 @@ export type Ending =
 const STRAGGLER_MILLISECONDS = 500;
 let programsStarted = 0;
 
-export function describeEnding(ending: Ending): string {
-  switch (ending.kind) {
+export function describeExit(exit: Exit): string {
+  switch (exit.kind) {
     case 'exit':
-      return `Exit code ${ending.code}`;
+      return `Exit code ${exit.code}`;
     case 'signal':
-      return `Ended by ${ending.signal}`;
+      return `Ended by ${exit.signal}`;
     case 'not-started':
-      return `The program could not start (${ending.code})`;
+      return `The program could not start (${exit.code})`;
     case 'cancelled':
       return 'Cancelled';
     case 'timeout':
-      return `Timed out after ${ending.seconds} s`;
+      return `Timed out after ${exit.seconds} s`;
     case 'idle':
-      return `Timed out after ${ending.seconds} s without output`;
+      return `Timed out after ${exit.seconds} s without output`;
   }
 }
 
@@ -55,7 +55,7 @@ export function describeEnding(ending: Ending): string {
 export function startTimeLimits(
   idleSeconds: number | null | undefined,
   timeoutSeconds: number | null | undefined,
-  onPassed: (ending: Ending) => void,
+  onPassed: (exit: Exit) => void,
 ): (NodeJS.Timeout | undefined)[] {
   const limit = (kind: 'timeout' | 'idle', seconds: number | null | undefined): NodeJS.Timeout | undefined =>
     seconds ? setTimeout(() => onPassed({ kind, seconds }), timerDelay(seconds)) : undefined;
@@ -63,7 +63,7 @@ export function startTimeLimits(
 }
 
 /** Runs a program to its end and leaves none of its processes behind. It throws only what a listener threw. */
-export async function runProgram(program: Program): Promise<Ending> {
+export async function runProgram(program: Program): Promise<Exit> {
   if (program.signal?.aborted) return { kind: 'cancelled' };
   const mark = `${THREAD_MARK}.${++programsStarted}.`;
   const stdoutDescriptor = program.stdoutFile ? openSync(program.stdoutFile, 'w', 0o600) : undefined;
@@ -82,11 +82,11 @@ export async function runProgram(program: Program): Promise<Ending> {
   const { child, pid } = started;
   watched.started(pid);
 
-  let stopped: Ending | undefined;
+  let stopped: Exit | undefined;
   let stopping: Promise<void> | undefined;
   let thrown: { error: unknown } | undefined;
   // execa's `timeout` and `cancelSignal` would end the leader alone, and orphan its descendants before they are listed.
-  const stop = (reason?: Ending): void => {
+  const stop = (reason?: Exit): void => {
     stopped ??= reason;
     stopping ??= endProcesses([pid], mark, program.stopSignal).then(() => {
       // Whatever still holds the pipes is beyond our reach, and must not hold the call too.
@@ -160,7 +160,7 @@ export async function captureProgram(
   program: Omit<Program, 'onStdout' | 'onStderr'>,
   mostChars: number,
   stopWhenCut = false,
-): Promise<{ ending: Ending; stdout: string; stderr: string; cut: boolean }> {
+): Promise<{ exit: Exit; stdout: string; stderr: string; cut: boolean }> {
   const output = { stdout: '', stderr: '', cut: false };
   const overflow = new AbortController();
   const signal = AbortSignal.any([overflow.signal, ...(program.signal ? [program.signal] : [])]);
@@ -172,6 +172,6 @@ export async function captureProgram(
       if (output.cut && stopWhenCut) overflow.abort();
       if (output[stream].length > 2 * mostChars) output[stream] = output[stream].slice(-mostChars);
     };
-  const ending = await runProgram({ ...program, signal, onStdout: keep('stdout'), onStderr: keep('stderr') });
-  return { ending, stdout: output.stdout.slice(-mostChars), stderr: output.stderr.slice(-mostChars), cut: output.cut };
+  const exit = await runProgram({ ...program, signal, onStdout: keep('stdout'), onStderr: keep('stderr') });
+  return { exit, stdout: output.stdout.slice(-mostChars), stderr: output.stderr.slice(-mostChars), cut: output.cut };
 }

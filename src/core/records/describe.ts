@@ -2,6 +2,7 @@ import { formatDuration, plural } from '../text';
 import {
   type CallState,
   isFinished,
+  isUnapproved,
   type RunHeader,
   type RunState,
   type Spent,
@@ -13,8 +14,7 @@ import {
 export function stageWord(stage: StageState): string {
   if (stage.status === 'waiting')
     return stage.gate?.answer ? (stage.gate.answer.approved ? 'approved' : 'rejected') : 'waiting for you';
-  if (stage.result?.not_approved || stage.cause === 'review')
-    return stage.status === 'failed' ? 'failed, not approved' : 'not approved';
+  if (isUnapproved(stage)) return stage.status === 'failed' ? 'failed, not approved' : 'not approved';
   if (stage.outdated) return 'outdated';
   if (stage.status === 'succeeded') return stage.reusedFrom === undefined ? 'done' : 'reused';
   return stage.status === 'cancelled' ? 'stopped' : stage.status;
@@ -22,6 +22,18 @@ export function stageWord(stage: StageState): string {
 
 export function runWord({ status }: RunHeader): string {
   return status === 'succeeded' ? 'done' : status === 'cancelled' ? 'stopped' : status;
+}
+
+/** What lists and panels call a run. */
+export function runTitle({ name, workflow }: RunHeader): string {
+  return name ?? workflow;
+}
+
+/** Its running time, without pauses. With `now`, a running run shows its time so far. */
+export function runTime(run: RunHeader & { lastStartedAt?: number }, now?: number): string {
+  if (run.status === 'interrupted') return '';
+  if (run.status !== 'running') return formatDuration(run.milliseconds);
+  return now && run.lastStartedAt ? formatDuration(run.milliseconds + now - run.lastStartedAt) : '';
 }
 
 export function formatDollars(usd: number): string {

@@ -1,5 +1,7 @@
 import * as z from 'zod/mini';
 import { dictionary, ifValid, parseJson, type Schema } from '../schema';
+import type { ChangeSet } from '../workspace/project-folder';
+import { amendmentSchema, budgetSchema, requestSchema } from './request';
 
 const text = z.string();
 const maybeText = z.nullish(text);
@@ -8,11 +10,31 @@ const maybeCount = z.nullish(z.number());
 export const time = text.check(z.refine((given) => !Number.isNaN(Date.parse(given))));
 
 const checkpoint = z.object({ tree: text, head: text, staged: text });
-const budget = z.object({
-  usd: z.optional(z.number()),
-  tokens: z.optional(z.number()),
-  minutes: z.optional(z.number()),
+
+/** What the engine knew of the workflow when it started. `run.json` has the same fields. */
+export const factsSchema = z.object({
+  /** Absent where Crewplane made the run. */
+  crewdeck_format: z.optional(z.number()),
+  workflow_name: text,
+  workflow_identity: text,
+  workflow_signature: text,
+  referenced_workflows: z.optional(z.array(z.object({ path: text, sha256: text }))),
+  /** The shape of its stages' keys. */
+  key_version: z._default(z.number(), 1),
+  mock: z._default(z.boolean(), false),
+  /** `mock` as it was before any agent was replaced. */
+  declared_mock: z.optional(z.boolean()),
+  /** As in the workflow, which tells a later edit there from an amount given with --budget. */
+  declared_budget: z.optional(budgetSchema),
+  /** How many runs the workflow asks for, where that is more than one. */
+  passes: z.optional(z.number()),
+  background: z.optional(z.boolean()),
+  /** The key of the unfinished run that a plain `run` made this one to go on from. */
+  retry_of: z.optional(text),
+  resumed_nodes: z.optional(z.array(text)),
+  resume_source_run_key_name: maybeText,
 });
+export type RunFacts = z.infer<typeof factsSchema>;
 
 export const outlineSchema = z.object({
   id: text,
@@ -66,18 +88,14 @@ export type StageResult = z.infer<typeof resultSchema>;
 const includedSchema = z.object({ files: dictionary(text), key: text });
 export type Included = z.infer<typeof includedSchema>;
 
-/** What changed in the project while one stage, or several that overlapped, could edit it. */
-const changeSetSchema = z.object({
+const changeSetSchema: Schema<ChangeSet> = z.object({
   id: text,
   before: text,
   after: text,
-  /** Saved in the editor meanwhile, and so the user's. */
   saved: z.array(text),
-  /** The files that the agents say they edited. Absent unless all of them say. */
   reported: z.optional(z.array(text)),
   undone: z.optional(z.array(text)),
 });
-export type ChangeSet = z.infer<typeof changeSetSchema>;
 
 const usage = z.object({
   input: maybeCount,
@@ -131,17 +149,24 @@ function event<const Type extends string, Fields extends z.core.$ZodShape>(
 /** Crewplane's events, with the fields we add to them, and then our own. */
 const EVENTS = [
   event('workflow_started', {
+    /** On a later start it is amended, and leaves out the inputs, which cannot change. */
+    request: z.optional(requestSchema),
+    amendment: z.optional(amendmentSchema),
+    /** The `resume_requested` that this start answers. */
+    ticket: z.optional(text),
+    facts: z.optional(factsSchema),
     stages: z.optional(z.array(outlineSchema)),
-    /** When a paused run goes on: the stages whose results stand. */
+    /** On a later start: the stages that stay as they are, and those of them whose needs will run again. */
     kept: z.optional(z.array(text)),
-    budget: z.optional(budget),
+    outdated: z.optional(z.array(text)),
+    budget: z.optional(budgetSchema),
   }),
   event('workflow_finished', {}),
   event('workflow_failed', { error: maybeText }),
-  event('workflow_cancelled', { error: maybeText }),
+  event('workflow_cancelled', { reason: z.optional(text) }),
   event('node_started', { ...node, key: z.optional(text), included: z.optional(includedSchema) }),
   event('node_finished', { ...node, result: z.optional(resultSchema), reused_from: z.optional(text) }),
-  event('node_failed', { ...node, error: maybeText, cause: z.optional(z.enum(['call', 'review', 'other'])) }),
+  event('node_failed', { ...node, error: maybeText, code: z.optional(text), cause: z.optional(text) }),
   event('node_blocked', { ...node, error: maybeText }),
   event('invocation_started', callStart),
   event('invocation_finished', callEnd),
@@ -161,7 +186,12 @@ const EVENTS = [
     retry_at: z.optional(text),
   }),
 
-  event('workflow_paused', { reason: z.enum(['gate', 'budget']), message: text }),
+  event('workflow_paused', {
+    reason: z.enum(['gate', 'budget', 'only']),
+    message: text,
+    /** The budget that is spent. */
+    budget: z.optional(z.keyof(budgetSchema)),
+  }),
   event('node_stopped', { ...node, status: z.enum(['pending', 'cancelled']) }),
   event('review_evaluated', { ...call, approved: z.boolean(), verdict: z.optional(text) }),
   event('tool_denied', { ...call, tool: text, detail: text, command: z.optional(text) }),
@@ -170,10 +200,12 @@ const EVENTS = [
   event('gate_opened', { ...node, text_file: text }),
   event('feedback_given', { ...node, text }),
   event('work_kept', { ...node, commits }),
+  event('result_kept', { ...node, result: resultSchema }),
   event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),
 
   event('gate_answered', { ...node, approved: z.boolean(), note: text, attempt: z.optional(z.number()) }),
   event('stop_requested', {}),
+  event('resume_requested', { ticket: text, amendment: amendmentSchema }),
   event('files_saved', { paths: z.array(text) }),
   event('changes_undone', { set: text, paths: z.array(text), redo: z.boolean(), backup: text }),
   event('output_edited', { ...node, result: resultSchema, outdated: z.array(text) }),

@@ -1,78 +1,15 @@
+import { statSync } from 'node:fs';
 import { UserError } from '../errors';
-import { listFolder } from '../files';
+import { listFolder, unlessMissing } from '../files';
 import { uniqueName } from '../hash';
 import { projectPath } from '../project';
 import { listSome } from '../text';
-import type { RunEvent } from './events';
-import { JournalReader } from './journal';
 import { RunFolder, runIdOf } from './layout';
-import { liveRunKeys } from './lock';
-import { CREWDECK_FORMAT, headerOf, type Manifest, outlinesOf, readManifest } from './manifest';
-import { initialState, reduce, settle } from './reducer';
-import type { RunHeader, RunState } from './state';
+import { ownedRuns } from './lock';
+import { RunRecord } from './record';
 
-/** A stored run, ours or Crewplane's, finished or still being written. */
-export class RunRecord {
-  private readonly reader: JournalReader;
-  private reduced: RunState | undefined;
-
-  private constructor(
-    readonly folder: RunFolder,
-    public manifest: Manifest,
-  ) {
-    this.reader = new JournalReader(folder.journal);
-  }
-
-  /** Undefined where the record is missing or corrupt. */
-  static open(root: string, key: string): RunRecord | undefined {
-    const folder = new RunFolder(root, key);
-    const manifest = readManifest(folder);
-    return manifest && new RunRecord(folder, manifest);
-  }
-
-  get header(): RunHeader {
-    if (this.manifest.status === 'running' && !liveRunKeys(this.folder.root).has(this.folder.key)) {
-      // It may have finished just now.
-      this.manifest = readManifest(this.folder) ?? this.manifest;
-      if (this.manifest.status === 'running') return { ...headerOf(this.folder, this.manifest), status: 'interrupted' };
-    }
-    return headerOf(this.folder, this.manifest);
-  }
-
-  get state(): RunState {
-    return this.reduced ?? this.refresh().state;
-  }
-
-  /** How much of the journal `state` covers. */
-  get offset(): number {
-    return this.reader.offset;
-  }
-
-  /** Reads what was added since. `settled` says that the state changed in a way that no event tells. */
-  refresh(): { state: RunState; events: RunEvent[]; settled: boolean } {
-    if ((this.manifest.crewdeck_format ?? 0) > CREWDECK_FORMAT)
-      throw new UserError(`Run ${this.folder.id} was stored by a newer Crewdeck. Update to open it.`);
-    const before = this.reduced ?? initialState(headerOf(this.folder, this.manifest), outlinesOf(this.manifest));
-    let events = this.reader.read();
-    let state = reduce(before, events);
-    const isOver = state.status === 'running' && !liveRunKeys(this.folder.root).has(this.folder.key);
-    if (isOver) {
-      const last = this.reader.read();
-      [events, state] = [[...events, ...last], reduce(state, last)];
-      this.manifest = readManifest(this.folder) ?? this.manifest;
-    }
-    const settled = isOver && state.status === 'running';
-    if (settled) {
-      const { status, endedAt } = headerOf(this.folder, this.manifest);
-      state = settle(
-        { ...state, endedAt, error: this.manifest.failure_message ?? undefined },
-        status === 'running' || status === 'paused' ? 'interrupted' : status,
-      );
-    }
-    this.reduced = state;
-    return { state, events, settled };
-  }
-}
+/** How far a file's time may lag behind the clock, on the coarsest disks. */
+const FILE_TIME_MILLISECONDS = 2000;
 
 /** Newest first. No record is read. */
 export function runKeys(root: string, workflowName?: string): string[] {
@@ -100,21 +37,62 @@ export function* runRecords(root: string, workflow?: { name: string; identity: s
   }
 }
 
-/** `name` is `latest`, a key, an id, or the start of just one. */
-export function findRun(root: string, name: string): RunRecord {
-  if (name === 'latest') {
-    for (const record of runRecords(root)) return record;
-    throw new UserError("There are no runs yet. Start one with 'crewdeck run'.");
+/** The runs that an engine is at work on now. An owner that only waits for a person does not count. */
+export function runningRuns(root: string): RunRecord[] {
+  return [...ownedRuns(root).keys()]
+    .flatMap((key) => RunRecord.open(root, key) ?? [])
+    .filter(({ manifest }) => manifest.status === 'running');
+}
+
+/** By when their journals were last written to, newest first. No record is read. */
+function byLastWrite(root: string): { key: string; writtenAt: number }[] {
+  return runKeys(root)
+    .map((key) => ({ key, writtenAt: unlessMissing(() => statSync(new RunFolder(root, key).journal))?.mtimeMs ?? 0 }))
+    .sort((a, b) => b.writtenAt - a.writtenAt);
+}
+
+/** Whether any run but `except` has been at work since that time. */
+export function ranSince(root: string, time: number, except?: string): boolean {
+  return (
+    runningRuns(root).some(({ folder }) => folder.key !== except) ||
+    byLastWrite(root).some(({ key, writtenAt }) => key !== except && writtenAt >= time)
+  );
+}
+
+/** The run that was active last. A journal is no older than its last event, so few need to be read. */
+function latestRun(root: string): RunRecord {
+  let best: { record: RunRecord; activeAt: number } | undefined;
+  for (const { key, writtenAt } of byLastWrite(root)) {
+    if (best && writtenAt + FILE_TIME_MILLISECONDS < best.activeAt) break;
+    const record = RunRecord.open(root, key);
+    if (!record) continue;
+    // The manifest of a run that can still be answered, or that is at work, lags behind its journal.
+    const { status, activeAt: listed } = record.header;
+    const lags = record.isReadable && ['running', 'paused', 'interrupted'].includes(status);
+    const activeAt = lags ? record.state.activeAt : listed;
+    if (!best || activeAt > best.activeAt) best = { record, activeAt };
   }
+  if (!best) throw new UserError("There are no runs yet. Start one with 'crewdeck run'.");
+  return best.record;
+}
+
+/** The newest run of that name. */
+export function runNamed(root: string, name: string): RunRecord | undefined {
+  for (const record of runRecords(root)) if (record.manifest.request?.name === name) return record;
+  return undefined;
+}
+
+/** `word` is `latest`, a key, an id, a name, or the start of just one key or id. */
+export function findRun(root: string, word: string): RunRecord {
+  if (word === 'latest') return latestRun(root);
   const keys = runKeys(root);
-  const exact = keys.filter((key) => key === name || runIdOf(key) === name);
+  const exact = keys.filter((key) => key === word || runIdOf(key) === word);
+  const named = exact.length ? undefined : runNamed(root, word.trim());
+  if (named) return named;
   const [key, ...others] = exact.length
     ? exact
-    : keys.filter((each) => each.startsWith(name) || runIdOf(each).startsWith(name));
-  if (!key) throw new UserError(`No run matches '${name}'. See 'crewdeck runs list'.`);
-  if (others.length) throw new UserError(`Several runs match '${name}': ${listSome([key, ...others], 3)}.`);
-  const record = RunRecord.open(root, key);
-  if (!record)
-    throw new UserError(`The record of ${key} cannot be read: its manifests/run.json is missing or corrupt.`);
-  return record;
+    : keys.filter((each) => word && (each.startsWith(word) || runIdOf(each).startsWith(word)));
+  if (!key) throw new UserError(`No run matches '${word}'. See 'crewdeck runs list'.`);
+  if (others.length) throw new UserError(`Several runs match '${word}': ${listSome([key, ...others], 3)}.`);
+  return RunRecord.get({ root, key });
 }

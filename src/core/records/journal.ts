@@ -2,9 +2,10 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { append, fileSize, readRange } from '../files';
 import { type EventBody, OUTSIDE_EVENTS, parseEvent, type RunEvent } from './events';
+import { upgradeEvent } from './format-1';
 import type { RunFolder } from './layout';
 import { apply, copyOf } from './reducer';
-import type { RunState, StageState } from './state';
+import type { RunHeader, RunState, StageState } from './state';
 
 /** Reads a journal as it grows. */
 export class JournalReader {
@@ -23,7 +24,8 @@ export class JournalReader {
     return bytes
       .toString('utf8', 0, complete)
       .split('\n')
-      .flatMap((line) => (line && parseEvent(line)) || []);
+      .flatMap((line) => (line && parseEvent(line)) || [])
+      .map(upgradeEvent);
   }
 }
 
@@ -36,15 +38,21 @@ function openForAppending(file: string): number {
   return descriptor;
 }
 
-function lineOf(event: RunEvent, run: { id: string; name: string }): string {
-  return `${JSON.stringify({ ...event, workflow_name: run.name, run_id: run.id })}\n`;
+function lineOf(event: RunEvent, run: Pick<RunHeader, 'id' | 'workflow'>): string {
+  return `${JSON.stringify({ ...event, workflow_name: run.workflow, run_id: run.id })}\n`;
 }
 
 /** For anyone but the run's engine: one line in one write, which cannot mix with the engine's own. */
-export function appendEvent(folder: RunFolder, name: string, body: EventBody): void {
+export function appendEvent(
+  { folder, manifest }: { folder: RunFolder; manifest: { workflow_name: string } },
+  body: EventBody,
+): void {
   const descriptor = openForAppending(folder.journal);
   try {
-    append(descriptor, lineOf({ ...body, timestamp: new Date().toISOString() }, { id: folder.id, name }));
+    append(
+      descriptor,
+      lineOf({ ...body, timestamp: new Date().toISOString() }, { id: folder.id, workflow: manifest.workflow_name }),
+    );
   } finally {
     fs.closeSync(descriptor);
   }
@@ -60,7 +68,11 @@ export class Journal {
   private readonly listeners: ((event: RunEvent) => void)[] = [];
 
   /** `offset` is how much of the file `state` already covers. */
-  constructor(folder: RunFolder, state: RunState, offset = 0) {
+  constructor(
+    readonly folder: RunFolder,
+    state: RunState,
+    offset = 0,
+  ) {
     this.current = copyOf(state);
     this.descriptor = openForAppending(folder.journal);
     this.reader = new JournalReader(folder.journal, offset);
@@ -70,6 +82,11 @@ export class Journal {
   get state(): RunState {
     this.copy ??= copyOf(this.current);
     return this.copy;
+  }
+
+  /** The run as it is now, at no cost. It changes in place, and a foreach's instances come last. */
+  get run(): Readonly<RunState> {
+    return this.current;
   }
 
   /** One stage as it is now, at no cost. */

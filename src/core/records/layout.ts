@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { errorCode, UserError } from '../errors';
-import { isInside, realPath } from '../files';
+import { isInside, listFolder, realPath } from '../files';
 import { shortHash, uniqueName } from '../hash';
 import { LIMITS } from '../limits';
 import { ensureRecordFolder, projectPath } from '../project';
@@ -40,8 +40,9 @@ export class RunFolder {
     this.results = path.join(projectPath(root, 'execution-results'), key);
   }
 
+  /** Its id is the second, with microseconds where another run of the project has that too. */
   static create(root: string, name: string): RunFolder {
-    ensureRecordFolder(root, 'execution-stages');
+    const runs = ensureRecordFolder(root, 'execution-stages');
     ensureRecordFolder(root, 'execution-results');
     for (let first = true; ; first = false) {
       const now = new Date();
@@ -52,6 +53,11 @@ export class RunFolder {
       } catch (error) {
         if (errorCode(error) === 'EEXIST') continue;
         throw error;
+      }
+      // Looking after the folder is made, of two runs that start at once at least one sees the other.
+      if (listFolder(runs).some((key) => key !== folder.key && key.endsWith(folder.id))) {
+        fs.rmdirSync(folder.stages);
+        continue;
       }
       fs.mkdirSync(folder.results, { recursive: true, mode: 0o700 });
       return folder;

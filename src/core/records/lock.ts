@@ -4,7 +4,6 @@ import { hostname } from 'node:os';
 import * as path from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import * as z from 'zod/mini';
-import { writeJson } from '../atomic';
 import { UserError } from '../errors';
 import { listFolder, readIfPresent } from '../files';
 import { shortHash } from '../hash';
@@ -13,10 +12,8 @@ import { startOf } from '../process/table';
 import { isReaping, THREAD_MARK, watchdogPid } from '../process/watchdog';
 import { ensureRecordFolder, projectPath } from '../project';
 import { readJson } from '../schema';
-import { slug } from '../text';
 import { wait } from '../wait';
-import { localTime, RunFolder } from './layout';
-import { readManifest, writeManifest } from './manifest';
+import { localTime, type RunFolder } from './layout';
 
 const processId = z.int().check(z.gte(1));
 const ownerSchema = z.looseObject({
@@ -33,7 +30,7 @@ const ownerSchema = z.looseObject({
     }),
   ),
 });
-type Owner = z.infer<typeof ownerSchema>;
+export type Owner = z.infer<typeof ownerSchema>;
 
 const HEARTBEAT_SECONDS = 5;
 /** A process on another machine cannot be asked, so its lock counts for as long as it is being touched. */
@@ -58,14 +55,28 @@ function holds(owner: Owner, folder: string): boolean {
   );
 }
 
-/** The keys of the runs that an engine is working on now. */
-export function liveRunKeys(root: string): Set<string> {
+function lockFolders(root: string): string[] {
   const locks = projectPath(root, 'locks');
-  const keys = listFolder(locks).flatMap((name) => {
-    const owner = name.endsWith('.lock') ? readJson(path.join(locks, name, 'owner.json'), ownerSchema) : undefined;
-    return owner?.run_key_name && holds(owner, path.join(locks, name)) ? [owner.run_key_name] : [];
-  });
-  return new Set(keys);
+  return listFolder(locks).flatMap((name) => (name.endsWith('.lock') ? path.join(locks, name) : []));
+}
+
+/** By the keys of their runs, the processes that are working on one, ours or Crewplane's, or waiting at its gates. */
+export function ownedRuns(root: string): Map<string, Owner> {
+  const owned = new Map<string, Owner>();
+  for (const folder of lockFolders(root)) {
+    const owner = readJson(path.join(folder, 'owner.json'), ownerSchema);
+    if (owner?.run_key_name && holds(owner, folder)) owned.set(owner.run_key_name, owner);
+  }
+  return owned;
+}
+
+export function ownerOf({ root, key }: RunFolder): Owner | undefined {
+  return ownedRuns(root).get(key);
+}
+
+/** Scripts that were written for Crewplane look for the last four words. */
+export function describeOwner({ pid, hostname: host }: Owner): string {
+  return `process ${pid} on ${host ?? 'this machine'} already holds the lock`;
 }
 
 /** Clears away the locks that were taken over. Recent ones still keep two takers apart. */
@@ -78,7 +89,8 @@ export function removeDeadLocks(root: string): void {
   }
 }
 
-async function takeOver(root: string, folder: string, name: string): Promise<void> {
+/** Moves a lock away if its owner is dead, once that owner's agents are gone too. Gives an owner that lives. */
+async function clearIfDead(folder: string): Promise<Owner | undefined> {
   const file = path.join(folder, 'owner.json');
   // Tells this lock from a later one in its place, also where it has no owner file.
   const identify = (): string | undefined => {
@@ -87,34 +99,21 @@ async function takeOver(root: string, folder: string, name: string): Promise<voi
   };
   const identity = identify();
   const owner = readJson(file, ownerSchema);
-  if (identity === undefined || identity !== identify()) return;
-  if (owner && holds(owner, folder)) {
-    throw new UserError(
-      `Workflow '${name}' is running: process ${owner.pid} on ${owner.hostname ?? 'this machine'} already holds the lock. Wait for it, or stop it.`,
-    );
-  }
+  if (identity === undefined || identity !== identify()) return undefined;
+  if (owner && holds(owner, folder)) return owner;
   const watchdog = owner?.hostname === hostname() ? owner.watchdog : undefined;
   if (watchdog) {
     for (let waited = 0; waited < REAPING_SECONDS && isReaping(watchdog); waited += 0.05) await wait(0.05);
     await endProcesses([], watchdog.mark);
   }
-  if (identity !== identify()) return;
   try {
     // The name is that of the dead lock, so of several who found it dead only one succeeds; the others
     // would otherwise move the winner's new lock away.
-    fs.renameSync(folder, `${folder.slice(0, -5)}.dead-${shortHash(identity)}`);
+    if (identity === identify()) fs.renameSync(folder, `${folder.slice(0, -5)}.dead-${shortHash(identity)}`);
   } catch {
-    return;
+    // Another process was first.
   }
-  const run = owner?.run_key_name ? new RunFolder(root, path.basename(owner.run_key_name)) : undefined;
-  const manifest = run && readManifest(run);
-  if (run && manifest?.status === 'running')
-    writeManifest(run, {
-      ...manifest,
-      status: 'cancelled',
-      cancel_reason: 'stale_lock_recovered',
-      completed_at: localTime(),
-    });
+  return undefined;
 }
 
 function describeWatchdog(): Owner['watchdog'] {
@@ -123,31 +122,23 @@ function describeWatchdog(): Owner['watchdog'] {
 }
 
 export interface Lock {
-  /** Says which run the lock is for, which is how others know that it is live. */
-  claim(run: RunFolder): void;
   release(): void;
 }
 
-export async function acquireLock(
-  root: string,
-  workflow: { name: string; identity: string; signature: string },
-): Promise<Lock> {
+async function acquire(root: string, name: string, run: RunFolder | undefined, busy: string): Promise<Lock> {
   const locks = ensureRecordFolder(root, 'locks');
-  const folder = path.join(
-    locks,
-    `${slug(workflow.name).slice(0, 60)}--${shortHash(workflow.identity)}--${workflow.signature}.lock`,
-  );
+  const folder = path.join(locks, `${name}.lock`);
   const owner = {
     owner_token: randomUUID(),
     pid: process.pid,
     hostname: hostname(),
     process_start_identity: startOf(process.pid),
     acquired_at: localTime(),
-    workflow_identity: workflow.identity,
-    workflow_signature: workflow.signature,
+    run_id: run?.id,
+    run_key_name: run?.key,
     main_thread: isMainThread,
-    // A run that reuses everything starts no program, so only a thread needs its watchdog before `claim`.
-    watchdog: isMainThread ? undefined : describeWatchdog(),
+    // A start that reuses everything runs no program, so only a thread needs its watchdog that early.
+    watchdog: run || !isMainThread ? describeWatchdog() : undefined,
   };
   // The folder is filled first and then renamed, so a lock is never seen without its owner.
   const draft = path.join(locks, `draft-${owner.owner_token}`);
@@ -160,7 +151,8 @@ export async function acquireLock(
         break;
       } catch (error) {
         if (tries > 5) throw error;
-        await takeOver(root, folder, workflow.name);
+        const holder = await clearIfDead(folder);
+        if (holder) throw new UserError(`${busy}: ${describeOwner(holder)}.`, 'owned');
       }
     }
   } finally {
@@ -171,12 +163,6 @@ export async function acquireLock(
     HEARTBEAT_SECONDS * 1000,
   ).unref();
   return {
-    claim: (run) =>
-      writeJson(
-        path.join(folder, 'owner.json'),
-        { ...owner, watchdog: describeWatchdog(), run_id: run.id, run_key_name: run.key },
-        false,
-      ),
     release() {
       clearInterval(heartbeat);
       if (!readIfPresent(path.join(folder, 'owner.json'))?.includes(owner.owner_token)) return;
@@ -185,4 +171,25 @@ export async function acquireLock(
       fs.rmSync(draft, { recursive: true, force: true });
     },
   };
+}
+
+const RUN_LOCK = 'run--';
+
+/** Makes this process the run's one owner. */
+export function lockRun(run: RunFolder): Promise<Lock> {
+  return acquire(run.root, RUN_LOCK + run.key, run, `Run ${run.id} is under way`);
+}
+
+/** Keeps two starts of the same `subject` apart until the first has a run that the second can see. */
+export function lockStart(root: string, subject: string): Promise<Lock> {
+  return acquire(root, `start--${shortHash(subject)}`, undefined, 'The same run is being started');
+}
+
+/** The keys of the runs whose owners died holding them. Their agents may still be at work. */
+export function orphanedRuns(root: string): string[] {
+  const owned = ownedRuns(root);
+  return lockFolders(root)
+    .map((folder) => path.basename(folder, '.lock'))
+    .flatMap((name) => (name.startsWith(RUN_LOCK) ? name.slice(RUN_LOCK.length) : []))
+    .filter((key) => !owned.has(key));
 }

@@ -1,17 +1,58 @@
-import type { EventOf, Outline, RunEvent } from './events';
+import { asFailureCode } from '../failure';
+import type { EventOf, Outline, RunEvent, RunFacts } from './events';
+import type { RunRequest } from './request';
 import type { CallState, RunHeader, RunState, RunStatus, StageState } from './state';
 
 const MOST_NOTICES = 50;
 
-export function initialState(header: RunHeader, outlines: readonly Outline[]): RunState {
+/** What is done to a run's records afterwards does not make it the run that was active last. */
+const AFTERTHOUGHTS: readonly RunEvent['event_type'][] = [
+  'changes_recorded',
+  'changes_undone',
+  'output_edited',
+  'files_saved',
+  'runtime_log',
+];
+
+/** The part of a run's header that follows from what was asked for, and of which workflow. */
+export function describedBy(
+  facts: RunFacts,
+  request: Pick<RunRequest, 'name' | 'plan'>,
+): Omit<RunHeader, 'key' | 'id' | 'status' | 'startedAt' | 'activeAt' | 'milliseconds'> {
   return {
-    ...header,
+    name: request.name,
+    workflow: facts.workflow_name,
+    identity: facts.workflow_identity,
+    mock: facts.mock,
+    background: Boolean(facts.background),
+    retryOf: facts.retry_of,
+    planOnly: Boolean(request.plan),
+    foreign: facts.crewdeck_format === undefined,
+  };
+}
+
+/** A run before its first event. */
+export function initialState(
+  { key, id, startedAt }: Pick<RunHeader, 'key' | 'id' | 'startedAt'>,
+  facts: RunFacts,
+  request: RunRequest,
+  outlines: readonly Outline[] = [],
+): RunState {
+  return {
+    ...describedBy(facts, request),
+    key,
+    id,
+    startedAt,
+    facts,
+    request,
     status: 'running',
     budget: {},
-    earlierMilliseconds: 0,
-    lastStartedAt: header.startedAt,
+    activeAt: startedAt,
+    milliseconds: 0,
+    lastStartedAt: startedAt,
     stages: new Map(outlines.map((outline) => [outline.id, newStage(outline)])),
     checkpoints: [],
+    recordedUpTo: 0,
     changeSets: new Map(),
     notices: [],
   };
@@ -55,9 +96,9 @@ export function copyOf(state: RunState): RunState {
 }
 
 /** The state of a run that ended without saying so in its journal. */
-export function settle(state: RunState, status: RunStatus): RunState {
+export function settle(state: RunState, status: RunStatus, time = state.activeAt): RunState {
   const run = { ...state, stages: new Map(state.stages) };
-  end(run, status, state.endedAt);
+  end(run, status, time);
   return run;
 }
 
@@ -88,7 +129,7 @@ function redeclared(stage: StageState, { mode, needs, agents, mock, worktree, gr
 const RESET = {
   status: 'pending',
   error: undefined,
-  cause: undefined,
+  failureCode: undefined,
   result: undefined,
   reusedFrom: undefined,
   outdated: undefined,
@@ -120,42 +161,61 @@ function withinRun(run: RunState, file: string): string {
   return start === -1 ? posix : posix.slice(start + run.key.length + 2);
 }
 
-function end(run: RunState, status: RunStatus, time: number | undefined): void {
+/** A stage that is over has no call under way, although one that could not even start never said so. */
+function ended({ calls }: StageState): CallState[] {
+  return calls.map((call) => (call.status === 'running' ? { ...call, status: 'cancelled', retry: undefined } : call));
+}
+
+function end(run: RunState, status: RunStatus, time: number): void {
+  if (run.status === 'running') run.milliseconds += time - run.lastStartedAt;
   Object.assign(run, { status, endedAt: time });
+  if (status !== 'paused') Object.assign(run, { pause: undefined, stopRequested: undefined, resumeRequest: undefined });
   const gatesStayOpen = status === 'paused' || status === 'interrupted';
   for (const stage of run.stages.values()) {
     const cutOff = stage.status === 'running' || (stage.status === 'waiting' && !gatesStayOpen);
-    if (!cutOff) continue;
-    const calls = stage.calls.map(
-      (call): CallState => (call.status === 'running' ? { ...call, status: 'cancelled', retry: undefined } : call),
-    );
-    run.stages.set(stage.id, { ...stage, calls, status: status === 'paused' ? 'pending' : 'cancelled' });
+    if (cutOff)
+      run.stages.set(stage.id, {
+        ...stage,
+        calls: ended(stage),
+        status: status === 'paused' ? 'pending' : 'cancelled',
+      });
   }
 }
 
 function start(run: RunState, event: EventOf<'workflow_started'>, time: number): void {
-  if (event.kept) run.earlierMilliseconds += (run.endedAt ?? time) - run.lastStartedAt;
-  else run.startedAt = time;
-  Object.assign(run, {
+  if (!event.kept) run.startedAt = time;
+  else if (run.status === 'running') end(run, 'interrupted', run.activeAt);
+  const isRetry = run.status !== 'paused' || event.amendment?.steering !== undefined;
+  const { facts = run.facts, request = run.request } = event;
+  Object.assign(run, describedBy(facts, request), {
+    facts,
+    request: { ...request, inputs: request.inputs ?? run.request.inputs },
     status: 'running',
     lastStartedAt: time,
     endedAt: undefined,
     error: undefined,
+    cancelReason: undefined,
     pause: undefined,
+    stopRequested: undefined,
+    resumeRequest: undefined,
+    ticket: event.ticket,
     budget: event.budget ?? {},
   });
   if (!event.stages) return;
-  const [earlier, kept] = [run.stages, new Set(event.kept)];
+  const [earlier, kept, outdated] = [run.stages, new Set(event.kept), new Set(event.outdated)];
+  const resumed = (stage: StageState): StageState => {
+    if (kept.has(stage.id)) return outdated.has(stage.id) ? { ...stage, outdated: true } : stage;
+    // A stage that had used up its `send_back` would otherwise fail again at once.
+    return { ...stage, ...RESET, timesSentBack: isRetry && stage.status === 'failed' ? 0 : stage.timesSentBack };
+  };
   run.stages = new Map();
   for (const outline of event.stages) {
     const [stage, fresh] = [earlier.get(outline.id), newStage(outline)];
-    const history = stage && redeclared(stage, fresh);
-    run.stages.set(outline.id, history && kept.has(outline.id) ? history : { ...(history ?? fresh), ...RESET });
+    run.stages.set(outline.id, stage ? resumed(redeclared(stage, fresh)) : fresh);
   }
   // The instances of a foreach keep their past until the expansion is announced again.
   for (const stage of earlier.values())
-    if (stage.group && run.stages.has(stage.group))
-      run.stages.set(stage.id, kept.has(stage.id) ? stage : { ...stage, ...RESET });
+    if (stage.group && run.stages.has(stage.group)) run.stages.set(stage.id, resumed(stage));
 }
 
 function expand(run: RunState, event: EventOf<'topology_expanded'>): void {
@@ -216,7 +276,6 @@ function endCall(run: RunState, event: EventOf<'invocation_finished' | 'invocati
     endedAt: time,
     retry: undefined,
     error: failed?.error ?? undefined,
-    advice: failed?.failure_advice ?? undefined,
     tokens:
       input == null && output == null
         ? undefined
@@ -256,12 +315,15 @@ export function apply(run: RunState, event: RunEvent): void {
       end(run, 'succeeded', time);
       break;
     case 'workflow_failed':
-    case 'workflow_cancelled':
       run.error = event.error ?? undefined;
-      end(run, event.event_type === 'workflow_failed' ? 'failed' : 'cancelled', time);
+      end(run, 'failed', time);
+      break;
+    case 'workflow_cancelled':
+      run.cancelReason = event.reason;
+      end(run, 'cancelled', time);
       break;
     case 'workflow_paused':
-      run.pause = { reason: event.reason, message: event.message };
+      run.pause = { reason: event.reason, message: event.message, budget: event.budget };
       end(run, 'paused', time);
       break;
     case 'node_started':
@@ -288,18 +350,19 @@ export function apply(run: RunState, event: RunEvent): void {
       }));
       break;
     case 'node_failed':
-      update(run, event.node_id, () => ({
+      update(run, event.node_id, (stage) => ({
+        calls: ended(stage),
         status: 'failed',
         endedAt: time,
         error: event.error ?? undefined,
-        cause: event.cause,
+        failureCode: asFailureCode(event.code),
       }));
       break;
     case 'node_blocked':
       update(run, event.node_id, () => ({ status: 'blocked', error: event.error ?? undefined }));
       break;
     case 'node_stopped':
-      update(run, event.node_id, () => ({ status: event.status, endedAt: time }));
+      update(run, event.node_id, (stage) => ({ calls: ended(stage), status: event.status, endedAt: time }));
       break;
     case 'invocation_started':
       startCall(run, event, time);
@@ -327,6 +390,7 @@ export function apply(run: RunState, event: RunEvent): void {
       break;
     case 'changes_recorded':
       run.changeSets.set(event.changes.id, event.changes);
+      run.recordedUpTo = run.checkpoints.length - 1;
       update(run, event.node_id, ({ changeSets }) => ({ changeSets: [...new Set([...changeSets, event.changes.id])] }));
       break;
     case 'changes_undone': {
@@ -353,6 +417,9 @@ export function apply(run: RunState, event: RunEvent): void {
     case 'work_kept':
       update(run, event.node_id, () => ({ keptWork: event.commits }));
       break;
+    case 'result_kept':
+      update(run, event.node_id, () => ({ result: event.result }));
+      break;
     case 'node_sent_back':
       update(run, event.node_id, ({ timesSentBack }) => ({ timesSentBack: timesSentBack + 1 }));
       for (const id of [...event.reset, ...event.removed]) update(run, id, () => ({ ...RESET, key: undefined }));
@@ -362,9 +429,15 @@ export function apply(run: RunState, event: RunEvent): void {
       for (const id of event.outdated) update(run, id, () => ({ outdated: true }));
       break;
     case 'stop_requested':
+      run.stopRequested = run.status === 'running' || run.status === 'paused';
+      break;
+    case 'resume_requested':
+      if (run.status === 'paused') run.resumeRequest ??= { ticket: event.ticket, amendment: event.amendment };
+      break;
     case 'files_saved':
       break;
     default:
       event satisfies never;
   }
+  if (!AFTERTHOUGHTS.includes(event.event_type)) run.activeAt = time;
 }

@@ -2,69 +2,68 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../errors';
-import { append, fileSize, posixRelative, unlessMissing } from '../files';
+import { append, fileSize, posixRelative, readChunks, readRange, unlessMissing } from '../files';
+import { sha256OfFile } from '../hash';
 import type { Artifact } from './events';
 import { localTime, type RunFolder } from './layout';
 
-export interface Answer {
+/** Text, or a range of a file, which is copied without being held in memory. */
+export type Piece = string | { file: string; start: number; end: number };
+
+export interface Section {
   agent: string;
   role: string;
-  text: string;
+  body: Piece;
 }
 
-const SLICE_CHARS = 1 << 20;
+/** How much blank space is looked for at each end of an answer. */
+const EDGE_BYTES = 65_536;
 
-/** Each answer under its title, in pieces, so that a long one is not copied to be joined. */
-export function titled(answers: readonly Answer[]): string[] {
-  const shown = answers.filter(({ text }) => /\S/.test(text));
-  return shown.flatMap((answer) => {
-    const twins = shown.filter(({ agent, role }) => agent === answer.agent && role === answer.role);
+/** A file without the blank space around it. */
+export function trimmed(file: string): Piece {
+  const size = fs.statSync(file).size;
+  const head = readRange(file, 0, Math.min(size, EDGE_BYTES)).toString('utf8');
+  if (size <= EDGE_BYTES) return head.trim();
+  const tail = readRange(file, size - EDGE_BYTES, size).toString('utf8');
+  const start = Buffer.byteLength(head.slice(0, head.length - head.trimStart().length));
+  return { file, start, end: size - Buffer.byteLength(tail.slice(tail.trimEnd().length)) };
+}
+
+/** Each answer under its title. */
+export function titled(sections: readonly Section[]): Piece[] {
+  const shown = sections.filter(({ body }) => body !== '');
+  return shown.flatMap((section) => {
+    const twins = shown.filter(({ agent, role }) => agent === section.agent && role === section.role);
     const title =
       shown.length === 1
         ? 'Output'
-        : `${answer.agent} (${answer.role}${twins.length > 1 ? ` ${twins.indexOf(answer) + 1}` : ''})`;
-    return [`## ${title}\n\n`, answer.text.trim(), '\n\n---\n\n'];
+        : `${section.agent} (${section.role}${twins.length > 1 ? ` ${twins.indexOf(section) + 1}` : ''})`;
+    return [`## ${title}\n\n`, section.body, '\n\n---\n\n'];
   });
 }
 
-export function resultPieces(stage: string, answers: readonly Answer[]): string[] {
-  return [`# ${stage} Results\n\nGenerated: ${localTime()}\n\n`, ...titled(answers)];
-}
-
-/** Turning a long text into bytes all at once would hold it in memory twice. */
-function slicesOf(text: string): string[] {
-  const slices: string[] = [];
-  for (let start = 0; start < text.length; ) {
-    const splitsPair = /[\uD800-\uDBFF]/.test(text.charAt(start + SLICE_CHARS - 1));
-    const end = start + SLICE_CHARS + (splitsPair ? 1 : 0);
-    slices.push(text.slice(start, end));
-    start = end;
-  }
-  return slices;
-}
-
-export function sha256OfAnswer(text: string): string {
-  return slicesOf(text)
-    .reduce((hash, slice) => hash.update(slice), createHash('sha256'))
-    .digest('hex');
+export function resultPieces(stage: string, sections: readonly Section[]): Piece[] {
+  return [`# ${stage} Results\n\nGenerated: ${localTime()}\n\n`, ...titled(sections)];
 }
 
 export function writeArtifact(
   folder: RunFolder,
   stage: string,
   kind: 'output' | 'findings',
-  pieces: readonly string[],
+  pieces: readonly Piece[],
 ): Artifact {
   const file = folder.result(stage, kind);
   const hash = createHash('sha256');
   let size = 0;
   const descriptor = fs.openSync(file, 'w');
   try {
-    const small = pieces.reduce((length, piece) => length + piece.length, 0) < SLICE_CHARS;
-    for (const slice of small ? [pieces.join('')] : pieces.flatMap(slicesOf)) {
-      append(descriptor, slice);
-      hash.update(slice);
-      size += Buffer.byteLength(slice);
+    for (const piece of pieces.every((each) => typeof each === 'string') ? [pieces.join('')] : pieces) {
+      const chunks = typeof piece === 'string' ? [Buffer.from(piece)] : readChunks(piece.file, piece.start, piece.end);
+      for (const chunk of chunks) {
+        append(descriptor, chunk);
+        hash.update(chunk);
+        size += chunk.length;
+      }
     }
   } finally {
     fs.closeSync(descriptor);
@@ -72,24 +71,12 @@ export function writeArtifact(
   return { kind, relative_path: path.basename(file), sha256: hash.digest('hex'), size_bytes: size };
 }
 
-function sha256OfFile(file: string, size: number): string {
-  const hash = createHash('sha256');
-  const descriptor = fs.openSync(file, 'r');
-  try {
-    const buffer = Buffer.allocUnsafe(Math.min(size + 1, SLICE_CHARS));
-    for (let read = 1; read; hash.update(buffer.subarray(0, read))) read = fs.readSync(descriptor, buffer);
-  } finally {
-    fs.closeSync(descriptor);
-  }
-  return hash.digest('hex');
-}
-
 export function describeArtifact(folder: RunFolder, kind: Artifact['kind'], file: string): Artifact {
   const { size } = fs.statSync(file);
   return {
     kind,
     relative_path: posixRelative(folder.results, file),
-    sha256: sha256OfFile(file, size),
+    sha256: sha256OfFile(file),
     size_bytes: size,
   };
 }
@@ -100,13 +87,13 @@ export function verifies(
 ): boolean {
   try {
     const file = folder.within('results', name);
-    return fileSize(file) === size && sha256OfFile(file, size) === hash;
+    return fileSize(file) === size && sha256OfFile(file) === hash;
   } catch {
     return false;
   }
 }
 
-/** An agent can reach the records, so a result is checked whenever it is handed on. */
+/** An agent can reach the records, so a result is checked whenever it is read. */
 export function verifiedPath(folder: RunFolder, artifact: Artifact): string {
   if (verifies(folder, artifact)) return path.join(folder.results, artifact.relative_path);
   throw new UserError(

@@ -4,17 +4,13 @@ import * as path from 'node:path';
 import { listFolder, readIfPresent } from '../files';
 import { startOf } from '../process/table';
 import { ensureRecordFolder, projectPath } from '../project';
-import { RunRecord } from './history';
+import { runningRuns } from './history';
 import { appendEvent } from './journal';
-import { liveRunKeys } from './lock';
 
 /** Tells every run and plan under way in the project, in whichever process, that these changes are the user's. */
 export function announceSaves(root: string, paths: string[]): void {
-  for (const key of liveRunKeys(root)) {
-    const record = RunRecord.open(root, key);
-    if (record?.manifest.crewdeck_format)
-      appendEvent(record.folder, record.manifest.workflow_name, { event_type: 'files_saved', paths });
-  }
+  for (const record of runningRuns(root))
+    if (record.manifest.crewdeck_format) appendEvent(record, { event_type: 'files_saved', paths });
   const locks = projectPath(root, 'locks');
   for (const name of listFolder(locks).filter((each) => each.endsWith('.saves'))) {
     const file = path.join(locks, name);
@@ -23,13 +19,12 @@ export function announceSaves(root: string, paths: string[]): void {
   }
 }
 
-/** For a call that has no journal. The result stops listening and gives the files that were saved. */
-export function listenForSaves(root: string): () => Set<string> {
+/** For a call that has no journal. */
+export function listenForSaves(root: string): { saves(): string[]; close(): void } {
   const file = path.join(ensureRecordFolder(root, 'locks'), `${process.pid}-${randomUUID()}.saves`);
   fs.writeFileSync(file, '');
-  return () => {
-    const saved = new Set(readIfPresent(file)?.split('\0'));
-    fs.rmSync(file, { force: true });
-    return saved;
+  return {
+    saves: () => readIfPresent(file)?.split('\0').slice(0, -1) ?? [],
+    close: () => fs.rmSync(file, { force: true }),
   };
 }

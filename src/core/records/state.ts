@@ -1,7 +1,12 @@
 import type { Session } from '../agents/types';
+import { UserError } from '../errors';
+import type { FailureCode } from '../failure';
+import { didYouMean, listSome } from '../text';
 import type { Budget } from '../workflow/schema';
 import type { Checkpoint } from '../workspace/checkpoints';
-import type { ChangeSet, Commits, Included, StageResult } from './events';
+import type { ChangeSet } from '../workspace/project-folder';
+import type { Commits, Included, RunFacts, StageResult } from './events';
+import type { Amendment, BudgetName, RunRequest } from './request';
 
 /** `interrupted` is a run whose engine died. */
 export type RunStatus = 'running' | 'paused' | 'succeeded' | 'failed' | 'cancelled' | 'interrupted';
@@ -29,7 +34,6 @@ export interface CallState {
   /** Paths within the run's folder, so that a record opens wherever the project has moved. */
   files: { output: string; log?: string; prompt?: string; activity?: string };
   error?: string;
-  advice?: string;
   /** Undefined where unknown, which is not the same as zero. */
   tokens?: { input: number; cached?: number; output: number };
   estimatedTokens?: number;
@@ -63,10 +67,10 @@ export interface StageState {
   calls: CallState[];
   notices: Notice[];
   error?: string;
-  cause?: 'call' | 'review' | 'other';
+  failureCode?: FailureCode;
   result?: StageResult;
   reusedFrom?: string;
-  /** Something it needs was edited after it ran. */
+  /** Something that it needs was edited or run again after it ran. */
   outdated?: boolean;
   /** Its place in the run's checkpoints: the user's saves before it began, and the checkpoint at its end. */
   savesAtStart: number;
@@ -84,31 +88,54 @@ export interface StageState {
 export interface RunHeader {
   key: string;
   id: string;
-  name: string;
+  /** What the user called the run. */
+  name?: string;
+  /** The workflow's name. */
+  workflow: string;
   /** The workflow's path within the project. */
   identity: string;
   status: RunStatus;
   startedAt: number;
   endedAt?: number;
+  /** When it last worked or was answered. */
+  activeAt: number;
+  /** Its running time up to its latest end. Pauses do not count. */
+  milliseconds: number;
   mock: boolean;
-  /** Running it again should use the mock, whatever agents the workflow names by then. */
-  mockAsked: boolean;
+  background: boolean;
+  /** The key of the unfinished run that it went on from. */
+  retryOf?: string;
   planOnly: boolean;
   /** Crewplane left it. */
   foreign: boolean;
 }
 
+export interface Pause {
+  /** `only`: the one stage that was asked for has finished, and others are left. */
+  reason: 'gate' | 'budget' | 'only';
+  message: string;
+  budget?: BudgetName;
+}
+
 export interface RunState extends RunHeader {
+  request: RunRequest;
+  facts: RunFacts;
   error?: string;
-  pause?: { reason: 'gate' | 'budget'; message: string };
+  cancelReason?: string;
+  pause?: Pause;
+  /** What another process has asked of the run's owner, until the owner acts on it. */
+  stopRequested?: boolean;
+  resumeRequest?: { ticket: string; amendment: Amendment };
+  /** The request that the latest start answered. */
+  ticket?: string;
   budget: Budget;
-  /** Running time before the latest start; pauses do not count. */
-  earlierMilliseconds: number;
   lastStartedAt: number;
   /** In the order they run. */
   stages: Map<string, StageState>;
   /** Each with the number of saves by the user up to then. */
   checkpoints: { checkpoint: Checkpoint; saves: number }[];
+  /** The latest of them up to which changes are recorded. */
+  recordedUpTo: number;
   changeSets: Map<string, ChangeSet>;
   notices: Notice[];
 }
@@ -134,6 +161,13 @@ export function spentBy(stages: Iterable<StageState>): Spent {
   return spent;
 }
 
+export function stageOf(run: RunState, id: string): StageState {
+  const stage = run.stages.get(id);
+  if (stage) return stage;
+  const ids = [...run.stages.keys()];
+  throw new UserError(`Run ${run.id} has no stage '${id}'. ${didYouMean(id, ids, `It has: ${listSome(ids, 10)}.`)}`);
+}
+
 export function isFinished({ status }: StageState): boolean {
   return status === 'succeeded' || status === 'skipped';
 }
@@ -151,8 +185,40 @@ export function waitingGates(run: RunState): StageState[] {
 }
 
 /** A paused run with such a gate can go on. */
-export function hasAnsweredGate(run: RunState): boolean {
-  return [...run.stages.values()].some(({ status, gate }) => status === 'waiting' && gate?.answer);
+export function answeredGates(run: RunState): StageState[] {
+  return [...run.stages.values()].filter(({ status, gate }) => status === 'waiting' && gate?.answer);
+}
+
+/** A killed run is over, unless its gates still ask for an answer. */
+export function canStop(run: RunState): boolean {
+  return run.status === 'running' || run.status === 'paused' || waitingGates(run).length > 0;
+}
+
+/** A single question has no workflow to load again, and Crewplane's runs have no request. */
+export function canResume({ identity, foreign }: RunHeader): boolean {
+  return identity !== '' && !foreign;
+}
+
+/** Each run with the unfinished ones that it went on from, newest first. Those have no place of their own in a list. */
+export function withRetriesFolded(headers: readonly RunHeader[]): { run: RunHeader; earlier: RunHeader[] }[] {
+  const unfinished = headers.filter(({ status }) => ['failed', 'cancelled', 'interrupted'].includes(status));
+  const unclaimed = new Map(unfinished.map((header) => [header.key, header]));
+  const folded = new Set<RunHeader>();
+  return headers.flatMap((run) => {
+    if (folded.has(run)) return [];
+    unclaimed.delete(run.key);
+    const earlier: RunHeader[] = [];
+    for (let next = unclaimed.get(run.retryOf ?? ''); next; next = unclaimed.get(next.retryOf ?? '')) {
+      unclaimed.delete(next.key);
+      folded.add(next);
+      earlier.push(next);
+    }
+    return [{ run, earlier }];
+  });
+}
+
+export function isUnapproved({ result, failureCode }: StageState): boolean {
+  return Boolean(result?.not_approved) || failureCode === 'not_approved';
 }
 
 /** Whether it takes their rounds to tell these calls apart. */

@@ -3,10 +3,10 @@ import { withTemplates, worktreeOf } from '../workflow/graph';
 import { agentsUsed, type Loaded } from './load';
 
 /** Commands and setup profiles are real in a mock run too. */
-export function consentForRun({ graph, agents, request }: Loaded): Consent | undefined {
+export function consentForRun({ graph, project, request }: Loaded): Consent | undefined {
   const others = withTemplates(graph.stages).flatMap((stage): Parameters<typeof consentFor>[2] & object => {
     const setup = (worktreeOf(stage)?.setup ?? []).map((command): [string, string[]] => ['Setup', command]);
-    if (stage.mode !== 'command' || request.planOnly) return setup;
+    if (stage.mode !== 'command' || request.plan) return setup;
     const variables = Object.keys(stage.env);
     const label = `Stage ${stage.id}${variables.length ? ` (sets ${variables.join(', ')})` : ''}`;
     return [
@@ -14,5 +14,5 @@ export function consentForRun({ graph, agents, request }: Loaded): Consent | und
       [label, stage.run, Object.values(stage.env).map((parts) => parts.filter(({ kind }) => kind === 'text'))],
     ];
   });
-  return consentFor(agents, agentsUsed(graph), others);
+  return consentFor(project, agentsUsed(graph), others);
 }

@@ -1,41 +1,33 @@
-import type { Agents } from '../agents/registry';
+import type { Executor } from '../agents/executor';
+import type { Project } from '../agents/open-project';
 import type { AgentEvent, Session } from '../agents/types';
 import { UserError } from '../errors';
-import type { Artifact, StageResult } from '../records/events';
+import type { FailureCode } from '../failure';
+import type { Artifact, Commits, StageResult } from '../records/events';
 import type { Journal } from '../records/journal';
-import type { RunFolder } from '../records/layout';
-import type { Manifest } from '../records/manifest';
-import type { Graph, Stage } from '../workflow/graph';
-import type { Worktrees } from '../workspace/worktrees';
+import type { Stage } from '../workflow/graph';
+import type { CheckoutBase } from '../workspace/checkout-base';
+import type { ProjectFolder } from '../workspace/project-folder';
 import type { Spending } from './budget';
-import type { Editing, Tracker } from './changes/tracker';
-import type { Gates } from './gates';
-import type { Steering } from './request';
-import type { Decision } from './reuse/decide';
-import type { Keys } from './reuse/keys';
-import type { WorktreeLines } from './worktree-lines';
+import type { RunDecision } from './reuse/decision';
 
-/** What the stages of one run share. */
+/** What a run has besides where it is one turn of a conversation. */
+export interface Turn {
+  session?: Session;
+  maxTurns?: number;
+  onEvent(event: AgentEvent): void;
+}
+
+/** What the stages of one run share. All that has happened so far is in the journal. */
 export interface Run {
-  graph: Graph;
-  agents: Agents;
-  folder: RunFolder;
-  manifest: Manifest;
+  project: Project;
   journal: Journal;
-  keys: Keys;
-  tracker: Tracker;
+  executor: Executor;
+  projectFolder: ProjectFolder;
+  /** Set where the workflow has worktrees. */
+  checkoutBase: CheckoutBase | undefined;
   spending: Spending;
-  worktrees: Worktrees | undefined;
-  decisions: Map<string, Decision>;
-  results: Map<string, StageResult>;
-  gates: Gates;
-  lines: WorktreeLines;
-  planOnly: boolean;
-  steering: Steering | undefined;
-  /** The agent's own session of the steered stage, and the key that the stage had in it. */
-  steeredSession?: { session: Session; key: string };
-  /** For a run that is one turn of a conversation. */
-  turn?: { session?: Session; maxTurns?: number; onEvent(event: AgentEvent): void };
+  turn?: Turn;
 }
 
 /** One attempt at one stage. */
@@ -43,12 +35,15 @@ export interface Work<S extends Stage = Stage> {
   run: Run;
   stage: S;
   key: string;
+  /** Where its records go. */
   folder: string;
   signal: AbortSignal;
-  /** Set where it may change the project's own folder. */
-  editing: Editing | undefined;
+  /** Why it runs. Absent where that was not known when the run started, as after a send-back. */
+  decision: RunDecision | undefined;
+  /** The project's tree as it began. */
+  tree: string | undefined;
   /** In a worktree: where it started, and its latest result. */
-  commits: { before: string; after: string } | undefined;
+  commits: Commits | undefined;
 }
 
 /** What a stage hands in; the key is added for it. */
@@ -58,15 +53,15 @@ export class StageFailure extends UserError {
   /** `sendBack` is what an earlier stage is told, if the work goes back to one. */
   constructor(
     message: string,
-    readonly kind: 'call' | 'review' | 'other' = 'other',
+    code?: FailureCode,
     readonly sendBack?: string,
   ) {
-    super(message);
+    super(message, code);
   }
 }
 
-export function artifactOf(run: Run, stage: string, kind: Artifact['kind']): Artifact {
-  const artifact = run.results.get(stage)?.artifacts.find((each) => each.kind === kind);
+export function artifactOf({ journal }: Run, stage: string, kind: Artifact['kind']): Artifact {
+  const artifact = journal.stage(stage)?.result?.artifacts.find((each) => each.kind === kind);
   if (!artifact) throw new StageFailure(`Stage '${stage}' left no ${kind}.`);
   return artifact;
 }

@@ -1,131 +1,135 @@
+import { mkdirSync } from 'node:fs';
 import { writeNew } from '../files';
 import { sha256 } from '../hash';
-import type { StageResult } from '../records/events';
-import type { RunRecord } from '../records/history';
+import type { RunFacts } from '../records/events';
 import { Journal } from '../records/journal';
-import { localTime, type RunFolder } from '../records/layout';
-import { CREWDECK_FORMAT, headerOf, identityFields, type Manifest, writeManifest } from '../records/manifest';
+import type { RunFolder } from '../records/layout';
+import { CREWDECK_FORMAT, writeManifest } from '../records/manifest';
 import { initialState } from '../records/reducer';
+import type { Amendment, RunRequest } from '../records/request';
 import { retireArtifacts } from '../records/results';
-import { listSome } from '../text';
+import type { RunState } from '../records/state';
+import type { Masker } from '../secrets';
+import { withDescendants } from '../workflow/order';
 import type { Budget } from '../workflow/schema';
-import { Spending } from './budget';
-import { Tracker } from './changes/tracker';
-import type { Run } from './context';
-import { Gates } from './gates';
-import { isMockRun, type Loaded } from './load';
+import { isMockRun } from './load';
 import { outlineOf } from './outline';
 import { carryOver } from './reuse/carry-over';
-import type { Keys } from './reuse/keys';
-import { type Prepared, reusedStages } from './reuse/prepare';
-import { WorktreeLines } from './worktree-lines';
+import { reusedStages } from './reuse/decision';
+import { KEY_VERSION } from './reuse/keys';
+import type { Prepared } from './reuse/prepare';
 
-function newManifest(
-  folder: RunFolder,
-  { graph, agents, request, pass }: Loaded,
-  signature: string,
-  { decisions, last }: Prepared,
-): Manifest {
+/** How this start came about. */
+export interface Occasion {
+  background?: boolean;
+  amendment?: Amendment;
+  /** The request of another process that it answers. */
+  ticket?: string;
+}
+
+function factsOf(prepared: Prepared, before: RunState | undefined, background: boolean | undefined): RunFacts {
+  const { graph, project, keys, decisions, basis } = prepared;
+  const [last] = basis.sameRequest;
   const reused = reusedStages(decisions);
+  const isRetry = last && ['failed', 'cancelled', 'interrupted'].includes(last.state.status);
   return {
-    ...identityFields(folder, {
-      workflow_identity: graph.identity,
-      workflow_name: graph.name,
-      workflow_signature: signature,
+    ...(before?.facts ?? {
+      retry_of: isRetry ? last.folder.key : undefined,
+      resumed_nodes: reused,
+      resume_source_run_key_name: reused.length ? (last ?? basis.history[0])?.folder.key : undefined,
     }),
     crewdeck_format: CREWDECK_FORMAT,
-    status: 'running',
-    started_at: localTime(),
-    mock: isMockRun(graph, agents),
-    mock_asked: Boolean(request.mock),
-    plan_only: Boolean(request.planOnly),
-    config_file: request.configFile,
-    only: request.only,
-    pass,
-    bound_inputs: Object.fromEntries(Object.keys(request.inputs ?? {}).map((name) => [name, graph.inputs[name] ?? ''])),
+    workflow_name: before?.workflow ?? graph.name,
+    workflow_identity: graph.identity,
+    workflow_signature: keys.signature(graph),
     referenced_workflows: graph.sources.map(({ file, text }) => ({ path: file, sha256: sha256(text) })),
-    resumed_nodes: reused,
-    resume_source_run_id: reused.length ? last?.folder.id : undefined,
-    resume_source_run_key_name: reused.length ? last?.folder.key : undefined,
+    key_version: KEY_VERSION,
+    mock: isMockRun(graph, project.agents),
+    declared_mock: prepared.declaredMock,
+    declared_budget: graph.budget,
+    passes: graph.repeat,
+    background,
   };
 }
 
-/** What `--budget` set stays, unless the workflow's own amount was edited since. */
-function amountsGiven({ state, manifest }: RunRecord, { declaredBudget = {} }: Loaded): Budget {
-  return Object.fromEntries(
-    Object.entries(state.budget).filter(
-      ([name]) => manifest.declared_budget?.[name] === Reflect.get(declaredBudget, name),
-    ),
+/** An amount that the user gave holds for the rest of the run, unless the workflow's own amount was edited since. */
+function budgetOf({ graph, request }: Prepared, before: RunState | undefined, { amendment }: Occasion): Budget {
+  if (!before) return { ...graph.budget, ...request.budget };
+  const given = (['usd', 'tokens', 'minutes'] as const)
+    .filter((name) => before.budget[name] !== undefined && before.facts.declared_budget?.[name] === graph.budget[name])
+    .map((name) => [name, before.budget[name]]);
+  return { ...graph.budget, ...Object.fromEntries(given), ...amendment?.budget };
+}
+
+/** The stages of a run that goes on whose state stays as it is. */
+function keptStages({ decisions }: Prepared, before: RunState): string[] {
+  return [...before.stages.values()].flatMap(({ id, group, status }) => {
+    const decision =
+      decisions.get(id) ??
+      (group && decisions.get(group)?.action === 'leave out' ? { action: 'leave out' } : undefined);
+    const isOpenGate = status === 'waiting' && decision && 'earlier' in decision && decision.earlier;
+    return decision && (decision.action !== 'run' || isOpenGate) ? [id] : [];
+  });
+}
+
+/** The finished stages that `--only` leaves standing on the old result of its stage. */
+function outdatedStages({ request: { only }, decisions }: Prepared, before: RunState): string[] {
+  return [...(only === undefined ? [] : withDescendants(before.stages.values(), only))].filter(
+    (id) => decisions.get(id)?.action === 'leave out' && before.stages.get(id)?.result,
   );
 }
 
-/** Starts the record of a run, or takes up that of a paused one. `onJournal` is called before the first event. */
+export function maskedInputs({ inputs = {} }: RunRequest, masker: Masker): Record<string, string> {
+  return Object.fromEntries(Object.entries(inputs).map(([name, text]) => [name, masker.mask(text)]));
+}
+
+export function maskedAmendment({ steering, budget }: Amendment, masker: Masker): Amendment {
+  return { budget, steering: steering && { ...steering, note: steering.note && masker.mask(steering.note) } };
+}
+
+/** Begins the journal of a run, or goes on with it. `onStarted` is called once the record can be read by others. */
 export function openRun(
   folder: RunFolder,
-  loaded: Loaded,
   prepared: Prepared,
-  keys: Keys,
-  signature: string,
-  onJournal: (journal: Journal) => void,
-): Run {
-  const { graph, agents, request } = loaded;
-  const { decisions, last, code, changed } = prepared;
-  const paused = prepared.trust === 'continuing' ? last : undefined;
-  const manifest: Manifest = {
-    ...(paused?.manifest ?? newManifest(folder, loaded, signature, prepared)),
-    workflow_signature: signature,
-    status: 'running',
-    completed_at: undefined,
-    replaced_agents: loaded.replacedAgents,
-    declared_mock: loaded.declaredMock,
-    mock: isMockRun(graph, agents),
-    declared_budget: loaded.declaredBudget,
-  };
-  writeManifest(folder, manifest);
-  if (graph.sources[0]) writeNew(folder.workflowCopy, agents.masker.mask(graph.sources[0].text));
-  const journal = new Journal(folder, paused?.state ?? initialState(headerOf(folder, manifest), []), paused?.offset);
-  const gates = new Gates(journal);
-  onJournal(journal);
-
-  const kept = paused && reusedStages(decisions);
-  const budget = { ...graph.budget, ...(paused && amountsGiven(paused, loaded)), ...request.budget };
-  const stages = graph.stages
-    .filter(({ id }) => decisions.get(id)?.action !== 'leave out')
-    .map((stage) => outlineOf(stage, agents));
-  journal.add({ event_type: 'workflow_started', stages, kept, budget });
-
-  const tracker = new Tracker(prepared.checkpoints, journal, code.sources);
-  if (typeof code.now === 'string')
-    journal.note(
-      'warning',
-      'no_checkpoints',
-      `No checkpoints are taken, because ${code.now}. Stages cannot be reused or undone.`,
-    );
-  else tracker.record(code.now, paused ? changed : []);
-  for (const warning of prepared.worktrees?.warnings ?? []) journal.note('warning', 'workspace', warning);
-  if (paused && changed.length)
-    journal.note('warning', 'changed_since_pause', `Changed since the run paused: ${listSome(changed, 20)}.`);
-
-  const results = new Map<string, StageResult>();
-  const run: Run = {
-    graph,
-    agents,
-    folder,
-    manifest,
-    journal,
-    keys,
-    tracker,
-    spending: new Spending(budget, journal.state),
-    worktrees: prepared.worktrees,
-    decisions,
-    results,
-    gates,
-    lines: new WorktreeLines(results),
-    planOnly: Boolean(request.planOnly),
-    steering: request.steering,
-  };
-  carryOver(run, prepared);
-  for (const { id, result } of paused?.state.stages.values() ?? [])
-    if (result && decisions.get(id)?.action !== 'reuse') retireArtifacts(folder, id, result.artifacts);
-  return run;
+  occasion: Occasion,
+  onStarted: (journal: Journal) => void,
+): Journal {
+  const { graph, project, decisions, basis } = prepared;
+  const { masker, agents } = project;
+  const record = basis.inPlace ? basis.sameRequest[0] : undefined;
+  const before = record?.state;
+  const facts = factsOf(prepared, before, occasion.background);
+  const hasInputs = before?.facts.crewdeck_format === CREWDECK_FORMAT;
+  const request = { ...prepared.request, inputs: hasInputs ? undefined : maskedInputs(prepared.request, masker) };
+  const state = before ?? initialState({ key: folder.key, id: folder.id, startedAt: Date.now() }, facts, request);
+  const kept = before && keptStages(prepared, before);
+  const journal = new Journal(folder, state, record?.offset);
+  try {
+    journal.add({
+      event_type: 'workflow_started',
+      request,
+      amendment: occasion.amendment && maskedAmendment(occasion.amendment, masker),
+      ticket: occasion.ticket,
+      facts,
+      stages: graph.stages
+        .filter(({ id }) => decisions.get(id)?.action !== 'leave out' || before?.stages.has(id))
+        .map((stage) => outlineOf(stage, agents)),
+      kept,
+      outdated: before && outdatedStages(prepared, before),
+      budget: budgetOf(prepared, before, occasion),
+    });
+    // Archives and copies drop a folder that was still empty.
+    if (before) mkdirSync(folder.results, { recursive: true, mode: 0o700 });
+    writeManifest(folder, journal.run);
+    if (graph.sources[0]) writeNew(folder.workflowCopy, masker.mask(graph.sources[0].text));
+    onStarted(journal);
+    carryOver(journal, prepared);
+    const stays = new Set(kept);
+    for (const { id, result } of before?.stages.values() ?? [])
+      if (result && !stays.has(id)) retireArtifacts(folder, id, result.artifacts);
+    return journal;
+  } catch (error) {
+    journal.close();
+    throw error;
+  }
 }

@@ -1,6 +1,6 @@
 import { readIfPresent } from '../files';
-import { describeStage } from '../records/describe';
-import type { RunRecord } from '../records/history';
+import { describeStage, runTitle } from '../records/describe';
+import type { RunRecord } from '../records/record';
 import { summaryLines } from '../records/summary';
 import { clip, fenced } from '../text';
 import { changesOf } from './changes/changes';
@@ -10,7 +10,7 @@ const MOST_OUTPUT_CHARS = 20_000;
 /** One Markdown page for a pull request. What agents wrote is fenced, so it cannot become links, images or HTML there. */
 export async function reportOf(record: RunRecord): Promise<string> {
   const { state, folder } = record;
-  const lines = [`# ${state.name.replace(/[<>[\]!]/g, '\\$&')}`, '', ...summaryLines(state, false)];
+  const lines = [`# ${runTitle(state).replace(/[<>[\]!]/g, '\\$&')}`, '', ...summaryLines(state, false)];
   for (const stage of state.stages.values()) {
     if (stage.mode === 'input' || stage.status === 'pending') continue;
     const output = stage.status === 'succeeded' ? readIfPresent(folder.result(stage.id, 'output')) : stage.error;

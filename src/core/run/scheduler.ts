@@ -1,21 +1,22 @@
 import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
-import { describeError, UserError } from '../errors';
+import { failureFrom, UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
 import { listSome, plural } from '../text';
 import { type ForeachStage, isAgentStage, type Stage } from '../workflow/graph';
 import { Agenda, type Entry } from './agenda';
 import { BudgetReached } from './budget';
 import { type Product, type Run, StageFailure, type Work } from './context';
+import { pausedAt, type RunEnd } from './end';
+import { Gates } from './gates';
 import { outlineOf } from './outline';
+import type { Decision } from './reuse/decision';
+import type { Keys } from './reuse/keys';
 import { type SendBackRequest, sendBack, sendBackFor } from './send-back';
 import { collect, expand } from './stages/foreach';
 import { runGateStage } from './stages/gate';
 import { readResult } from './stages/prompt';
-import { begin, finish, isSkipped, plainProduct, reuse, runStage, skippedProduct } from './stages/stage';
-
-export type Ending =
-  { status: 'succeeded' | 'failed' | 'cancelled' } | { status: 'paused'; reason: 'gate' | 'budget'; message: string };
+import { finish, isSkipped, plainProduct, reuse, runStage, skippedProduct, startingCommits } from './stages/stage';
 
 const GATE_LEFT_OPEN = new Error('The gate was left open.');
 const SENT_BACK = new Error('The work was sent back.');
@@ -26,22 +27,28 @@ export class Scheduler {
   private readonly active = new Map<Entry, { abort: AbortController; settled: Promise<void> }>();
   private slotsInUse = 0;
   private requests: SendBackRequest[] = [];
-  private budgetMessage: string | undefined;
+  private spent: BudgetReached | undefined;
   private fatal: { error: unknown } | undefined;
   private wake: () => void = () => undefined;
 
+  private readonly gates: Gates;
+  /** What was decided before the start. A stage that is sent back loses its entry, and runs. */
+  private readonly decisions: Map<string, Decision>;
+
   constructor(
     private readonly run: Run,
+    stages: readonly Stage[],
+    decisions: ReadonlyMap<string, Decision>,
+    private readonly keys: Keys,
     private readonly signal: AbortSignal,
   ) {
-    const stages = run.graph.stages.filter(({ id }) => run.decisions.get(id)?.action !== 'leave out');
-    for (const stage of stages) run.lines.add(stage);
-    this.agenda.add(stages);
-    run.gates.onWait = () => this.wake();
+    this.decisions = new Map(decisions);
+    this.gates = new Gates(run.journal, () => this.wake());
+    this.agenda.add(stages.filter(({ id }) => decisions.get(id)?.action !== 'leave out'));
     signal.addEventListener('abort', () => this.stop(this.active.keys()));
   }
 
-  async runToEnd(): Promise<Ending> {
+  async runToEnd(): Promise<RunEnd> {
     try {
       await this.runWhileThereIsWork();
     } catch (error) {
@@ -51,18 +58,18 @@ export class Scheduler {
     await this.stop(gates, this.fatal ? undefined : GATE_LEFT_OPEN);
     if (this.fatal) throw this.fatal.error;
     if ([...this.agenda.entries.values()].every(({ status }) => status === 'done')) return { status: 'succeeded' };
-    if (this.signal.aborted) return { status: 'cancelled' };
-    if (this.budgetMessage) return { status: 'paused', reason: 'budget', message: this.budgetMessage };
-    const names = gates.map(({ stage }) => `'${stage.id}'`);
-    if (gates.length)
-      return { status: 'paused', reason: 'gate', message: `Waiting for you at ${listSome(names, 10)}.` };
+    const { aborted, reason } = this.signal;
+    if (aborted) return { status: 'cancelled', reason: typeof reason === 'string' ? reason : 'external_cancellation' };
+    if (this.spent)
+      return { status: 'paused', pause: { reason: 'budget', budget: this.spent.budget, message: this.spent.message } };
+    if (gates.length) return pausedAt(gates.map(({ stage }) => stage));
     this.recordBlocked();
     return { status: 'failed' };
   }
 
   /** A gate that waits is not work: when only gates are left, the run pauses. */
   private async runWhileThereIsWork(): Promise<void> {
-    const isIdle = (): boolean => this.active.size === this.run.gates.waiting;
+    const isIdle = (): boolean => this.active.size === this.gates.waiting;
     for (;;) {
       if (this.requests.length) await this.sendWorkBack();
       this.startReady();
@@ -79,7 +86,10 @@ export class Scheduler {
     for (;;) {
       const reach = this.agenda.withDependents(this.requests.map(({ to }) => to));
       const running = reach.affected.filter((entry) => this.active.has(entry));
-      if (!running.length) return sendBack(this.run, this.agenda, this.requests.splice(0), reach);
+      if (!running.length) {
+        for (const { stage } of reach.affected) this.decisions.delete(stage.id);
+        return sendBack(this.run, this.agenda, this.requests.splice(0), reach);
+      }
       await this.stop(running, SENT_BACK);
     }
   }
@@ -92,11 +102,11 @@ export class Scheduler {
 
   /** Reused stages wait for no slot, so a run holds them all before it can be cut short. */
   private takesSlot({ id, mode }: Stage): boolean {
-    return mode !== 'gate' && mode !== 'foreach' && this.run.decisions.get(id)?.action !== 'reuse';
+    return mode !== 'gate' && mode !== 'foreach' && this.decisions.get(id)?.action !== 'reuse';
   }
 
   private startReady(): void {
-    const limit = this.run.agents.config.settings.max_concurrent_nodes ?? Infinity;
+    const limit = this.run.project.config.settings.max_concurrent_nodes ?? Infinity;
     while (!this.signal.aborted && !this.fatal) {
       const entry = this.agenda.next(this.slotsInUse < limit);
       if (!entry) return;
@@ -127,15 +137,16 @@ export class Scheduler {
     const { run, agenda } = this;
     const { stage } = entry;
     try {
-      const decision = run.decisions.get(stage.id);
-      const skipped = (): boolean => !entry.expansion && isSkipped(run, stage, (id) => agenda.entries.get(id)?.stage);
+      const decision = this.decisions.get(stage.id);
+      if (decision?.action === 'stay failed') return () => Object.assign(entry, { status: 'stopped' });
+      const skipped = (): boolean => !entry.expansion && isSkipped(run, stage);
       if (stage.mode === 'foreach' && !entry.expansion && !skipped()) return this.expand(entry, stage);
       if (decision?.action === 'reuse') reuse(run, stage.id, decision);
       else {
         const skips = skipped();
-        // A stage that cannot make its first call is not begun, unless it has earlier calls to take up.
+        // A stage that cannot make its first call is not begun, unless it has earlier calls to replay.
         if (!skips && isAgentStage(stage) && !(decision?.action === 'run' && decision.earlier)) run.spending.check();
-        const work = begin(run, stage, signal);
+        const work = this.begin(stage, signal);
         const product = skips ? skippedProduct(run, stage) : await this.produce(entry, work);
         finish(run, stage.id, { ...product, key: work.key });
       }
@@ -153,11 +164,32 @@ export class Scheduler {
     }
   }
 
+  private begin(stage: Stage, signal: AbortSignal): Work {
+    const { run, keys } = this;
+    const { journal } = run;
+    const basis = [stage, (id: string) => journal.stage(id)?.result, run.checkoutBase?.repository.head] as const;
+    const key = keys.of(...basis);
+    // A gate that stayed open through a pause is still the same question.
+    if (journal.stage(stage.id)?.status !== 'waiting')
+      journal.add({ event_type: 'node_started', node_id: stage.id, key, included: keys.included(...basis) });
+    const decision = this.decisions.get(stage.id);
+    return {
+      run,
+      stage,
+      key,
+      signal,
+      folder: journal.folder.stage(stage.id, journal.stage(stage.id)?.attempt),
+      decision: decision?.action === 'run' ? decision : undefined,
+      tree: run.projectFolder.latest?.tree,
+      commits: startingCommits(run, stage),
+    };
+  }
+
   private async produce({ expansion }: Entry, work: Work): Promise<Product> {
     const { run, stage } = work;
-    if (stage.mode === 'gate') return runGateStage({ ...work, stage });
+    if (stage.mode === 'gate') return runGateStage({ ...work, stage }, this.gates);
     if (stage.mode !== 'foreach' || !expansion) return runStage(work);
-    const json = collect(stage, expansion, (id) => run.results.get(id));
+    const json = collect(stage, expansion, (id) => run.journal.stage(id)?.result);
     if (Buffer.byteLength(json) > LIMITS.collectionBytes)
       throw new StageFailure(`The list of results is above the limit of ${megabytes(LIMITS.collectionBytes)}.`);
     return plainProduct(run, stage, json);
@@ -171,30 +203,29 @@ export class Scheduler {
       group_id: group.id,
       item_count: expansion.items.length,
       group_dependencies: group.needs,
-      additions: expansion.stages.map((stage) => outlineOf(stage, run.agents)),
+      additions: expansion.stages.map((stage) => outlineOf(stage, run.project.agents)),
     });
-    for (const stage of expansion.stages) run.lines.add(stage);
     return () => this.agenda.expand(entry, expansion);
   }
 
   private recordStop({ id }: Stage, reason: unknown): void {
     if (reason === GATE_LEFT_OPEN) return;
-    if (reason instanceof BudgetReached) this.budgetMessage ??= reason.message;
+    if (reason instanceof BudgetReached) this.spent ??= reason;
     const status = reason instanceof BudgetReached ? 'pending' : 'cancelled';
     this.run.journal.add({ event_type: 'node_stopped', node_id: id, status });
   }
 
   private recordFailure({ id }: Stage, error: unknown, refused: SendBackRequest | undefined): void {
-    const { journal, agents, folder } = this.run;
+    const { journal, project } = this.run;
     // No other stage could store its work either, so this ends the run.
-    if (!existsSync(folder.journal)) throw new UserError(`Its records were deleted while '${id}' ran.`);
+    if (!existsSync(journal.folder.journal)) throw new UserError(`Its records were deleted while '${id}' ran.`);
     const limit = refused ? ` (It was already sent back ${plural(refused.time - 1, 'time')}.)` : '';
-    const cause = error instanceof StageFailure ? error.kind : 'other';
+    const { code, message } = failureFrom(error);
     journal.add({
       event_type: 'node_failed',
       node_id: id,
-      error: agents.masker.mask(describeError(error)) + limit,
-      cause,
+      error: project.masker.mask(message) + limit,
+      code,
     });
   }
 

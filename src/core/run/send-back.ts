@@ -1,5 +1,7 @@
 import { readIfPresent, writeNew } from '../files';
+import type { Commits } from '../records/events';
 import { retireArtifacts } from '../records/results';
+import type { StageState } from '../records/state';
 import { clip } from '../text';
 import type { Stage } from '../workflow/graph';
 import type { Agenda, Entry } from './agenda';
@@ -27,6 +29,17 @@ export function sendBackFor({ journal }: Run, stage: Stage, error: unknown): Sen
   return { ...stage.sendBack, from: stage.id, feedback: error.sendBack, reason: error.message, time };
 }
 
+/** For stages that will run again, in order: the first of each worktree goes on from the last commit of them all. */
+function workToKeep(stages: readonly StageState[]): { stage: string; commits: Commits }[] {
+  const kept = new Map<string, { stage: string; commits: Commits }>();
+  for (const { id, worktree, result } of stages) {
+    if (worktree === undefined || !result?.commits) continue;
+    const first = kept.get(worktree) ?? { stage: id, commits: result.commits };
+    kept.set(worktree, { stage: first.stage, commits: { before: first.commits.before, after: result.commits.after } });
+  }
+  return [...kept.values()];
+}
+
 /** Has all that used the old results run again. None of it may be active. Edits stay, in worktrees too. */
 export function sendBack(
   run: Run,
@@ -34,12 +47,14 @@ export function sendBack(
   requests: readonly SendBackRequest[],
   { affected, dissolved }: { affected: Entry[]; dissolved: Entry[] },
 ): void {
-  const { journal, folder } = run;
+  const { journal } = run;
+  const { folder } = journal;
   for (const { to, feedback } of requests) {
-    writeNew(previousAnswerFile(run, to), readIfPresent(folder.result(to, 'output')) ?? '');
-    journal.add({ event_type: 'feedback_given', node_id: to, text: run.agents.masker.mask(feedback) });
+    writeNew(previousAnswerFile(folder, to), readIfPresent(folder.result(to, 'output')) ?? '');
+    journal.add({ event_type: 'feedback_given', node_id: to, text: run.project.masker.mask(feedback) });
   }
-  for (const { stage, commits } of run.lines.workOf(affected.map((entry) => entry.stage)))
+  const stages = affected.flatMap(({ stage }) => journal.stage(stage.id) ?? []);
+  for (const { stage, commits } of workToKeep(stages))
     journal.add({ event_type: 'work_kept', node_id: stage, commits });
 
   const ids = affected.map(({ stage }) => stage.id);
@@ -48,13 +63,8 @@ export function sendBack(
   for (const [index, { from, to, time, max, reason }] of requests.entries()) {
     const lists = index ? { reset: [], removed: [] } : { reset, removed };
     journal.add({ event_type: 'node_sent_back', node_id: from, to, ...lists });
-    const why = clip(run.agents.masker.mask(reason), REASON_CHARS);
+    const why = clip(run.project.masker.mask(reason), REASON_CHARS);
     journal.note('info', 'sent_back', `'${from}' sent the work back to '${to}' (${time} of ${max}). ${why}`);
   }
-  for (const id of ids) {
-    const result = run.results.get(id);
-    if (result) retireArtifacts(folder, id, result.artifacts);
-    run.results.delete(id);
-    run.decisions.delete(id);
-  }
+  for (const { id, result } of stages) if (result) retireArtifacts(folder, id, result.artifacts);
 }

@@ -1,33 +1,27 @@
 import { UserError } from '../errors';
-import type { RunRecord } from '../records/history';
+import type { Steering } from '../records/request';
+import { didYouMean, listSome } from '../text';
 import { tasksOf } from '../workflow/compile';
 import { type Graph, isAgentStage, type Stage } from '../workflow/graph';
-import type { Steering } from './request';
-import { type Decision, requireStage } from './reuse/decide';
+
+/** The declared stage that `id` names. */
+export function requireStage({ stages }: Graph, id: string): string {
+  // An instance of a foreach exists only in a run, so its group stands for it.
+  const found =
+    stages.find((stage) => stage.id === id) ??
+    stages.find((stage) => stage.mode === 'foreach' && id.startsWith(`${stage.id}.i`));
+  if (found) return found.id;
+  const ids = stages.map((stage) => stage.id);
+  throw new UserError(`This workflow has no stage '${id}'. ${didYouMean(id, ids, `It has: ${listSome(ids, 10)}.`)}`);
+}
 
 /** A note or an agent that would reach no stage must not be dropped in silence. */
-export function checkSteering(graph: Graph, { stage: id, agent }: Steering): void {
+export function checkSteering(graph: Graph, { stage: id, note, agent }: Steering): void {
   const declared = requireStage(graph, id);
   if (declared !== id && agent)
     throw new UserError(`'${id}' is one instance of '${declared}', so it cannot have an agent of its own.`);
-  if (declared === id && !graph.stages.some((stage) => stage.id === id && isAgentStage(stage)))
+  if ((note || agent) && declared === id && !graph.stages.some((stage) => stage.id === id && isAgentStage(stage)))
     throw new UserError(`Stage '${id}' has no agent to steer.`);
-}
-
-/** The user judges the work that they saw, so a review is never begun afresh in its name. */
-export function checkReviewGoesOn(
-  { stage: id }: Steering,
-  last: RunRecord | undefined,
-  decisions: ReadonlyMap<string, Decision>,
-): void {
-  const earlier = last?.state.stages.get(id);
-  if (earlier?.cause !== 'review' && !earlier?.result?.not_approved)
-    throw new UserError(`Stage '${id}' has no review that ended without approval in the last run.`);
-  const decision = decisions.get(id);
-  if (decision?.action !== 'run' || !decision.earlier)
-    throw new UserError(
-      `The review of '${id}' cannot go on: the stage or something that it needs has changed. Run it again.`,
-    );
 }
 
 function withAgent(stage: Stage, agent: string | undefined): Stage {

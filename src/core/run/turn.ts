@@ -1,13 +1,13 @@
-import type { Agents } from '../agents/registry';
+import type { Project } from '../agents/open-project';
 import { tasksOf } from '../workflow/compile';
 import type { AgentStage } from '../workflow/graph';
 import type { Loaded } from './load';
 
 export const TURN_STAGE = 'ask';
 
-/** A question that may edit is a run of one stage, so it has a record, a diff and an undo like any other. */
+/** The workflow of one stage that a question stands for. */
 export function turnAsRun(
-  agents: Agents,
+  project: Project,
   turn: { agent: string; prompt: string; model?: string; effort?: string },
 ): Loaded {
   const stage: AgentStage = {
@@ -27,5 +27,5 @@ export function turnAsRun(
     failChars: null,
   };
   const graph = { name: 'Ask', identity: '', stages: [stage], sources: [], inputs: {}, budget: {} };
-  return { request: { root: agents.root, file: '', force: true }, graph, agents, warnings: [] };
+  return { request: { workflow: '' }, project, graph, warnings: [], declaredMock: false };
 }

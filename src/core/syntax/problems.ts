@@ -31,7 +31,7 @@ export interface Problem {
 export class InvalidFile extends UserError {
   constructor(readonly problems: Problem[]) {
     const first = problems.find(({ severity }) => severity === 'error');
-    super(first && `${basename(first.location.file)}, line ${first.location.start.line + 1}: ${first.message}`);
+    super(first ? `${basename(first.location.file)}, line ${first.location.start.line + 1}: ${first.message}` : '');
   }
 }
 

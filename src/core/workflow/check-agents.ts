@@ -1,9 +1,10 @@
-import { describeFailure } from '../agents/failure';
+import type { Project } from '../agents/open-project';
 import { type Agents, unwrapEnv } from '../agents/registry';
 import type { Agent } from '../agents/types';
 import { hasPrices } from '../agents/usage';
 import type { Config } from '../config/config';
 import type { AgentFields } from '../config/schema';
+import { describeFailure } from '../failure';
 import { readUserText, resolveFrom } from '../files';
 import { Json } from '../json';
 import { LIMITS } from '../limits';
@@ -87,7 +88,7 @@ function readSettingsFile(file: string): string | undefined {
   }
 }
 
-function effortConflict(agent: Agent, agents: Agents): string | undefined {
+function effortConflict(agent: Agent, { agents, root }: Project): string | undefined {
   const { fields, adapter, builtIn } = agent;
   if (builtIn) return adapter.takesEffort ? undefined : 'has no reasoning setting';
   if (!['claude', 'codex'].includes(fields.provider_kind))
@@ -100,7 +101,7 @@ function effortConflict(agent: Agent, agents: Agents): string | undefined {
       : undefined;
   }
   const settings = valuesOf(args, '--settings').map((value) =>
-    Json.parse(value.trimStart().startsWith('{') ? value : readSettingsFile(resolveFrom(agents.root, value))),
+    Json.parse(value.trimStart().startsWith('{') ? value : readSettingsFile(resolveFrom(root, value))),
   );
   const inSettings = settings.some(
     (json) => json.at('effortLevel').value !== undefined || json.text('env.CLAUDE_CODE_EFFORT_LEVEL').trim(),
@@ -131,10 +132,11 @@ export function warnAboutAgents(config: Config, problems: Problems): void {
 
 export function checkAgents(
   context: CompileContext,
-  agents: Agents,
+  project: Project,
   missingPrograms: 'error' | 'warning' | 'ignore',
 ): void {
   const { config, problems, composition } = context;
+  const { agents } = project;
   warnAboutAgents(config, problems);
   const hasDollarBudget = composition.root.document.fields.budget.usd !== undefined;
   const seen = new Set<string>();
@@ -157,7 +159,7 @@ export function checkAgents(
     }
     // Settings that have an error may be those of the mock invoker.
     if (agent.mock || config.unread.has('settings')) return;
-    const conflict = entry.reasoning && effortConflict(agent, agents);
+    const conflict = entry.reasoning && effortConflict(agent, project);
     if (conflict) problems.error('reasoning', at('reasoning'), `Agent '${agent.name}' ${conflict}.`);
     const violation =
       !agent.builtIn && kindViolation(agent, entry.model || agent.fields.default_model || undefined, agents);

@@ -1,6 +1,5 @@
-import { Agents } from '../agents/registry';
+import { type Project, type ProjectRef, projectWith } from '../agents/open-project';
 import { loadConfig } from '../config/config';
-import { type Preferences, readPreferences } from '../config/preferences';
 import { posixRelative, realPath } from '../files';
 import { type Problem, Problems } from '../syntax/problems';
 import { type Buffers, readSource } from '../syntax/read-source';
@@ -15,12 +14,10 @@ import { type DeclaredStage, type Parse, parseWorkflow, type WorkflowDocument } 
 import type { Graph, Stage } from './graph';
 import { Includes } from './includes';
 
-export interface LoadOptions {
-  root: string;
+export interface LoadOptions extends ProjectRef {
   file: string;
   configFile?: string;
   buffers?: Buffers;
-  preferences?: Partial<Preferences>;
   /** Texts for the workflow's public inputs, by name. */
   inputs?: Readonly<Record<string, string>>;
   /** Every agent is replaced by the mock. */
@@ -32,7 +29,7 @@ export interface LoadOptions {
 }
 
 export interface LoadedWorkflow {
-  agents: Agents;
+  project: Project;
   problems: Problem[];
   /** Whatever was understood, also of a broken file. */
   composition?: Composition;
@@ -49,15 +46,10 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
   const file = realPath(options.file);
   const reported = new Problems();
   const config = loadConfig(root, reported, { file: options.configFile, buffers });
-  const agents = new Agents(
-    root,
-    config,
-    readPreferences(root, options.preferences),
-    options.mock || config.mock ? 'all' : 'declared',
-  );
+  const project = projectWith(options, config, Boolean(options.mock || config.mock));
   const source = readSource(file, buffers, new Source(file, '').span(0), reported);
   const document = source && parse(source, reported);
-  if (!document) return { agents, problems: reported.list };
+  if (!document) return { project, problems: reported.list };
   const problems = document.yaml.hasSyntaxErrors ? new Problems() : reported;
 
   const composition = compose(document, root, buffers, problems, parse);
@@ -81,7 +73,7 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
     problems,
   };
   const stages = compileStages(context);
-  checkAgents(context, agents, options.missingPrograms ?? 'error');
+  checkAgents(context, project, options.missingPrograms ?? 'error');
   checkRepeat(context);
   hintAtAdditions(document, problems);
 
@@ -90,7 +82,7 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
   const graph = reported.errorCount
     ? undefined
     : { name, identity: posixRelative(root, file), stages, sources, inputs, budget, repeat };
-  return { agents, problems: reported.list, composition, index, stages, graph };
+  return { project, problems: reported.list, composition, index, stages, graph };
 }
 
 function bindInputs(

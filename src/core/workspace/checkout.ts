@@ -1,90 +1,89 @@
+import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { devNull } from 'node:os';
 import * as path from 'node:path';
-import { listFolder, unlessMissing } from '../files';
-import { type GitOptions, git, gitList, runGit } from './git';
+import { writeJson } from '../atomic';
+import { UserError } from '../errors';
+import { realPath } from '../files';
+import { uniqueName } from '../hash';
+import { type CheckoutBase, cacheRoot, repositoryId } from './checkout-base';
+import { type CheckoutNote, inCheckout, removeCheckout, storeCheckout, UNHINDERED } from './checkout-work';
+import { git, gitList } from './git';
+import type { CallEnd, Workspace } from './workspace';
 
-/** Lies beside each checkout, for `cleanup`. */
-export interface CheckoutNote {
-  top: string;
-  root: string;
+/** Crewplane's folders in the cache. Only the edits in the first are kept. */
+export const CHECKOUT_KINDS = ['workspaces', 'review-workspaces', 'snapshots'] as const;
+
+export interface CheckoutOrder {
+  kind: (typeof CHECKOUT_KINDS)[number];
   run: string;
   stage: string;
-  base: string;
-  status: 'running' | 'successful' | 'failed' | 'cancelled';
+  commit: string;
+  /** Runs in the fresh checkout, and again after each reset. */
+  setUp(folder: string): Promise<void>;
+  /** Says that the checkout was left on disk, and why. */
+  onKept(message: string): void;
 }
 
-/** No hook or setting of the user's may stand between an agent's work and its commit. */
-export const UNHINDERED: Record<string, string> = {
-  GIT_CONFIG_PARAMETERS: [`core.hooksPath=${devNull}`, 'core.safecrlf=false', 'core.fsmonitor=false']
-    .map((setting) => `'${setting}'`)
-    .concat(process.env.GIT_CONFIG_PARAMETERS || [])
-    .reverse()
-    .join(' '),
-  GIT_AUTHOR_NAME: 'Crewdeck',
-  GIT_AUTHOR_EMAIL: 'crewdeck@localhost',
-  GIT_COMMITTER_NAME: 'Crewdeck',
-  GIT_COMMITTER_EMAIL: 'crewdeck@localhost',
-};
+/** A checkout of one commit. It keeps edits apart; it is not a sandbox. */
+export async function openCheckout(base: CheckoutBase, order: CheckoutOrder): Promise<Workspace> {
+  const { root, repository, settings, limit } = base;
+  const { kind, run, stage, commit } = order;
+  const name = `${uniqueName(stage)}-${randomBytes(5).toString('hex')}`;
+  const top = path.join(realPath(cacheRoot(settings)), kind, repositoryId(repository), run, name);
+  const folder = path.resolve(top, repository.prefix);
+  const note: CheckoutNote = { top: repository.top, root, run, stage, base: commit, status: 'running' };
 
-/** Should an agent delete the checkout's `.git`, Git must not go on to a repository above it, such as a home folder's. */
-export function inCheckout(folder: string): GitOptions {
-  return { cwd: folder, env: { ...UNHINDERED, GIT_CEILING_DIRECTORIES: path.dirname(folder) } };
-}
-
-/**
- * Commits all that is not ignored, and keeps the commit from garbage collection.
- * `whole` is false where the checkout holds work that the commit does not.
- */
-export async function storeCheckout(folder: string, note: CheckoutNote): Promise<{ commit: string; whole: boolean }> {
-  const options = inCheckout(folder);
-  const added = await runGit(['add', '--all', '--sparse', '--ignore-errors'], { ...options, accept: [1] });
-  const [tree, head, changed] = await Promise.all([
-    git(['write-tree'], options),
-    git(['rev-parse', 'HEAD'], options),
-    gitList(['diff-index', '--cached', '-z', '--ignore-submodules=none', note.base], options),
-  ]);
-  const commit =
-    changed.length || head !== note.base
-      ? await git(['commit-tree', '--no-gpg-sign', '-p', head, '-m', `Result of ${note.stage}`, tree], options)
-      : note.base;
-  if (commit !== note.base) await git(['update-ref', `refs/crewdeck/${note.run}/${commit}`, commit], options);
-  const rulesChanged = changed.some((field) => path.posix.basename(field) === '.gitignore');
-  const leavesOut =
-    added.code !== 0 ||
-    changed.some((field) => /^:\d+ 160000 /.test(field)) ||
-    (rulesChanged && (await hasIgnoredFiles(options))) ||
-    (await hasWorkInSubmodules(options));
-  return { commit, whole: !leavesOut };
-}
-
-async function hasIgnoredFiles(options: GitOptions): Promise<boolean> {
-  const flags = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
-  return (await gitList(['ls-files', ...flags], options)).length > 0;
-}
-
-async function hasWorkInSubmodules(options: GitOptions): Promise<boolean> {
-  if (!fs.existsSync(path.join(options.cwd, '.gitmodules'))) return false;
-  const [entries, dirty] = await Promise.all([
-    gitList(['ls-files', '-z', '--stage'], options),
-    gitList(['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=none'], options),
-  ]);
-  // Git does not look into the folder of a submodule that was never fetched.
-  const isWrittenInto = (entry: string): boolean => {
-    const names = listFolder(path.join(options.cwd, entry.slice(entry.indexOf('\t') + 1)));
-    return names.length > 0 && !names.includes('.git');
+  const setUp = async (): Promise<void> => {
+    fs.mkdirSync(folder, { recursive: true });
+    await order.setUp(folder);
   };
-  return (
-    dirty.some((entry) => entry[1] !== ' ') || entries.filter((each) => each.startsWith('160000 ')).some(isWrittenInto)
-  );
-}
+  const leave = async (status: CallEnd['status'], isStored: boolean): Promise<void> => {
+    writeJson(`${top}.json`, { ...note, status }, false);
+    if (status !== 'successful') order.onKept(`The call did not succeed, so its checkout stays at ${top}`);
+    else if (!isStored) order.onKept(`It holds files that Git could not store, so its checkout stays at ${top}`);
+    // A folder that cannot be removed is one for `cleanup`, and no reason to fail work that is stored.
+    else if (settings.cleanup_on_success) await limit(() => removeCheckout(top, note.top)).catch(() => undefined);
+  };
+  const store = async (): Promise<string> => {
+    if ((await git(['rev-parse', 'HEAD'], inCheckout(top))) !== commit)
+      throw new UserError(
+        'The agent moved HEAD in its worktree. Tell it not to commit: its edits are committed for it.',
+        'head_moved',
+      );
+    const stored = await storeCheckout(top, note);
+    await leave('successful', stored.whole);
+    return stored.commit;
+  };
+  const leaveAndThrow = async (error: unknown): Promise<never> => {
+    await leave(error instanceof UserError && error.failureCode === 'cancelled' ? 'cancelled' : 'failed', false);
+    throw error;
+  };
 
-export async function removeCheckout(folder: string, top: string): Promise<void> {
-  if (fs.existsSync(top))
-    await runGit(['worktree', 'remove', '--force', '--force', folder], { cwd: top, accept: [128, 255] });
-  await rm(folder, { recursive: true, force: true });
-  fs.rmSync(`${folder}.json`, { force: true });
-  const run = path.dirname(folder);
-  if (!listFolder(run).length) unlessMissing(() => fs.rmdirSync(run));
+  await limit(async () => {
+    writeJson(`${top}.json`, note, false);
+    await git(['worktree', 'add', '--detach', '--quiet', top, commit], { cwd: repository.top, env: UNHINDERED });
+  });
+  await setUp().catch(leaveAndThrow);
+  return {
+    kind: 'checkout',
+    folder,
+    async changedFiles() {
+      const options = { ...inCheckout(top), cwd: folder };
+      const lists = [
+        gitList(['diff', '--name-only', '-z', '--no-renames', '--relative', 'HEAD'], options),
+        gitList(['ls-files', '-z', '--others', '--exclude-standard'], options),
+      ];
+      return (await Promise.all(lists)).flat();
+    },
+    async reset() {
+      await storeCheckout(top, note);
+      await git(['checkout', '--quiet', '--force', '--detach', commit], inCheckout(top));
+      await git(['clean', '-fdq'], inCheckout(top));
+      await setUp();
+    },
+    release: async ({ status }) =>
+      status === 'successful' && kind === 'workspaces'
+        ? store().catch(leaveAndThrow)
+        : void (await leave(status, true)),
+  };
 }

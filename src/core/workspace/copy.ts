@@ -2,30 +2,18 @@ import * as fs from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
-import { UserError } from '../errors';
 import { isInside, realPath } from '../files';
 import { gitList, runGit } from './git';
 import type { Store } from './store';
+import type { Workspace } from './workspace';
 
 /** A throwaway copy of the project. It keeps an agent's writes out of the way; it is not a sandbox. */
-export interface Copy {
-  root: string;
-  /** The files that were added, changed or removed in it. */
-  writes(): Promise<string[]>;
-  remove(): Promise<void>;
-}
-
-export function cannotCopy(agent: string, reason: string): UserError {
-  return new UserError(
-    `'${agent}' has no read-only switch, so it must run in a copy of the project. None can be made, because ${reason}.`,
-  );
-}
-
-export async function makeCopy(store: Store, tree: string): Promise<Copy> {
+export async function openCopy(store: Store, tree: string): Promise<Workspace> {
   const holder = realPath(fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-copy-')));
   const root = path.join(holder, path.basename(store.root));
   const options = store.options(root, path.join(holder, `${path.basename(root)}.index`));
-  const remove = (): Promise<void> => rm(holder, { recursive: true, force: true, maxRetries: 3 });
+  const remove = async (): Promise<undefined> =>
+    void (await rm(holder, { recursive: true, force: true, maxRetries: 3 }));
   try {
     fs.mkdirSync(root);
     const [entries] = await Promise.all([
@@ -38,7 +26,7 @@ export async function makeCopy(store: Store, tree: string): Promise<Copy> {
         .map((entry) => entry.path),
     );
     for (const link of dropped) fs.unlinkSync(path.join(root, link));
-    const writes = async (): Promise<string[]> => {
+    const changedFiles = async (): Promise<string[]> => {
       if (!fs.existsSync(root)) return ['.'];
       const changed = await gitList(
         ['ls-files', '-z', '--modified', '--others', '--directory', '--no-empty-directory'],
@@ -46,7 +34,7 @@ export async function makeCopy(store: Store, tree: string): Promise<Copy> {
       );
       return changed.filter((file) => !dropped.has(file) || fs.existsSync(path.join(root, file)));
     };
-    return { root, writes, remove };
+    return { kind: 'copy', folder: root, changedFiles, reset: async () => undefined, release: remove };
   } catch (error) {
     await remove();
     throw error;

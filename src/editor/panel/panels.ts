@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { runTitle } from '../../core/records/describe';
 import { registerCommands } from '../notify';
 import { runFrom, type Target, workflowFrom } from '../run/commands';
 import type { FollowedRun } from '../run/store';
@@ -25,7 +26,8 @@ export function registerPanels(services: Services): vscode.Disposable {
     const { RunPanel: Panel } = await import('./run-panel');
     const reusable =
       [...panels].find((each) => each.run === run) ?? [...panels].find((each) => each.run.state.status !== 'running');
-    const panel = (!restored && reusable) || new Panel(services, restored ?? create(RUN_VIEW, run.state.name), run);
+    const panel =
+      (!restored && reusable) || new Panel(services, restored ?? create(RUN_VIEW, runTitle(run.state)), run);
     if (!panels.has(panel)) panel.panel.onDidDispose(() => panels.delete(panel));
     panels.add(panel);
     panel.show(run, stage);

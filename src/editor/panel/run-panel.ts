@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import * as z from 'zod/mini';
+import { runTitle } from '../../core/records/describe';
 import { type PanelHostApi, toWire } from '../../protocol/panel';
 import { panelActionSchema, recordFileSchema } from '../../protocol/panel-actions';
 import { reportErrors } from '../notify';
@@ -36,7 +37,7 @@ export class RunPanel {
       act: (action) => void reportErrors(() => perform(services, this.run, z.parse(panelActionSchema, action))),
     };
     this.page = loadPage(panel, context.extensionUri, host);
-    panel.title = run.state.name;
+    panel.title = runTitle(run.state);
     runs.pinned.add(this);
     const subscriptions = vscode.Disposable.from(
       runs.onDidChange(({ run: changed, events }) => {
@@ -62,7 +63,7 @@ export class RunPanel {
   show(run: FollowedRun, stage: string | undefined): void {
     const isNew = run !== this.run;
     [this.run, this.wanted] = [run, stage];
-    this.panel.title = run.state.name;
+    this.panel.title = runTitle(run.state);
     if (!this.panel.visible) this.panel.reveal(undefined, true);
     if (!this.ready) return;
     if (isNew) this.sendSnapshot();

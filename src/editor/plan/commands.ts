@@ -37,9 +37,13 @@ export function registerPlanning(services: Services): vscode.Disposable {
   function draft({ root, agent, request, sources }: PlanRequest, effort?: string): Promise<unknown> {
     services.runs.watch(root);
     const column = vscode.window.activeTextEditor ? vscode.ViewColumn.Two : vscode.ViewColumn.Active;
-    return runPlanCall(services, `Planning with ${agent}`, column, (job) =>
-      engine.worker.draftPlan(job, projectAt(root), request, sources, { ...callFor(root, agent), effort }),
-    );
+    return runPlanCall(services, `Planning with ${agent}`, column, root, {
+      kind: 'draft',
+      request,
+      sources,
+      ...callFor(root, agent),
+      effort,
+    });
   }
 
   async function plan(first?: unknown, all?: unknown): Promise<void> {
@@ -51,7 +55,7 @@ export function registerPlanning(services: Services): vscode.Disposable {
   async function runOwnCommand(): Promise<void> {
     requireTrust();
     const root = await pickRoot();
-    const { commands, warnings } = await engine.worker.userCommands(root);
+    const { commands, warnings } = await engine.worker.loadUserCommands(root, []);
     for (const warning of warnings) notify('warning', warning);
     if (!commands.length)
       throw new Error('You have no commands yet. Each Markdown file in .crewplane/commands/ is one.');
@@ -60,13 +64,10 @@ export function registerPlanning(services: Services): vscode.Disposable {
     const args: string[] = [];
     for (const name of command.vars.length ? command.vars : /\$\{?args/.test(command.body) ? ['arguments'] : [])
       args.push(chosen(await vscode.window.showInputBox({ title: command.name, placeHolder: name })));
-    const prompt = await engine.worker.renderUserCommand(command, args);
-    const agent = command.agent ?? (await agentFor(root, command.name));
-    if (command.plan) await draft({ root, agent, request: prompt, sources: [] }, command.effort);
-    else
-      await launch(services, (job) =>
-        engine.worker.ask(job, projectAt(root), { agent, prompt, effort: command.effort }),
-      );
+    const { request, effort, plan: plans, ...turn } = await engine.worker.commandTurn(command, args);
+    const agent = turn.agent ?? (await agentFor(root, command.name));
+    if (plans) await draft({ root, agent, request, sources: [] }, effort);
+    else await launch(services, (job) => engine.worker.ask(job, projectAt(root), { agent, request, effort }));
   }
 
   return vscode.Disposable.from(

@@ -1,13 +1,14 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import { plural } from '../../core/text';
+import { posixRelative } from '../../core/files';
+import { listSome, plural } from '../../core/text';
 import type { PlanRef } from '../../protocol/worker';
 import { continueInTerminal, pickAgent, pickAgents } from '../agents';
 import { notify, registerCommands } from '../notify';
 import { openChanges } from '../run/changes';
-import { showRun, startWorkflow } from '../run/start';
+import { showRun, startRun } from '../run/start';
 import type { Services } from '../services';
-import { chosen, editorShowing, matches, PLANS, projectAt, requireTrust, uriOf } from '../workspace';
+import { chosen, editorShowing, matches, PLANS, requireTrust, uriOf } from '../workspace';
 import { actionsFor } from './actions';
 import { callFor, runPlanCall } from './calls';
 import { type PlanComments, planRef } from './comments';
@@ -36,10 +37,13 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
     const agent =
       (await engine.worker.planSession(plan)).agent || (await pickAgent(services, plan.root, 'Revise with'));
     const column = editorShowing(uri)?.viewColumn ?? vscode.ViewColumn.Active;
-    const end = await runPlanCall(services, `Revising with ${agent}`, column, (job) =>
-      engine.worker.revisePlan(job, projectAt(plan.root), plan.file, reply, callFor(plan.root, agent)),
-    );
-    if (end.plan && !end.error) await showRevisionDiff(plan, uri);
+    const end = await runPlanCall(services, `Revising with ${agent}`, column, plan.root, {
+      kind: 'revise',
+      file: plan.file,
+      reply,
+      ...callFor(plan.root, agent),
+    });
+    if (end.plan && !end.failure) await showRevisionDiff(plan, uri);
   }
 
   async function showRevisionDiff(plan: PlanRef, uri: vscode.Uri): Promise<void> {
@@ -92,19 +96,19 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
       plan,
       await pickAgent(services, plan.root, 'Implement with'),
     );
-    const end = await startWorkflow(
+    const end = await startRun(
       services,
-      uriOf(workflow),
-      { force: true },
       plan.root,
+      { workflow: posixRelative(plan.root, workflow) },
+      { force: true },
       (run) => void engine.worker.recordImplementation(plan, run.key).then(() => showRun(run)),
     );
     if (end.kind !== 'ran' || end.status !== 'succeeded') return;
     const { asPlanned, unplanned, untouched } = await engine.worker.checkAgainstPlan(plan);
     const news = [
       `${plural(asPlanned.length, 'file')} changed as planned.`,
-      unplanned.length && `Unplanned: ${unplanned.slice(0, 5).join(', ')}.`,
-      untouched.length && `Planned but untouched: ${untouched.slice(0, 5).join(', ')}.`,
+      unplanned.length && `Unplanned: ${listSome(unplanned)}.`,
+      untouched.length && `Planned but untouched: ${listSome(untouched)}.`,
     ];
     notify(unplanned.length || untouched.length ? 'warning' : 'info', news.filter(Boolean).join(' '), {
       'Check Against Plan': () => check(plan, uri),
@@ -142,10 +146,12 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
     showRevisionDiff: onPlan(showRevisionDiff),
     critiquePlan: onPlan(async ({ root, file }) => {
       const agent = await pickAgent(services, root, 'Critique with');
-      const end = await runPlanCall(services, `${agent} is reviewing the plan`, undefined, (job) =>
-        engine.worker.critiquePlan(job, projectAt(root), file, callFor(root, agent)),
-      );
-      if (end.commentsAdded === 0 && !end.error) notify('info', `${agent} has no comments.`);
+      const end = await runPlanCall(services, `${agent} is reviewing the plan`, undefined, root, {
+        kind: 'critique',
+        file,
+        ...callFor(root, agent),
+      });
+      if (end.commentsAdded === 0 && !end.failure) notify('info', `${agent} has no comments.`);
     }),
     comparePlans: onPlan(async (plan, uri) => {
       const { root, file } = plan;
@@ -159,9 +165,11 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
         await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.One, preview: false });
       await Promise.all(
         agents.map((agent, index) =>
-          runPlanCall(services, `Planning with ${agent}`, index + 2, (job) =>
-            engine.worker.replan(job, projectAt(root), file, callFor(root, agent)),
-          ),
+          runPlanCall(services, `Planning with ${agent}`, index + 2, root, {
+            kind: 'replan',
+            file,
+            ...callFor(root, agent),
+          }),
         ),
       );
     }),

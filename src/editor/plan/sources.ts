@@ -96,6 +96,8 @@ export function describeSource(source: ContextSource): string {
       }[source.view];
     case 'command':
       return source.command;
+    case 'clipboard':
+      return 'clipboard';
     case 'text':
       return source.label;
   }

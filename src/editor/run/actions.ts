@@ -1,12 +1,13 @@
 import * as vscode from 'vscode';
+import { stageOf } from '../../core/records/state';
 import type { PanelAction } from '../../protocol/panel-actions';
 import { toRange } from '../language/positions';
 import type { Services } from '../services';
 import { uriOf } from '../workspace';
 import { compareFiles, compareWithEarlier, exportReport, followLink, openArtifact } from './artifacts';
 import { applyWorktree, compareWorktrees, openChanges, undo } from './changes';
-import { goOn, showRun, workflowOf } from './start';
-import { answerGate, editOutput, raiseBudget, STEERING, stageIn } from './steering';
+import { resumeRun, runAgain, showRun, workflowOf } from './start';
+import { answerGate, editOutput, raiseBudget, STEERING } from './steering';
 import { type FollowedRun, refOf } from './store';
 
 export async function revealStage(
@@ -29,9 +30,9 @@ export function perform(services: Services, run: FollowedRun, action: PanelActio
     case 'stop':
       return services.engine.worker.stop(refOf(run));
     case 'resume':
-      return goOn(services, run);
+      return resumeRun(services, run);
     case 'runAgain':
-      return goOn(services, run, { force: true });
+      return runAgain(services, run);
     case 'raiseBudget':
       return raiseBudget(services, run);
     case 'exportReport':
@@ -51,7 +52,7 @@ export function perform(services: Services, run: FollowedRun, action: PanelActio
     case 'compareWorktrees':
       return compareWorktrees(services, run, action.stage);
     case 'openSource':
-      return showRun({ root: run.root, key: stageIn(run, action.stage).reusedFrom || run.key }, action.stage);
+      return showRun({ root: run.root, key: stageOf(run.state, action.stage).reusedFrom || run.key }, action.stage);
     case 'reveal':
       return revealStage(services, workflowOf(run), action.stage);
     case 'openChanges':

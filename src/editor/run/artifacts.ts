@@ -2,6 +2,7 @@ import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { fileSize, isInside, realPath } from '../../core/files';
 import { runWord } from '../../core/records/describe';
+import { stageOf } from '../../core/records/state';
 import type { RecordFile } from '../../protocol/panel';
 import type { Services } from '../services';
 import { chosen, requireTrust, uriOf } from '../workspace';
@@ -36,23 +37,47 @@ export async function compareWithEarlier(
   run: FollowedRun,
   stage: string,
 ): Promise<void> {
-  const { name, identity, id } = run.state;
-  const others = (await engine.worker.runsOf(run.root, { name, identity }, EARLIER_RUNS)).filter(
-    ({ key }) => key !== run.key,
+  const { workflow, identity, id } = run.state;
+  const { calls, attempt } = stageOf(run.state, stage);
+  const output = { kind: 'output', stage } as const;
+  // A result that was replaced is no longer among the run's results, but the answer that it came from is.
+  const answers = new Map(
+    calls.flatMap((call) =>
+      call.role !== 'reviewer' && call.status === 'succeeded'
+        ? [[call.attempt, { kind: 'call', path: call.files.output } as const]]
+        : [],
+    ),
   );
-  if (!others.length) throw new Error('This workflow has no other run to compare with.');
-  const items = others.map((header) => ({
-    label: new Date(header.startedAt).toLocaleString(),
-    description: `${runWord(header)}${header.mock ? ' · mock' : ''}`,
-    header,
-  }));
-  const { header } = chosen(
-    await vscode.window.showQuickPick(items, { placeHolder: `Compare the output of ${stage} with the run of` }),
+  const attempts = [...answers]
+    .filter(([number]) => number < attempt)
+    .map(([number, file]) => ({
+      label: `Attempt ${number}`,
+      description: 'in this run',
+      side: `attempt ${number}`,
+      before: { key: run.key, file },
+      after: answers.get(attempt) ?? output,
+    }));
+  const others = (await engine.worker.runsOf(run.root, { name: workflow, identity }, EARLIER_RUNS))
+    .filter(({ key }) => key !== run.key)
+    .map((header) => ({
+      label: new Date(header.startedAt).toLocaleString(),
+      description: [header.name, runWord(header), header.mock && 'mock'].filter(Boolean).join(' · '),
+      side: header.id,
+      before: { key: header.key, file: output },
+      after: output,
+    }));
+  const items = [...attempts.reverse(), ...others];
+  if (!items.length) throw new Error('This stage has no other run or attempt to compare with.');
+  const { side, before, after } = chosen(
+    await vscode.window.showQuickPick(items, { placeHolder: `Compare the output of ${stage} with` }),
   );
-  const [before, after] = await Promise.all(
-    [header.key, run.key].map((key) => documents.ofRecord({ root: run.root, key }, { kind: 'output', stage })),
+  await vscode.commands.executeCommand(
+    'vscode.diff',
+    await documents.ofRecord({ root: run.root, key: before.key }, before.file),
+    await documents.ofRecord(refOf(run), after),
+    `${stage}: ${side} ↔ ${id}`,
+    BESIDE_PANEL,
   );
-  await vscode.commands.executeCommand('vscode.diff', before, after, `${stage}: ${header.id} ↔ ${id}`, BESIDE_PANEL);
 }
 
 export async function exportReport({ engine }: Services, run: FollowedRun): Promise<void> {

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { posixRelative, realPath } from '../../core/files';
+import { runTitle } from '../../core/records/describe';
 import type { ChangedFile } from '../../core/run/changes/changes';
 import type { UndoReport, UndoRequest } from '../../core/run/changes/undo';
 import { listSome, plural } from '../../core/text';
@@ -54,7 +55,7 @@ async function showDiffs(
 export async function openChanges(services: Services, run: FollowedRun, stage?: string, file?: string): Promise<void> {
   requireTrust();
   const { files, stages, commits } = await services.engine.worker.changes(refOf(run), stage);
-  const title = `Changes by ${stage === undefined ? run.state.name : listSome(stages.length ? stages : [stage], 3)}`;
+  const title = `Changes by ${stage === undefined ? runTitle(run.state) : listSome(stages.length ? stages : [stage], 3)}`;
   await showDiffs(
     services,
     run.root,
@@ -99,7 +100,7 @@ export async function applyWorktree({ engine }: Services, run: FollowedRun, stag
   );
   notify(
     'info',
-    `Applied ${plural((await engine.worker.applyWorktree(refOf(run), stage, unsavedPaths(run))).length, 'file')} to the project.`,
+    `Applied ${plural((await engine.worker.apply(refOf(run), stage, unsavedPaths(run))).length, 'file')} to the project.`,
   );
 }
 

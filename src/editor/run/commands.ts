@@ -1,17 +1,23 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { WORKFLOW_SUFFIX } from '../../core/project';
+import { runTitle, runWord } from '../../core/records/describe';
+import type { RunRequest } from '../../core/records/request';
+import { canResume, type RunHeader, withRetriesFolded } from '../../core/records/state';
+import type { StartOptions } from '../../core/service/choose-run';
 import type { PanelAction } from '../../protocol/panel-actions';
 import type { RunRef } from '../../protocol/worker';
-import { notify, registerCommands } from '../notify';
+import { notify, registerCommands, withoutIcons } from '../notify';
 import type { Services } from '../services';
 import { chosen, findWorkflows, matches, pickRoot, requireTrust, rootOf, WORKFLOWS } from '../workspace';
 import { perform, revealStage } from './actions';
 import { offerUndoBeforeRerun } from './changes';
-import { askForInputs, type InputKind } from './inputs';
-import { goOn, type RunOptions, startWorkflow } from './start';
+import { askForInputs, askForName, type InputKind } from './inputs';
+import { requestOf, resumeRun, startRun } from './start';
 import { answerGate } from './steering';
 import type { FollowedRun } from './store';
+
+const MOST_OFFERED = 200;
 
 /** What a lens or a tree item hands to a command. */
 export interface Target {
@@ -50,44 +56,78 @@ export async function workflowFrom(target: Target | vscode.Uri | undefined): Pro
   );
 }
 
+/** The runs that a command from the palette offers, and what it says where there is none. */
+const OFFERS = {
+  any: { fits: () => true, none: 'There are no runs yet.' },
+  stoppable: {
+    fits: ({ status }: RunHeader) => status === 'running' || status === 'paused',
+    none: 'No run is running or paused.',
+  },
+  resumable: {
+    fits: (header: RunHeader) => canResume(header) && header.status !== 'running' && header.status !== 'succeeded',
+    none: 'No run is paused, failed or stopped.',
+  },
+};
+
 /** From the palette there is no target, so the user chooses among the runs that fit. */
 export async function runFrom(
   { runs, engine }: Services,
   target: Target | undefined,
-  status?: 'running',
+  offer: keyof typeof OFFERS = 'any',
 ): Promise<FollowedRun> {
   if (target?.run) return runs.get(target.run);
   const root = await pickRoot();
-  const headers = (await engine.worker.listRuns(root, 50)).runs.filter((header) => !status || header.status === status);
-  if (!headers.length) throw new Error(status ? 'No run is running.' : 'There are no runs yet.');
-  const items = headers.map(({ name, key, startedAt, status: word }) => ({
-    label: name,
-    description: `${new Date(startedAt).toLocaleString()} · ${word}`,
-    key,
+  const listed = (await engine.worker.listRuns(root, MOST_OFFERED)).runs;
+  const headers = withRetriesFolded(listed)
+    .map(({ run }) => run)
+    .filter(OFFERS[offer].fits);
+  if (!headers.length) throw new Error(OFFERS[offer].none);
+  const items = headers.map((header) => ({
+    label: withoutIcons(runTitle(header)),
+    description: [header.name && header.workflow, new Date(header.startedAt).toLocaleString(), runWord(header)]
+      .filter(Boolean)
+      .join(' · '),
+    key: header.key,
   }));
+  const options = { placeHolder: 'Which run?', matchOnDescription: true };
   return runs.get({
     root,
-    key: chosen(items.length > 1 ? await vscode.window.showQuickPick(items, { placeHolder: 'Which run?' }) : items[0])
-      .key,
+    key: chosen(items.length > 1 ? await vscode.window.showQuickPick(items, options) : items[0]).key,
   });
 }
 
 export function registerRunCommands(services: Services): vscode.Disposable {
   const { inspections, runs } = services;
-  const start = (options: RunOptions) => async (target?: Target | vscode.Uri) =>
-    startWorkflow(services, await workflowFrom(target), options);
-  const act = (action: (stage: string | undefined) => PanelAction, status?: 'running') => async (target?: Target) =>
-    perform(services, await runFrom(services, target, status), action(target?.stage));
+  const startFile = (workflow: vscode.Uri, more: Partial<RunRequest>, options?: StartOptions): Promise<unknown> =>
+    startRun(services, rootOf(workflow), { ...requestOf(workflow), ...more }, options);
+  const start = (more: Partial<RunRequest>, options?: StartOptions) => async (target?: Target | vscode.Uri) =>
+    startFile(await workflowFrom(target), more, options);
+  const act =
+    (action: (stage: string | undefined) => PanelAction, offer?: keyof typeof OFFERS) => async (target?: Target) =>
+      perform(services, await runFrom(services, target, offer), action(target?.stage));
 
   const partly =
-    (key: 'from' | 'only') =>
+    (action: 'from' | 'only') =>
     async ({ workflow, stage }: Target): Promise<void> => {
       if (!workflow || !stage) return;
       requireTrust();
+      const steering = { stage, action };
       const last = await runs.latestOf(rootOf(workflow), await inspections.of(workflow));
-      if (last) await offerUndoBeforeRerun(services, last, stage);
-      await (last ? goOn(services, last, { [key]: stage }) : startWorkflow(services, workflow, { [key]: stage }));
+      if (!last || !canResume(last.state)) return void (await startFile(workflow, {}, { steering }));
+      await offerUndoBeforeRerun(services, last, stage);
+      await resumeRun(services, last, { steering });
     };
+
+  async function askAbout(
+    workflow: vscode.Uri,
+    editor: vscode.TextEditor | undefined,
+    first?: InputKind,
+  ): Promise<Partial<RunRequest>> {
+    const names = (await inspections.of(workflow)).inputs;
+    const inputs = await askForInputs(services, rootOf(workflow), names, editor, first);
+    // Runs of one workflow differ only by their inputs, so that is when a name helps.
+    return { inputs, name: names.length && !first ? await askForName() : undefined };
+  }
 
   const withInputs =
     (first?: InputKind) =>
@@ -98,10 +138,15 @@ export function registerRunCommands(services: Services): vscode.Disposable {
       const workflow =
         target?.workflow ??
         (await pickWorkflow(hasInputs, "No workflow here declares 'inputs'. The starter 'Review a diff' does."));
-      await startWorkflow(services, workflow, {
-        inputs: await askForInputs(services, rootOf(workflow), (await inspections.of(workflow)).inputs, editor, first),
-      });
+      await startFile(workflow, await askAbout(workflow, editor, first));
     };
+
+  async function runInBackground(target?: Target | vscode.Uri): Promise<void> {
+    requireTrust();
+    const editor = vscode.window.activeTextEditor;
+    const workflow = await workflowFrom(target);
+    await startFile(workflow, await askAbout(workflow, editor), { detach: true });
+  }
 
   const atGate = (approved: boolean) => async (target: Target) =>
     answerGate(services, await runFrom(services, target), target.stage ?? '', approved);
@@ -109,15 +154,16 @@ export function registerRunCommands(services: Services): vscode.Disposable {
   return registerCommands({
     run: start({}),
     runMock: start({ mock: true }),
-    runForced: start({ force: true }),
-    runPlanOnly: start({ planOnly: true }),
+    runForced: start({}, { force: true }),
+    runPlanOnly: start({ plan: true }),
+    runInBackground,
     runFrom: partly('from'),
     runOnly: partly('only'),
     runWithInputs: withInputs(),
     runOnSelection: withInputs('selection'),
     runOnDiff: withInputs('diff'),
-    stop: act(() => ({ do: 'stop' }), 'running'),
-    resume: act(() => ({ do: 'resume' })),
+    stop: act(() => ({ do: 'stop' }), 'stoppable'),
+    resume: act(() => ({ do: 'resume' }), 'resumable'),
     exportReport: act(() => ({ do: 'exportReport' })),
     openChanges: act((stage) => ({ do: 'openChanges', stage })),
     undo: act((stage) => ({ do: 'undo', stage })),

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { ContextSource } from '../../core/plan/context';
+import { faultInName } from '../../core/records/run-name';
 import { sourcesInEditor } from '../plan/sources';
 import type { Services } from '../services';
 import { chosen, projectAt } from '../workspace';
@@ -53,4 +54,15 @@ export async function askForInputs(
     inputs[name] = text;
   }
   return inputs;
+}
+
+export async function askForName(): Promise<string | undefined> {
+  const name = await vscode.window.showInputBox({
+    title: 'Name This Run',
+    prompt: 'Leave it empty for no name.',
+    placeHolder: 'Such as the ticket',
+    ignoreFocusOut: true,
+    validateInput: (text) => (text.trim() ? faultInName(text.trim()) : undefined),
+  });
+  return chosen(name).trim() || undefined;
 }

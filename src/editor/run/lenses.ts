@@ -7,10 +7,12 @@ import { clip } from '../../core/text';
 import { iconOfStage } from '../../protocol/icons';
 import type { Inspection } from '../../protocol/worker';
 import { toRange } from '../language/positions';
+import { withoutIcons } from '../notify';
 import type { Services } from '../services';
 import { throttled } from '../views/throttle';
-import { queryFor, rootOf, WORKFLOWS } from '../workspace';
+import { projectAt, rootOf, WORKFLOWS } from '../workspace';
 import type { Target } from './commands';
+import { requestOf } from './start';
 import { type FollowedRun, refOf } from './store';
 
 type Lens = [title: string, command: string, tooltip?: string];
@@ -19,7 +21,14 @@ function topLenses(run: FollowedRun | undefined, { inputs }: Inspection): Lens[]
   const status: Lens[] = run
     ? [
         [
-          `${runWord(run.state)} · ${describeProgress(run.state)}${run.state.mock ? ' · mock' : ''}`,
+          [
+            withoutIcons(clip(run.state.name ?? '', 30)),
+            runWord(run.state),
+            describeProgress(run.state),
+            run.state.mock && 'mock',
+          ]
+            .filter(Boolean)
+            .join(' · '),
           'showRun',
           'Show the latest run',
         ],
@@ -27,14 +36,22 @@ function topLenses(run: FollowedRun | undefined, { inputs }: Inspection): Lens[]
     : [];
   const graph: Lens = ['Graph', 'previewGraph', 'Show the graph beside the text'];
   if (!vscode.workspace.isTrusted) return [graph, ...status];
-  if (run?.state.status === 'running') return [['Stop', 'stop', 'End every process of this run'], ...status];
   const bind: Lens[] = inputs.length
     ? [['Run with Inputs…', 'runWithInputs', `Bind ${inputs.join(', ')} for one run`]]
     : [];
+  const background: Lens = ['Run in Background', 'runInBackground', 'The run outlives this window'];
+  // With other inputs, another run can start beside this one.
+  if (run?.state.status === 'running')
+    return [
+      ['Stop', 'stop', 'End every process of this run'],
+      ...(inputs.length ? [...bind, background] : []),
+      ...status,
+    ];
   return [
     ['Run', 'run', 'Run what has changed, and reuse the rest'],
     ['Mock Run', 'runMock', 'Run with made-up answers, at no cost'],
     ...bind,
+    background,
     graph,
     ...status,
   ];
@@ -68,8 +85,7 @@ export function registerLenses({ inspections, runs, engine }: Services): vscode.
     if (known?.fresh) return known.preview;
     const entry = { preview: known?.preview, fresh: true };
     previews.set(document.uri.toString(), entry);
-    const { root, file, preferences } = queryFor(document.uri);
-    void engine.worker.previewRun({ root, file, preferences }).then(
+    void engine.worker.previewStart(projectAt(rootOf(document.uri)), requestOf(document.uri)).then(
       (preview) => {
         entry.preview = preview;
         refresh();

@@ -1,20 +1,17 @@
 import * as vscode from 'vscode';
-import { describeProgress } from '../../core/records/describe';
-import { hasAnsweredGate, waitingGates } from '../../core/records/state';
+import { describeProgress, runTitle } from '../../core/records/describe';
+import { canResume, waitingGates } from '../../core/records/state';
 import { clip, plural } from '../../core/text';
 import type { PanelAction } from '../../protocol/panel-actions';
-import { type Choices, notify, reportErrors } from '../notify';
+import { type Choices, notify, withoutIcons } from '../notify';
 import type { Services } from '../services';
 import { isBusy, workspaceRoots } from '../workspace';
 import { perform } from './actions';
-import { goOn, ownRuns, setOwn, showRun } from './start';
+import { ownRuns, setOwn, showRun } from './start';
 import { answerGate } from './steering';
 import { type FollowedRun, isSameRun, type RunChange, refOf } from './store';
 
 const LOOKOUT_MILLISECONDS = 1000;
-
-/** A run that goes on by itself must not reopen a panel that the user closed. */
-const stayInBackground = (): void => undefined;
 
 function showStatus(item: vscode.StatusBarItem, all: readonly FollowedRun[]): void {
   const waiting = all.filter(({ state }) => waitingGates(state).length || state.pause?.reason === 'budget');
@@ -24,21 +21,19 @@ function showStatus(item: vscode.StatusBarItem, all: readonly FollowedRun[]): vo
     item.hide();
     return;
   }
-  const name = clip(run.state.name, 30).replaceAll('$(', '(');
+  const name = withoutIcons(clip(runTitle(run.state), 30));
   item.text = waiting.length
-    ? `$(bell) ${name} is waiting for you`
+    ? `$(bell) ${waiting.length > 1 ? `${waiting.length} runs are` : `${name} is`} waiting for you`
     : `$(sync~spin) ${running.length > 1 ? plural(running.length, 'run') : `${name}: ${describeProgress(run.state)}`}`;
   item.command = { title: 'Show Run', command: 'crewdeck.showRun', arguments: [{ run: refOf(run) }] };
   item.show();
 }
 
-/** The status bar, what is said when a run ends or needs the user, and going on once a gate is answered. */
+/** The status bar, and what is said when a run ends or needs the user. */
 export function registerRunNotices(services: Services): vscode.Disposable {
   const { runs, engine } = services;
   const item = vscode.window.createStatusBarItem('crewdeck.runs', vscode.StatusBarAlignment.Left);
   item.name = 'Crewdeck runs';
-  let fromEarlierWindow = ownRuns(services);
-  const continuing = new Set<FollowedRun>();
   const announced = new Set<string>();
 
   /** A notification would only cover the panel that already says the same. */
@@ -48,16 +43,16 @@ export function registerRunNotices(services: Services): vscode.Disposable {
 
   function announceEnd(run: FollowedRun): void {
     const inView = isInView(run);
-    const { status, name, stages, error } = run.state;
+    const { status, stages, error, cancelReason } = run.state;
+    const name = runTitle(run.state);
     const act = (action: PanelAction) => () => perform(services, run, action);
     const failed = [...stages.values()].find((stage) => stage.status === 'failed');
     const show: Choices = { Show: () => showRun(run, failed?.id) };
-    const cutOff =
-      status === 'interrupted' || (status === 'cancelled' && fromEarlierWindow.some((each) => isSameRun(each, run)));
+    const cutOff = status === 'interrupted' || cancelReason === 'external_cancellation';
     setOwn(services, run, false);
     if (cutOff)
       notify('warning', `'${name}' was interrupted after ${describeProgress(run.state)}.`, {
-        Resume: Boolean(run.state.identity) && act({ do: 'resume' }),
+        Resume: canResume(run.state) && act({ do: 'resume' }),
         ...show,
       });
     else if (status === 'failed' && !inView)
@@ -77,33 +72,29 @@ export function registerRunNotices(services: Services): vscode.Disposable {
     if (!isInView(run)) notify('info', message, choices);
   }
 
-  function onChange({ run }: RunChange): void {
+  function onChange({ run, before }: RunChange): void {
     showStatus(item, runs.all);
     const { state } = run;
-    if (state.status === 'running') continuing.delete(run);
-    if (engine.closing || !ownRuns(services).some((each) => isSameRun(each, run))) return;
-    if (state.status === 'paused') fromEarlierWindow = fromEarlierWindow.filter((each) => !isSameRun(each, run));
-    for (const { id, key, timesSentBack, attempt } of waitingGates(state)) {
-      announceOnce(run, `${id} ${timesSentBack} ${key}`, `'${state.name}' is waiting for you at ${id}.`, {
+    const isOwn = ownRuns(services).some((each) => isSameRun(each, run));
+    // A terminal speaks for its own run, but a background run has nobody else to.
+    if (engine.closing || !(isOwn || state.background)) return;
+    const title = runTitle(state);
+    for (const { id, attempt } of waitingGates(state)) {
+      announceOnce(run, `${id} ${attempt}`, `'${title}' is waiting for you at ${id}.`, {
         Review: () => showRun(run, id),
         Approve: () => answerGate(services, run, id, true, { attempt }),
         'Reject…': () => answerGate(services, run, id, false, { attempt }),
       });
     }
-    if (state.pause?.reason === 'budget')
-      announceOnce(run, `budget ${state.endedAt}`, `'${state.name}' is paused. ${state.pause.message}`, {
+    if (state.pause?.budget)
+      announceOnce(run, `budget ${state.endedAt}`, `'${title}' is paused. ${state.pause.message}`, {
         'Raise Budget…': () => perform(services, run, { do: 'raiseBudget' }),
       });
-    else if (state.status === 'paused') {
-      if (!hasAnsweredGate(state) || continuing.has(run) || !vscode.workspace.isTrusted) return;
-      continuing.add(run);
-      void reportErrors(() => engine.whenIdle(run).then(() => goOn(services, run, {}, stayInBackground))).finally(() =>
-        continuing.delete(run),
-      );
-    } else if (state.status !== 'running') announceEnd(run);
+    const hasEnded = state.status !== 'running' && state.status !== 'paused';
+    if (hasEnded && (isOwn || (before && before.endedAt !== state.endedAt))) announceEnd(run);
   }
 
-  for (const run of fromEarlierWindow) runs.get(run).catch(() => setOwn(services, run, false));
+  for (const run of ownRuns(services)) runs.get(run).catch(() => setOwn(services, run, false));
   // Until a terminal starts a run, there is no reason to start the worker.
   const lookout = setInterval(() => {
     for (const root of workspaceRoots()) if (!runs.roots.has(root) && isBusy(root)) runs.watch(root);

@@ -1,7 +1,8 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import { realPath } from '../../core/files';
-import type { RunRequest } from '../../core/run/request';
+import { posixRelative, realPath } from '../../core/files';
+import type { Amendment, RunRequest } from '../../core/records/request';
+import type { StartOptions } from '../../core/service/choose-run';
 import type { Problem } from '../../core/syntax/problems';
 import { listSome, plural } from '../../core/text';
 import type { JobId, RunEnd, RunRef } from '../../protocol/worker';
@@ -11,9 +12,7 @@ import type { Services } from '../services';
 import { CONFIGS, chosen, matches, projectAt, requireTrust, rootOf, unsavedIn, uriOf, WORKFLOWS } from '../workspace';
 import { type FollowedRun, isSameRun, refOf } from './store';
 
-export type RunOptions = Omit<RunRequest, 'root' | 'file' | 'preferences'>;
-
-/** Runs that this window started and has not seen end. Kept across a reload, to offer Resume. */
+/** Runs that were started here and whose end has not been announced. Kept across a reload, to say what became of them. */
 const OWN_RUNS = 'ownRuns';
 
 export function ownRuns({ context }: Services): RunRef[] {
@@ -30,7 +29,7 @@ export function showRun(run: RunRef, stage?: string): Thenable<unknown> {
 }
 
 /** A run reads from disk, and so do its agents. */
-async function offerToSave(root: string): Promise<void> {
+export async function offerToSave(root: string): Promise<void> {
   const unsaved = unsavedIn(root);
   if (!unsaved.length) return;
   const own = unsaved.some((document) => matches([WORKFLOWS, CONFIGS], document));
@@ -62,44 +61,57 @@ function reportProblems(problems: readonly Problem[]): void {
   );
 }
 
-/** Starts a job that makes a run, and by default opens its panel. */
+/** Starts a job that runs or resumes a run, and by default opens its panel. */
 export async function launch(
   services: Services,
   start: (job: JobId) => Promise<RunEnd>,
   onStarted: (run: RunRef) => unknown = showRun,
 ): Promise<RunEnd> {
   const { engine, runs } = services;
+  let isShown = false;
   const onRunStarted = (run: RunRef): void => {
     setOwn(services, run, true);
     runs.listChanged();
-    onStarted(run);
+    // A run that goes on by itself must not reopen a panel that the user closed.
+    if (!isShown) onStarted(run);
+    isShown = true;
   };
   const end = await engine.job({ onRunStarted }, start);
   if (end.kind === 'invalid') reportProblems(end.problems);
+  if (end.kind === 'elsewhere' && !isShown) {
+    const { status, background } = (await runs.get(end.run)).state;
+    if (background && (status === 'running' || status === 'paused')) setOwn(services, end.run, true);
+    runs.listChanged();
+    onStarted(end.run);
+  }
   return end;
 }
 
-export async function startWorkflow(
+export async function startRun(
   services: Services,
-  uri: vscode.Uri,
-  options: RunOptions = {},
-  root = rootOf(uri),
+  root: string,
+  request: RunRequest,
+  options: StartOptions = {},
   onStarted?: (run: RunRef) => void,
 ): Promise<RunEnd> {
   requireTrust();
   await offerToSave(root);
   const end = await launch(
     services,
-    (job) => services.engine.worker.run(job, { ...options, ...projectAt(root), file: realPath(uri.fsPath) }),
+    (job) => services.engine.worker.start(job, projectAt(root), request, options),
     onStarted,
   );
   if (end.kind === 'identical') {
     await showRun(end.run);
     notify('info', 'Nothing has changed since the last run, so its results stand.', {
-      'Run It Anyway': () => startWorkflow(services, uri, { ...options, force: true }, root, onStarted),
+      'Run It Anyway': () => startRun(services, root, request, { ...options, force: true }, onStarted),
     });
   }
   return end;
+}
+
+export function requestOf(workflow: vscode.Uri): RunRequest {
+  return { workflow: posixRelative(rootOf(workflow), realPath(workflow.fsPath)) };
 }
 
 export function workflowOf({ root, state }: FollowedRun): vscode.Uri {
@@ -107,19 +119,24 @@ export function workflowOf({ root, state }: FollowedRun): vscode.Uri {
   return uriOf(path.resolve(root, state.identity));
 }
 
-/** Runs a run's workflow again in the same way and with the same inputs, drawing on that run. */
-export function goOn(
-  services: Services,
-  run: FollowedRun,
-  options: RunOptions = {},
-  onStarted?: (run: RunRef) => void,
-): Promise<RunEnd> {
-  const { mockAsked: mock, planOnly, foreign } = run.state;
-  return startWorkflow(
+/** Goes on with a run under its own id. One that was sent to the background stays there. */
+export async function resumeRun(services: Services, run: FollowedRun, amendment?: Amendment): Promise<void> {
+  requireTrust();
+  await offerToSave(run.root);
+  const options = { amendment, detach: run.state.background };
+  const end = await launch(services, (job) =>
+    services.engine.worker.resume(job, projectAt(run.root), run.key, options),
+  );
+  if (end.kind === 'identical') notify('info', 'This run has finished, and none of its results is outdated.');
+}
+
+/** A new run of the same request, which reuses nothing. */
+export function runAgain(services: Services, { root, state }: FollowedRun): Promise<RunEnd> {
+  const { workflow, name, config, inputs, mock, plan } = state.request;
+  return startRun(
     services,
-    workflowOf(run),
-    { mock, planOnly, source: foreign ? undefined : run.key, ...options },
-    run.root,
-    onStarted,
+    root,
+    { workflow, name, config, inputs, mock, plan },
+    { force: true, detach: state.background },
   );
 }

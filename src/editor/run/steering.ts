@@ -1,24 +1,18 @@
 import * as vscode from 'vscode';
-import { latestCalls, type StageState } from '../../core/records/state';
-import type { Steering } from '../../core/run/request';
+import type { Steering } from '../../core/records/request';
+import { latestCalls, stageOf } from '../../core/records/state';
 import { listSome } from '../../core/text';
 import type { Budget } from '../../core/workflow/schema';
 import { continueInTerminal, pickAgent } from '../agents';
 import { notify } from '../notify';
 import type { Services } from '../services';
-import { chosen, requireTrust } from '../workspace';
+import { chosen, projectAt, requireTrust } from '../workspace';
 import { offerUndoBeforeRerun } from './changes';
-import { goOn, setOwn } from './start';
+import { launch, offerToSave, resumeRun } from './start';
 import { type FollowedRun, refOf } from './store';
 
-export function stageIn({ state }: FollowedRun, id: string): StageState {
-  const stage = state.stages.get(id);
-  if (!stage) throw new Error(`This run has no stage '${id}'.`);
-  return stage;
-}
-
 const steer = (services: Services, run: FollowedRun, steering: Steering): Promise<unknown> =>
-  goOn(services, run, { steering });
+  resumeRun(services, run, { steering });
 const askFor = async (title: string, placeHolder: string): Promise<string> =>
   chosen(
     await vscode.window.showInputBox({
@@ -34,28 +28,33 @@ const askFor = async (title: string, placeHolder: string): Promise<string> =>
 export const STEERING = {
   async retry(services, run, stage) {
     await offerUndoBeforeRerun(services, run, stage);
-    await goOn(services, run);
+    await steer(services, run, { stage, action: 'retry' });
   },
   async retryWithNote(services, run, stage) {
-    await steer(services, run, { stage, note: await askFor(`Retry ${stage}`, 'What should it do differently?') });
+    await steer(services, run, {
+      stage,
+      action: 'from',
+      note: await askFor(`Retry ${stage}`, 'What should it do differently?'),
+    });
   },
   async retryWithAgent(services, run, stage) {
     const agent = await pickAgent(services, run.root, `Retry ${stage} with`);
     await offerUndoBeforeRerun(services, run, stage);
-    await steer(services, run, { stage, agent });
+    await steer(services, run, { stage, action: 'from', agent });
   },
   async reply(services, run, stage) {
     await steer(services, run, {
       stage,
+      action: 'from',
       note: await askFor(`Reply to ${stage}`, 'Ask for a change, or answer its question'),
     });
   },
-  oneMoreRound: (services, run, stage) => steer(services, run, { stage, review: 'one-more-round' }),
-  acceptAnyway: (services, run, stage) => steer(services, run, { stage, review: 'accept' }),
+  oneMoreRound: (services, run, stage) => steer(services, run, { stage, action: 'one-more-round' }),
+  acceptAnyway: (services, run, stage) => steer(services, run, { stage, action: 'accept' }),
   async allowAndContinue(services, run, stage) {
     const commands = [
       ...new Set(
-        latestCalls(stageIn(run, stage)).flatMap(({ denied }) => denied.flatMap(({ command }) => command ?? [])),
+        latestCalls(stageOf(run.state, stage)).flatMap(({ denied }) => denied.flatMap(({ command }) => command ?? [])),
       ),
     ];
     chosen(
@@ -68,16 +67,16 @@ export const STEERING = {
     await services.engine.worker.allowCommands(run.root, commands);
     await steer(services, run, {
       stage,
+      action: 'from',
       note: `You may now run: ${commands.join('; ')}. Continue where you were stopped.`,
     });
   },
   async continueInTerminal(services, run, stage) {
-    const call = latestCalls(stageIn(run, stage)).findLast(({ session, role }) => session && role === 'executor');
+    const call = latestCalls(stageOf(run.state, stage)).findLast(({ session, role }) => session && role === 'executor');
     await continueInTerminal(services, run.root, call?.agent ?? stage, call?.session?.id);
   },
 } satisfies Record<string, (services: Services, run: FollowedRun, stage: string) => Promise<unknown>>;
 
-/** Once the run is paused and its gate answered, `registerRunNotices` lets it go on. */
 export async function answerGate(
   services: Services,
   run: FollowedRun,
@@ -87,16 +86,20 @@ export async function answerGate(
 ): Promise<void> {
   requireTrust();
   const text = note ?? (approved ? '' : await askFor(`Reject ${stage}`, 'What should change?'));
-  if (run.state.status === 'paused') setOwn(services, run, true);
-  await services.engine.worker.answerGate(refOf(run), stage, approved, text, attempt);
+  await offerToSave(run.root);
+  const reply = { approved, note: text, attempt };
+  const { worker } = services.engine;
+  await launch(
+    services,
+    (job) => worker.answer(job, projectAt(run.root), run.key, stage, reply),
+    () => undefined,
+  );
 }
 
 export async function raiseBudget(services: Services, run: FollowedRun): Promise<void> {
   const { budget, pause } = run.state;
-  const name =
-    (['usd', 'tokens', 'minutes'] as const).find(
-      (each) => budget[each] !== undefined && pause?.message.includes(each),
-    ) ?? 'usd';
+  const name = pause?.budget;
+  if (!name) throw new Error('This run is no longer waiting for a larger budget.');
   const now = budget[name] ?? 0;
   const validateInput = (text: string): string | undefined =>
     Number(text) > now && Number.isFinite(Number(text)) ? undefined : `Give a number above ${now}.`;
@@ -109,7 +112,7 @@ export async function raiseBudget(services: Services, run: FollowedRun): Promise
     }),
   );
   const raised: Budget = { [name]: Number(amount) };
-  await goOn(services, run, { budget: raised });
+  await resumeRun(services, run, { budget: raised });
 }
 
 /** The stored result stays read-only. The user edits a copy, and saving that makes the new version. */
@@ -136,7 +139,7 @@ export async function storeEditedOutput(services: Services, document: vscode.Tex
     'info',
     `Stored a new output for ${edit.stage}.${outdated.length ? ` Now outdated: ${listSome(outdated)}.` : ''}`,
     {
-      'Rerun What Depends on It': async () => goOn(services, await services.runs.get(edit.run), { resume: true }),
+      'Rerun What Depends on It': async () => resumeRun(services, await services.runs.get(edit.run)),
     },
   );
 }

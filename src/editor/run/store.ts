@@ -93,7 +93,7 @@ export class RunStore implements vscode.Disposable {
     const id = JSON.stringify([root, name, identity]);
     const finding =
       this.latest.get(id) ??
-      this.engine.worker.runsOf(root, { name, identity }, 1).then(
+      this.engine.worker.runsOf(root, { name, identity }, NEWEST_CHECKED).then(
         ([header]) => header?.key,
         () => undefined,
       );

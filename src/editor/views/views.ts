@@ -1,8 +1,8 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { HOME_FOLDER, WORKFLOW_SUFFIX } from '../../core/project';
-import { elapsed, runWord } from '../../core/records/describe';
-import type { RunHeader } from '../../core/records/state';
+import { runTime, runTitle, runWord } from '../../core/records/describe';
+import { canResume, type RunHeader, withRetriesFolded } from '../../core/records/state';
 import { clip } from '../../core/text';
 import { RUN_ICONS, STAGE_ICONS } from '../../protocol/icons';
 import { registerCommands } from '../notify';
@@ -31,7 +31,7 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
     true,
   );
   let workflows: Promise<vscode.Uri[]> | undefined;
-  let headers: Promise<{ root: string; runs: RunHeader[]; more: boolean }[]> | undefined;
+  let headers: Promise<{ root: string; runs: RunHeader[]; older: number }[]> | undefined;
   let shown = PAGE;
   const reload = (): void => {
     [workflows, headers] = [undefined, undefined];
@@ -82,7 +82,7 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
           .replace('//', '/'),
         tooltip: relative,
         icon: active ? RUN_ICONS.running : { id: 'type-hierarchy-sub' },
-        traits: [active ? 'running' : 'workflow'],
+        traits: ['workflow', active ? 'stoppable' : 'idle'],
         command: 'vscode.open',
         workflow,
         run: active && refOf(active),
@@ -92,44 +92,49 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
     });
   }
 
+  function runRow(root: string, listed: RunHeader, earlier: readonly RunHeader[], place?: string): Row {
+    const ref = { root, key: listed.key };
+    const header = runs.all.find((run) => isSameRun(run, ref))?.state ?? listed;
+    const { status } = header;
+    const id = `${root}/${header.key}`;
+    const tries = earlier.map((each) => ({ ...runRow(root, each, []), label: 'Earlier try' }));
+    return {
+      id,
+      // A long name would push the time and the outcome out of sight.
+      label: clip(runTitle(header), 24),
+      tooltip: [header.name, header.workflow, header.id].filter(Boolean).join(' · '),
+      description: [
+        when(header.startedAt),
+        runWord(header),
+        header.mock && 'mock',
+        status === 'running' || status === 'paused' ? header.background && 'background' : runTime(header),
+        place,
+      ]
+        .filter(Boolean)
+        .join(' · '),
+      icon: RUN_ICONS[status],
+      traits: [
+        'record',
+        (status === 'running' || status === 'paused') && 'stoppable',
+        status !== 'running' && status !== 'succeeded' && canResume(header) && 'unfinished',
+      ],
+      command: 'crewdeck.showRun',
+      run: ref,
+      async children() {
+        const run = await runs.get(ref);
+        return [...[...run.state.stages.values()].map((stage) => stageRow({ id }, run, stage)), ...tries];
+      },
+    };
+  }
+
   async function runRows(): Promise<Row[]> {
     headers ??= Promise.all(allRoots().map(async (root) => ({ root, ...(await engine.worker.listRuns(root, shown)) })));
     const lists = await headers;
-    const all = lists
-      .flatMap(({ root, runs: list }) => list.map((header) => ({ root, header })))
-      .sort((a, b) => b.header.startedAt - a.header.startedAt);
-    const rows = all.map(({ root, header: listed }): Row => {
-      const ref = { root, key: listed.key };
-      const header = runs.all.find((run) => isSameRun(run, ref))?.state ?? listed;
-      const id = `${root}/${header.key}`;
-      return {
-        id,
-        // A long name would push the time and the outcome out of sight.
-        label: clip(header.name, 24),
-        tooltip: header.name,
-        description: [
-          when(header.startedAt),
-          runWord(header),
-          header.mock && 'mock',
-          header.status !== 'paused' && elapsed(header),
-          lists.length > 1 && path.basename(root),
-        ]
-          .filter(Boolean)
-          .join(' · '),
-        icon: RUN_ICONS[header.status],
-        traits: [
-          'record',
-          header.status === 'running'
-            ? 'running'
-            : header.status !== 'succeeded' && Boolean(header.identity) && 'unfinished',
-        ],
-        command: 'crewdeck.showRun',
-        run: ref,
-        children: () =>
-          runs.get(ref).then((run) => [...run.state.stages.values()].map((stage) => stageRow({ id }, run, stage))),
-      };
-    });
-    return lists.some(({ more }) => more)
+    const rows = lists
+      .flatMap(({ root, runs: list }) => withRetriesFolded(list).map((entry) => ({ root, ...entry })))
+      .sort((a, b) => b.run.startedAt - a.run.startedAt)
+      .map(({ root, run, earlier }) => runRow(root, run, earlier, lists.length > 1 ? path.basename(root) : undefined));
+    return lists.some(({ older }) => older > 0)
       ? [...rows, { id: 'more', label: 'Show Older Runs', icon: { id: 'ellipsis' }, command: 'crewdeck.showOlderRuns' }]
       : rows;
   }

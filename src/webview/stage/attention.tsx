@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { callsForSetUp } from '../../core/agents/setup-advice';
+import { needsAgentSetup } from '../../core/failure';
 import { describeRetry } from '../../core/records/describe';
 import { awaitsAnswer, latestCalls, type RunState, type StageState } from '../../core/records/state';
 import { plural } from '../../core/text';
@@ -39,17 +39,18 @@ function Gate({ run, stage }: { run: RunState; stage: StageState }): JSX.Element
 }
 
 function Failure({ stage, canSteer }: { stage: StageState; canSteer: boolean }): JSX.Element {
-  const { id, cause, error, agents } = stage;
-  const needsSetup = callsForSetUp(error ?? '');
+  const { id, failureCode, error, agents } = stage;
+  const needsSetup = needsAgentSetup(failureCode);
+  const isUnapproved = failureCode === 'not_approved';
   return (
     <Callout level="error">
       <p class="cause">{error}</p>
       {canSteer && (
         <div class="row">
           {needsSetup && <Button primary label="Set Up Agents" does={{ do: 'setUpAgents' }} />}
-          {cause === 'review' && <Button primary label="One More Round" does={{ do: 'oneMoreRound', stage: id }} />}
-          {cause === 'review' && <Button label="Accept Anyway" does={{ do: 'acceptAnyway', stage: id }} />}
-          <Button primary={cause !== 'review' && !needsSetup} label="Retry" does={{ do: 'retry', stage: id }} />
+          {isUnapproved && <Button primary label="One More Round" does={{ do: 'oneMoreRound', stage: id }} />}
+          {isUnapproved && <Button label="Accept Anyway" does={{ do: 'acceptAnyway', stage: id }} />}
+          <Button primary={!isUnapproved && !needsSetup} label="Retry" does={{ do: 'retry', stage: id }} />
           {agents.length > 0 && <Button label="Retry with a Note…" does={{ do: 'retryWithNote', stage: id }} />}
           {agents.length > 0 && <Button label="Another Agent…" does={{ do: 'retryWithAgent', stage: id }} />}
         </div>
@@ -81,7 +82,7 @@ export function Attention({
       )}
       {stage.outdated && (
         <Callout level="warning">
-          An output that this stage used was edited since. Run the workflow to bring it up to date.
+          An output that this stage used has changed since. Resume the run to bring it up to date.
         </Callout>
       )}
       {waits.map((wait) => (

@@ -2,7 +2,14 @@ import { signal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { describeCall, describeStage } from '../../core/records/describe';
-import { areInRounds, type CallState, latestCalls, type RunState, type StageState } from '../../core/records/state';
+import {
+  areInRounds,
+  type CallState,
+  canResume,
+  latestCalls,
+  type RunState,
+  type StageState,
+} from '../../core/records/state';
 import { iconOfStage } from '../../protocol/icons';
 import type { RecordFile } from '../../protocol/panel';
 import { Button, Empty, Icon, Tabs } from '../controls';
@@ -131,7 +138,7 @@ export function Stage({ run, stage }: { run: RunState; stage: StageState }): JSX
   const call = stage.calls[picked ?? -1] ?? latest ?? stage.calls[0];
   const file = fileOf(tab, stage, call);
   const { id } = stage;
-  const canSteer = trusted.value && run.status !== 'running' && run.identity !== '';
+  const canSteer = trusted.value && run.status !== 'running' && canResume(run);
   const isOurs = stage.status === 'succeeded' && !run.foreign;
 
   return (

@@ -64,7 +64,7 @@ describe("a config entry's command line", () => {
       name,
       { cli_cmd: [program], provider_kind: 'claude' },
     ]);
-    const agents = new FakeAgents(Object.fromEntries(entries)).agents();
+    const agents = new FakeAgents(Object.fromEntries(entries)).open().agents;
     const unguarded = agents.names.filter((name) => !core.isGuarded(agents.get(name)));
     assert.deepEqual(unguarded, ['wrapper', 'local', 'copilot', 'deepseek', 'crewship']);
   });
@@ -176,13 +176,15 @@ describe('built-in agents', () => {
   it('lack the variables that the user withholds, and name those that would be billed', async () => {
     const project = new FakeAgents().install('claude', '');
     project.env.ANTHROPIC_API_KEY = 'fake-key-value-1';
-    const consent = core.consentFor(project.agents(), ['claude']);
+    const consent = core.consentFor(project.open(), ['claude']);
     assert.deepEqual(consent.billing, ['ANTHROPIC_API_KEY']);
     assert.doesNotMatch(JSON.stringify(consent), /fake-key/);
-    project.preferences.withheldVariables = ['ANTHROPIC_API_KEY'];
+    project.write({ '../home/.config/crewdeck/settings.json': '{"withheldVariables": ["ANTHROPIC_API_KEY"]}' });
+    project.env.XDG_CONFIG_HOME = project.path('../home/.config');
     await project.call('claude');
     assert.equal(project.started.env.ANTHROPIC_API_KEY, undefined);
-    assert.notEqual(core.consentFor(project.agents(), ['claude']).digest, consent.digest);
+    assert.notEqual(consent.digest, consent.digestWithoutBilling);
+    assert.equal(core.consentFor(project.open(), ['claude']).digest, consent.digestWithoutBilling);
   });
 });
 
@@ -190,7 +192,7 @@ describe('consent', () => {
   it('shows commands and bypass flags without their secrets, and is not needed for the mock', () => {
     const agents = new FakeAgents({
       bold: { cli_cmd: ['tool', '--token=hunter2-hunter2'], extra_args: ['--yolo'] },
-    }).agents();
+    }).open();
     const { commands, bypasses } = core.consentFor(agents, ['bold', 'mock']);
     assert.match(commands.join(), /^Agent bold: tool .*--token.* --yolo$/);
     assert.doesNotMatch(commands.join(), /hunter2/);
@@ -216,11 +218,11 @@ describe('finding a program', () => {
     const project = new FakeAgents({ gone: { cli_cmd: ['no-such-claude'], provider_kind: 'claude' } });
     project.install('elsewhere', 'echo found').preferences.agentPaths = { deepseek: '../bin/elsewhere', pi: '/no/pi' };
     assert.equal((await project.call('deepseek')).answer, 'found\n');
-    assert.match((await project.call('pi')).failure.advice, /agentPaths/);
-    const { kind, message, advice } = (await project.call('gone')).failure;
-    assert.equal(kind, 'not_installed');
+    assert.match((await project.call('pi')).failure.remedy, /agentPaths/);
+    const { code, message, remedy } = (await project.call('gone')).failure;
+    assert.equal(code, 'not_installed');
     assert.match(message, /not found in PATH, nor where npm, nvm/);
-    assert.match(advice, /npm install -g @anthropic-ai\/claude-code/);
+    assert.match(remedy, /npm install -g @anthropic-ai\/claude-code/);
   });
 
   it('starts what a .cmd shim would start, so that cmd.exe never sees an argument', () => {

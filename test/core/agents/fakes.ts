@@ -8,12 +8,13 @@ import { config, Project } from '../../support/project';
 export const core = bundle(
   'agents/call',
   'agents/consent',
+  'agents/open-project',
   'agents/registry',
   'agents/adapters/editor-model',
   'config/config',
   'syntax/problems',
 );
-const { Agents, callAgent, loadConfig, Problems } = core;
+const { callAgent, loadConfig, Problems, projectWith } = core;
 
 /** Runs `action` with `variables` as the whole environment of this process. */
 function withEnvironment<T>(variables, action: () => T): T {
@@ -29,7 +30,7 @@ function withEnvironment<T>(variables, action: () => T): T {
 /** A project with a folder of fake programs first on its PATH, whose agents are called in this process. */
 export class FakeAgents extends Project {
   readonly bin = path.join(this.outside, 'bin');
-  preferences = { agentPaths: {}, models: {}, withheldVariables: [], allowedCommands: [] };
+  preferences = { agentPaths: {}, models: {}, allowedCommands: [] };
 
   constructor(entries = {}, settings = {}) {
     super({ '.crewplane/config.yml': config(entries, settings) }, { git: false });
@@ -59,18 +60,18 @@ env > "$OUTSIDE/env"; cat > "$OUTSIDE/stdin"
     };
   }
 
-  agents() {
+  open() {
     const problems = new Problems();
     const loaded = loadConfig(this.root, problems, {});
     if (problems.errorCount) throw new Error(problems.list.map(({ message }) => message).join('\n'));
-    return withEnvironment(this.env, () => new Agents(this.root, loaded, this.preferences));
+    return withEnvironment(this.env, () => projectWith(this, loaded));
   }
 
   async call(name: string, call: Partial<Call> = {}) {
-    const agents = this.agents();
+    const project = this.open();
     const events: AgentEvent[] = [];
-    const result = await callAgent(agents, {
-      agent: agents.get(name),
+    const result = await callAgent(project, {
+      agent: project.agents.get(name),
       prompt: 'Hello',
       access: 'edit',
       cwd: this.root,

@@ -13,7 +13,7 @@ function mocked(options, fixtures = {}) {
     round: 2,
     outputFile: project.path('out/a.md'),
   };
-  const call = (seat = {}, more = {}) => project.call('writer', { seat: { ...place, ...seat }, ...more });
+  const call = (origin = {}, more = {}) => project.call('writer', { origin: { ...place, ...origin }, ...more });
   return { project, call };
 }
 const FILE_MODE = { output_mode: 'file', output_dir: 'fx' };
@@ -85,7 +85,7 @@ describe('the mock invoker', () => {
 
   it('fails where all keys of any one selector match', async () => {
     const { call } = mocked({ fail_when: [{ node_id: 'build', round_num: 1 }, { audit_round_num: 2 }] });
-    const fails = async (seat) => /forced failure by selector/.test((await call(seat)).failure?.message ?? '');
+    const fails = async (origin) => /forced failure by selector/.test((await call(origin)).failure?.message ?? '');
     const seats = [{}, { round: 1 }, { round: 1, stage: 'other' }, { audit: 2 }];
     assert.deepEqual(await Promise.all(seats.map(fails)), [false, true, false, true]);
   });
@@ -93,8 +93,8 @@ describe('the mock invoker', () => {
   it('fails after the first delay and before the second, and can be cancelled in either', async () => {
     const fail_when = [{ provider: 'writer' }];
     const kindOf = async (options) =>
-      (await mocked(options).call({}, { signal: AbortSignal.timeout(200) })).failure.kind;
-    assert.equal((await mocked({ observation_delay_seconds: 600, fail_when }).call()).failure.kind, 'provider_error');
+      (await mocked(options).call({}, { signal: AbortSignal.timeout(200) })).failure.code;
+    assert.equal((await mocked({ observation_delay_seconds: 600, fail_when }).call()).failure.code, 'provider_error');
     assert.equal(await kindOf({ delay_seconds: 600, fail_when }), 'cancelled');
     assert.equal(await kindOf({ observation_delay_seconds: 600 }), 'cancelled');
   });

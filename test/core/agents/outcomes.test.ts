@@ -25,7 +25,7 @@ describe('the outcome of a call', () => {
   ]) {
     it(`is ${kind} after: ${script}`, async () => {
       const { failure } = await custom(script);
-      assert.equal(failure?.kind, kind);
+      assert.equal(failure?.code, kind);
       assert.match(failure.message, message);
     });
   }
@@ -59,13 +59,13 @@ describe('the outcome of a call', () => {
   it('fails on an error event or a missing closing event, although the exit code is 0', async () => {
     assert.equal((await claude(printing({ ...RESULT, is_error: true }))).failure.message, 'The answer.');
     const { failure, answer } = await claude(printing(delta('Half an')));
-    assert.deepEqual([failure.kind, answer], ['malformed_provider_output', 'Half an']);
+    assert.deepEqual([failure.code, answer], ['malformed_provider_output', 'Half an']);
   });
 
   it('takes no text that the agent merely read for the cause, however long the log', async () => {
     const read = JSON.stringify({ type: 'user', text: 'Error: rate limit exceeded' });
     const { failure } = await claude(`yes '${read}' | head -n 25000; echo crashed >&2; exit 1`);
-    assert.deepEqual([failure.kind, failure.message], ['provider_error', 'Exit code 1: crashed']);
+    assert.deepEqual([failure.code, failure.message], ['provider_error', 'Exit code 1: crashed']);
   });
 
   it('bears unknown events, stray lines and a cut-off last line, and logs them', async () => {
@@ -95,7 +95,7 @@ describe('the outcome of a call', () => {
 
   it('is a login failure as soon as a 401 repeats, and none where the token was renewed', async () => {
     const { failure } = await claude(`${printing(RETRY_401, RETRY_401)}sleep 600`);
-    assert.deepEqual([failure.kind, /claude auth login/.test(failure.advice)], ['auth_or_permission', true]);
+    assert.deepEqual([failure.code, /claude auth login/.test(failure.remedy)], ['auth_or_permission', true]);
     const renewed = await claude(printing(RETRY_401, delta('The '), RETRY_401, delta('answer.'), RESULT));
     assert.equal(renewed.failure, undefined);
   });
@@ -108,7 +108,7 @@ describe('the outcome of a call', () => {
       const entry = { [limit]: 0.3, max_retries: 3, retry_delay_seconds: 0, retry_on_output_contains: ['half'] };
       const project = new FakeAgents({ agent: { cli_cmd: ['sh', '-c', 'echo half; sleep 600'], ...entry } });
       const { failure, attempts } = await project.call('agent', { beforeRetry: async () => {} });
-      assert.deepEqual([failure.kind, failure.message, attempts], ['timeout', message, 1]);
+      assert.deepEqual([failure.code, failure.message, attempts], ['timeout', message, 1]);
     });
   }
 
@@ -116,7 +116,7 @@ describe('the outcome of a call', () => {
     const cancel = new AbortController();
     const project = new FakeAgents({ agent: `setsid sh -c 'echo $$; exec sleep 600' & wait` });
     const { failure, answer } = await project.call('agent', { signal: cancel.signal, onEvent: () => cancel.abort() });
-    assert.equal(failure.kind, 'cancelled');
+    assert.equal(failure.code, 'cancelled');
     assert.ok(Number(answer) > 0 && !isAlive(Number(answer)));
   });
 });

@@ -99,7 +99,7 @@ describe('a spent quota', () => {
     const project = new FakeAgents().install('claude', spent('Try again in 10m.'));
     const { attempts, failure } = await project.call('claude', { beforeRetry: async () => {} });
     assert.equal(attempts, 1);
-    assert.match(failure.advice, /^Wait until .*\d\d:\d\d/);
+    assert.match(failure.remedy, /^Wait until .*\d\d:\d\d/);
   });
 });
 

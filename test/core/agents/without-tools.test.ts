@@ -51,7 +51,7 @@ describe('Ollama', () => {
 
   it('refuses a prompt that cannot fit, without sending it', async () => {
     const { failure } = await project.call('ollama', { prompt: 'x'.repeat(200_000) });
-    assert.deepEqual([failure.kind, sent], ['initial_request_too_large', undefined]);
+    assert.deepEqual([failure.code, sent], ['initial_request_too_large', undefined]);
   });
 
   const half = lines({ message: { content: 'Half' } });
@@ -72,7 +72,7 @@ describe('Ollama', () => {
     assert.match((await project.call('impatient')).failure.message, /without output/);
     const cancel = new AbortController();
     const { failure } = await project.call('ollama', { signal: cancel.signal, onEvent: () => cancel.abort() });
-    assert.equal(failure.kind, 'cancelled');
+    assert.equal(failure.code, 'cancelled');
   });
 
   it('says what to do about an unknown model, a server that hangs up, or a bad address', async () => {
@@ -95,14 +95,14 @@ describe('Crewship', () => {
   it('is never sent a prompt that it would cut', async () => {
     const project = new FakeAgents().install('crewship', 'echo answer');
     const { failure } = await project.call('crewship', { prompt: '"'.repeat(40_000) });
-    assert.deepEqual([failure.kind, project.has('../starts')], ['initial_request_too_large', false]);
+    assert.deepEqual([failure.code, project.has('../starts')], ['initial_request_too_large', false]);
   });
 
   it('fails with the message of its closing JSON', async () => {
     const error = JSON.stringify({ error: { message: 'session expired', exit_code: 4 } }, null, 2);
     const project = new FakeAgents().install('crewship', `echo '[error] x\n${error}' >&2; exit 4`);
-    const { message, advice } = (await project.call('crewship')).failure;
-    assert.deepEqual([message, /crewship login/.test(advice)], ['session expired', true]);
+    const { message, remedy } = (await project.call('crewship')).failure;
+    assert.deepEqual([message, /crewship login/.test(remedy)], ['session expired', true]);
   });
 
   it('is cancelled by SIGINT, which is no success although it exits with 0', async () => {
@@ -110,7 +110,7 @@ describe('Crewship', () => {
     const project = new FakeAgents().install('crewship', script);
     const cancel = new AbortController();
     const { failure } = await project.call('crewship', { signal: cancel.signal, onEvent: () => cancel.abort() });
-    assert.deepEqual([failure.kind, project.has('../interrupted')], ['cancelled', true]);
+    assert.deepEqual([failure.code, project.has('../interrupted')], ['cancelled', true]);
   });
 });
 

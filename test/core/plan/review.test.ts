@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import fc from 'fast-check';
-import { Agents } from '../../../src/core/agents/registry';
-import { loadConfig } from '../../../src/core/config/config';
+import { openProject } from '../../../src/core/agents/open-project';
 import {
   addComments,
   COMMENTS_FILE,
@@ -15,7 +14,6 @@ import { checkAgainstPlan, implementationWorkflow, planToWorkflow } from '../../
 import { Plan } from '../../../src/core/plan/store';
 import { plannedFiles, plannedSteps } from '../../../src/core/plan-format/outline';
 import { announceSaves } from '../../../src/core/records/saves';
-import { Problems } from '../../../src/core/syntax/problems';
 import { loadWorkflow } from '../../../src/core/workflow/load';
 import { bundle } from '../../support/bundle';
 import { planText } from '../../support/plan-text';
@@ -28,9 +26,8 @@ const SCRIPTED = 'cat >"$HOME/../prompt"; cat "$HOME/../answer"';
 
 function setUp(scripts = {}) {
   const project = new PlanningProject({ scripted: SCRIPTED, ...scripts }, { '../answer': PLAN });
-  const preferences = { agentPaths: {}, models: {}, withheldVariables: [], allowedCommands: [] };
-  const agents = new Agents(project.root, loadConfig(project.root, new Problems(), {}), preferences);
-  agents.environmentOf = () => project.env;
+  const opened = openProject(project);
+  opened.agents.environmentOf = () => project.env;
   const by = (agent, onEvent = () => undefined) => ({
     agent,
     explore: true,
@@ -38,8 +35,8 @@ function setUp(scripts = {}) {
     onEvent,
   });
   const draft = async (agent, request = 'Add retries', context = []) =>
-    new Plan(project.root, (await draftPlan(agents, request, context, by(agent))).plan.file);
-  return { project, agents, by, draft };
+    new Plan(project.root, (await draftPlan(opened, request, context, by(agent))).plan.file);
+  return { project, opened, by, draft };
 }
 
 function comment(plan, quote, text) {
@@ -52,17 +49,17 @@ const texts = (plan) => openComments(new Plan(plan.root, plan.file)).map(({ text
 
 describe('reviewing a plan', () => {
   it('plans from the buffer, and the mock is well-formed at each turn', async () => {
-    const { project, agents, by, draft } = setUp();
-    const { blocks } = await gatherContext(agents, [
+    const { project, opened, by, draft } = setUp();
+    const { blocks } = await gatherContext(opened, [
       { kind: 'selection', file: project.path('a.ts'), firstLine: 1, lastLine: 2, text: 'unsaved' },
     ]);
     const plan = await draft('mock', 'Add retries', blocks);
     assert.match(plan.brief, /selection: a\.ts \(lines 1-2\)\nunsaved/);
-    assert.equal((await critiquePlan(agents, plan, by('mock'))).added, 1);
+    assert.equal((await critiquePlan(opened, plan, by('mock'))).added, 1);
     assert.match(openComments(plan)[0].quote, /^1\. /);
     edit(plan, 'change: Add retries', 'change: Add three retries');
-    await revisePlan(agents, plan, '', by('mock'));
-    await revisePlan(agents, plan, 'Log each one', by('mock'));
+    await revisePlan(opened, plan, '', by('mock'));
+    await revisePlan(opened, plan, 'Log each one', by('mock'));
     assert.match(
       plannedSteps(plan.text).join('|'),
       /^Read[^|]*\|[^|]*three retries\|[^|]*\|[^|]*checked[^|]*\|[^|]*Log each one$/,
@@ -71,14 +68,14 @@ describe('reviewing a plan', () => {
   });
 
   it('does not blame the agent for what was saved in the editor', async () => {
-    const { project, agents, by } = setUp({
+    const { project, opened, by } = setUp({
       waits: `cat >/dev/null; echo; until [ -e "$OUTSIDE/saved" ]; do sleep 0.05; done; ${SAY_PLAN}`,
     });
     const save = () => {
       project.write({ 'a.ts': 'typed', '../saved': '' });
       announceSaves(project.root, ['a.ts']);
     };
-    const { failure, meanwhile } = await draftPlan(agents, 'x', [], by('waits', save));
+    const { failure, meanwhile } = await draftPlan(opened, 'x', [], by('waits', save));
     assert.deepEqual([failure, meanwhile.paths], [undefined, ['a.ts']]);
   });
 
@@ -91,16 +88,16 @@ describe('reviewing a plan', () => {
     });
 
     it('survive a reload, a failed send and an approval, and go once delivered', async () => {
-      const { project, agents, by, draft } = setUp({ fails: 'echo half; exit 1' });
+      const { project, opened, by, draft } = setUp({ fails: 'echo half; exit 1' });
       const plan = await draft('scripted');
       comment(plan, 'Change it', 'first');
       comment(plan, 'None', 'second');
       removeComment(plan, comment(plan, 'None', 'withdrawn').id);
-      const { failure, partial } = await revisePlan(agents, plan, '', by('fails'));
+      const { failure, partial } = await revisePlan(opened, plan, '', by('fails'));
       assert.deepEqual([Boolean(failure), project.read(partial), plan.body], [true, 'half\n', PLAN.trim()]);
       plan.approve();
       assert.deepEqual(texts(plan), ['first', 'second']);
-      await revisePlan(agents, plan, '', by('scripted'));
+      await revisePlan(opened, plan, '', by('scripted'));
       assert.match(project.read('../prompt'), /On "1\. Change it\.", from you:\nfirst.*second/s);
       assert.deepEqual([texts(plan), plan.info.status], [[], 'ready']);
     });
@@ -114,7 +111,7 @@ describe('reviewing a plan', () => {
     });
 
     it('come from a critique, in whichever form', async () => {
-      const { project, agents, by, draft } = setUp();
+      const { project, opened, by, draft } = setUp();
       const plan = await draft('scripted');
       const number = plan.text.split('\n').indexOf('1. Change it.') + 1;
       for (const answer of [
@@ -123,7 +120,7 @@ describe('reviewing a plan', () => {
         'Too short.',
       ]) {
         project.write({ '../answer': answer });
-        await critiquePlan(agents, plan, by('scripted'));
+        await critiquePlan(opened, plan, by('scripted'));
       }
       assert.deepEqual(
         openComments(plan).map(({ quote, text }) => [quote, text]),
@@ -138,19 +135,19 @@ describe('reviewing a plan', () => {
 
   describe('a revision', () => {
     it('needs something to say', async () => {
-      const { agents, by, draft } = setUp();
-      await assert.rejects(revisePlan(agents, await draft('mock'), ' ', by('mock')), /nothing to send/);
+      const { opened, by, draft } = setUp();
+      await assert.rejects(revisePlan(opened, await draft('mock'), ' ', by('mock')), /nothing to send/);
     });
 
     it('retells the whole exchange, also past a question that cannot be approved', async () => {
-      const { project, agents, by, draft } = setUp();
+      const { project, opened, by, draft } = setUp();
       const plan = await draft('scripted');
       comment(plan, 'Change it', 'Use backoff');
       edit(plan, 'None.', 'Slow networks.');
       project.write({ '../answer': 'How many times?' });
-      await revisePlan(agents, plan, '', by('scripted'));
+      await revisePlan(opened, plan, '', by('scripted'));
       assert.throws(() => plan.approve(), /incomplete/);
-      await revisePlan(agents, plan, 'Three', by('scripted'));
+      await revisePlan(opened, plan, 'Three', by('scripted'));
       assert.match(
         project.read('../prompt'),
         /^\[plan-mode\].*Add retries.*Change it.*Slow networks.*Use backoff.*How many times\?.*Three/s,
@@ -158,11 +155,11 @@ describe('reviewing a plan', () => {
     });
 
     it("goes on in the agent's session, and retells where that is gone", async () => {
-      const { project, agents, by, draft } = setUp();
+      const { project, opened, by, draft } = setUp();
       const plan = await draft('claude');
-      await revisePlan(agents, plan, 'Shorter', by('claude'));
+      await revisePlan(opened, plan, 'Shorter', by('claude'));
       project.write({ '../forgot': '' });
-      assert.equal((await revisePlan(agents, plan, 'Longer', by('claude'))).failure, undefined);
+      assert.equal((await revisePlan(opened, plan, 'Longer', by('claude'))).failure, undefined);
       assert.deepEqual(
         project.calls.map(({ args, prompt }) => [args.includes('--resume'), prompt.includes('Add retries')]),
         [
@@ -175,7 +172,7 @@ describe('reviewing a plan', () => {
     });
 
     it('loses nothing that was written during the call', async () => {
-      const { agents, by, draft } = setUp();
+      const { opened, by, draft } = setUp();
       const plan = await draft('mock');
       const { id } = comment(plan, '1. ', 'as sent');
       const meanwhile = () => {
@@ -183,7 +180,7 @@ describe('reviewing a plan', () => {
         updateComments(plan, [{ id, text: 'reworded' }]);
         comment(plan, 'Callers', 'new');
       };
-      await revisePlan(agents, plan, '', by('mock', meanwhile));
+      await revisePlan(opened, plan, '', by('mock', meanwhile));
       assert.match(texts(plan).join('|'), /^I made these edits.*- Typed meanwhile\..*\|reworded\|new$/s);
     });
   });

@@ -16,15 +16,15 @@ async function cancelOnceStarted(command) {
     printed += text;
     if (printed.includes('\n')) stopper.abort();
   };
-  const ending = await runProgram({ ...base(), command, signal: stopper.signal, onStdout, onStderr() {} });
-  assert.deepEqual(ending, { kind: 'cancelled' });
+  const exit = await runProgram({ ...base(), command, signal: stopper.signal, onStdout, onStderr() {} });
+  assert.deepEqual(exit, { kind: 'cancelled' });
   return printed.trim().split(' ').map(Number);
 }
 
 describe('a program', () => {
   it('that hangs is ended by its time-out, and a silent one by its idle time-out', async () => {
-    assert.deepEqual((await capture('sleep 600', { timeoutSeconds: 0.1 })).ending, { kind: 'timeout', seconds: 0.1 });
-    assert.deepEqual((await capture('sleep 600', { idleSeconds: 0.1 })).ending, { kind: 'idle', seconds: 0.1 });
+    assert.deepEqual((await capture('sleep 600', { timeoutSeconds: 0.1 })).exit, { kind: 'timeout', seconds: 0.1 });
+    assert.deepEqual((await capture('sleep 600', { idleSeconds: 0.1 })).exit, { kind: 'idle', seconds: 0.1 });
   });
 
   onLinux('that ignores SIGTERM is killed, with its children in and outside its group', async () => {
@@ -37,8 +37,8 @@ describe('a program', () => {
 
   it('need not read its input, even where a child of it holds that open', async () => {
     const input = 'x'.repeat(2_000_000);
-    assert.deepEqual((await capture('true', { input })).ending, DONE);
-    assert.deepEqual((await capture('exec 3<&0; sleep 600 <&3 & exit 0', { input })).ending, DONE);
+    assert.deepEqual((await capture('true', { input })).exit, DONE);
+    assert.deepEqual((await capture('exec 3<&0; sleep 600 <&3 & exit 0', { input })).exit, DONE);
   });
 
   it('that reads its input to the end gets an end', async () => {
@@ -48,8 +48,8 @@ describe('a program', () => {
 
   it('that floods a pipe or a file is still timed out', async () => {
     for (const stdoutFile of [undefined, path.join(scratchFolder(), 'out')]) {
-      const { ending, stdout } = await capture('while :; do echo flood; done', { timeoutSeconds: 0.2, stdoutFile });
-      assert.equal(ending.kind, 'timeout');
+      const { exit, stdout } = await capture('while :; do echo flood; done', { timeoutSeconds: 0.2, stdoutFile });
+      assert.equal(exit.kind, 'timeout');
       assert.ok(stdout.length <= 10_000);
     }
   });
@@ -63,19 +63,19 @@ describe('a program', () => {
 
   for (const prefix of ['', 'setsid ']) {
     onLinux(`that leaves '${prefix}sleep' holding its pipes ends, and the child too`, async () => {
-      const { ending, stdout } = await capture(
+      const { exit, stdout } = await capture(
         `${prefix}sh -c 'echo $$; touch up; exec sleep 600' & until [ -e up ]; do sleep 0.01; done`,
       );
-      assert.deepEqual(ending, DONE);
+      assert.deepEqual(exit, DONE);
       assert.ok(Number(stdout) && !isAlive(Number(stdout)));
     });
   }
 
   it('that cannot start says why', async () => {
-    assert.deepEqual((await capture(['no-such-program'])).ending, { kind: 'not-started', code: 'ENOENT' });
-    assert.deepEqual((await capture(['echo', 'x'.repeat(3_000_000)])).ending, { kind: 'not-started', code: 'E2BIG' });
-    assert.match((await capture(['echo', 'a\0b'])).ending.code, /NUL/);
-    assert.match((await capture('true', { environment: { A: 'a\0b' } })).ending.code, /NUL/);
+    assert.deepEqual((await capture(['no-such-program'])).exit, { kind: 'not-started', code: 'ENOENT' });
+    assert.deepEqual((await capture(['echo', 'x'.repeat(3_000_000)])).exit, { kind: 'not-started', code: 'E2BIG' });
+    assert.match((await capture(['echo', 'a\0b'])).exit.code, /NUL/);
+    assert.match((await capture('true', { environment: { A: 'a\0b' } })).exit.code, /NUL/);
   });
 
   it('inherits no variable that it was not given', async () => {
@@ -84,7 +84,7 @@ describe('a program', () => {
   });
 
   it('that a signal ends says which', async () => {
-    assert.deepEqual((await capture('kill -KILL $$')).ending, { kind: 'signal', signal: 'SIGKILL' });
+    assert.deepEqual((await capture('kill -KILL $$')).exit, { kind: 'signal', signal: 'SIGKILL' });
   });
 
   it('is ended when its output cannot be recorded', async () => {

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import fc from 'fast-check';
-import { runAsJson } from '../../../src/cli/run-json';
-import { RunRecord } from '../../../src/core/records/history';
 import { appendEvent, JournalReader } from '../../../src/core/records/journal';
+import { RunRecord } from '../../../src/core/records/record';
 import { initialState, reduce } from '../../../src/core/records/reducer';
 import { summaryLines } from '../../../src/core/records/summary';
+import { runAsJson } from '../../../src/core/service/run-json';
 import { Crew, gate, loop, OBJECT, step } from '../../support/crew';
 
 describe('the journal', () => {
@@ -28,7 +28,7 @@ describe('the journal', () => {
     const expected = open().state;
     const property = fc.property(fc.array(fc.nat(whole.length), { maxLength: 8 }), (cuts) => {
       const reader = new JournalReader(file);
-      let state = initialState(open().header, []);
+      let state = initialState(expected, expected.facts, expected.request);
       for (const cut of [...cuts.sort((a, b) => a - b), whole.length]) {
         fs.writeFileSync(file, whole.subarray(0, cut));
         const [earlier, copy] = [state, structuredClone(state)];
@@ -42,7 +42,7 @@ describe('the journal', () => {
 
   it('does not let a torn last line swallow the next event', () => {
     fs.appendFileSync(file, '{"event_type":"node_fin');
-    appendEvent(open().folder, 'Test', { event_type: 'gate_answered', node_id: 'ok', approved: true, note: 'Fine' });
+    appendEvent(open(), { event_type: 'gate_answered', node_id: 'ok', approved: true, note: 'Fine' });
     assert.deepEqual(open().state.stages.get('ok').gate.answer, { approved: true, note: 'Fine' });
   });
 

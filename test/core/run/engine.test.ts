@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { runWorkflow } from '../../../src/core/run/engine';
-import { loadForRun } from '../../../src/core/run/load';
+import { pathOf } from '../../../src/core/service/history';
 import { config, MAIN, Project, workflow } from '../../support/project';
+import { runHere } from '../../support/service';
 
 const SEED = 20270102;
 
@@ -57,10 +57,7 @@ async function runOnce(project: Project, limit: number, failing: string[]) {
   };
   project.write({ '.crewplane/config.yml': config({ a: 'unused' }, settings) });
   const events = [];
-  const outcome = await runWorkflow(loadForRun({ root: project.root, file: project.path(MAIN) }), {
-    signal: new AbortController().signal,
-    onStart: (_, journal) => journal.listen((event) => events.push(event)),
-  });
+  const outcome = await runHere(project, { onStart: (_, live) => live.listen((event) => events.push(event)) });
   return { ...outcome, events };
 }
 
@@ -107,8 +104,8 @@ describe('random graphs with random failures', () => {
       }
       assert.equal(last.state.status, 'succeeded');
       const unbroken = await runOnce(projectOf(stages), limit, []);
-      const resultOf = ({ folder }, id: string) =>
-        project.read(folder.result(id, 'output')).replace(/^Generated: .*/gm, '');
+      const resultOf = ({ run }, id: string) =>
+        project.read(pathOf(run, { kind: 'output', stage: id })).replace(/^Generated: .*/gm, '');
       for (const { id } of stages) assert.equal(resultOf(last, id), resultOf(unbroken, id));
     });
     await fc.assert(property, { seed: SEED, numRuns: Number(process.env.RUNS ?? 12) });

@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { RunRecord } from '../../../src/core/records/history';
+import { RunRecord } from '../../../src/core/records/record';
 import { type RunState, waitingGates } from '../../../src/core/records/state';
-import { runWorkflow } from '../../../src/core/run/engine';
-import { answerGate } from '../../../src/core/run/intervene';
-import { loadForRun } from '../../../src/core/run/load';
+import { answerGate } from '../../../src/core/service/control';
 import { config, MAIN, Project, stage, workflow } from '../../support/project';
+import { runHere } from '../../support/service';
 
 const MAX = 2;
 
@@ -48,22 +47,21 @@ describe('random graphs with random answers at their gates', () => {
       const project = new Project(files, { git: false });
       const left = [...drawn];
       const answer = (key: string, id: string) =>
-        answerGate(RunRecord.open(project.root, key), id, left.shift()?.approves ?? true, id);
+        answerGate({ root: project.root, key }, id, { approved: left.shift()?.approves ?? true, note: id });
       const events = [];
       let state: RunState | undefined;
       do {
         for (const { id } of state ? waitingGates(state) : []) answer(state.key, id);
-        ({ state } = await runWorkflow(loadForRun({ root: project.root, file: project.path(MAIN) }), {
-          signal: new AbortController().signal,
-          onStart: (folder, journal) =>
-            journal.listen((event) => {
+        ({ state } = await runHere(project, {
+          onStart: (run, live) =>
+            live.listen((event) => {
               events.push(event);
               if (
                 event.event_type === 'gate_opened' &&
                 left[0]?.atOnce &&
                 event.text_file.endsWith(`${event.node_id}/gate.md`)
               )
-                answer(folder.key, event.node_id);
+                answer(run.key, event.node_id);
             }),
         }));
       } while (state.status === 'paused');

@@ -13,7 +13,7 @@ describe('config.yml', () => {
   it('is read as people save and type it', () => {
     const text =
       '\uFEFF\r\nversion: 1.0  \r\nagents:\r\n  " x ":\r\n    cli_cmd: [sleep, 0.10]\r\n    prompt_transport: " STDIN "\r\n    max_retries: "2"\r\n    environment: {DEBUG: true, N: 007}\r\nsettings:\r\n';
-    const x = checkProblems(using(text)).agents.config.agents.get('x');
+    const x = checkProblems(using(text)).project.config.agents.get('x');
     assert.deepEqual([x.cli_cmd, x.max_retries, x.environment], [['sleep', '0.10'], 2, { DEBUG: 'true', N: '007' }]);
     assert.deepEqual([x.retry_delay_seconds, x.invocation_idle_timeout_seconds], [300, 1800]);
   });

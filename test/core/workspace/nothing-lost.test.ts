@@ -5,11 +5,9 @@ import { UserError } from '../../../src/core/errors';
 import { findRun } from '../../../src/core/records/history';
 import { announceSaves } from '../../../src/core/records/saves';
 import { undoChanges } from '../../../src/core/run/changes/undo';
-import { bundle } from '../../support/bundle';
 import { MAIN, Project, workflow } from '../../support/project';
+import { runHere } from '../../support/service';
 import { picture } from '../../support/tree';
-
-const { runWorkflow, loadForRun } = bundle('run/engine', 'run/load');
 
 const STAGES = ['a', 'b', 'c'];
 const FILES = ['one.txt', 'src/two.txt', 'new.txt', 'local.env', 'cache/data'];
@@ -58,8 +56,7 @@ async function play(inGit, stageEdits, steps, seen) {
     else project.write({ [file]: kind === 'replaces' ? line : kind.endsWith('above') ? line + old : old + line });
     if (kind.startsWith('user')) announceSaves(project.root, [file]);
   };
-  const outcome = await runWorkflow(loadForRun({ root: project.root, file: project.path(MAIN) }), {
-    signal: new AbortController().signal,
+  const outcome = await runHere(project, {
     onStart: (_folder, journal) =>
       journal.listen((event) => {
         if (event.event_type === 'invocation_started') stageEdits[STAGES.indexOf(event.node_id)].forEach(edit);

@@ -7,7 +7,7 @@ exports.activate = () => {
   let crewdecks;
   const { postMessage } = Worker.prototype;
   Worker.prototype.postMessage = function (message, ...rest) {
-    if (message?.m === 'run') crewdecks = this;
+    if (message?.m === 'start') crewdecks = this;
     return postMessage.call(this, message, ...rest);
   };
   vscode.commands.registerCommand('helper.killWorker', () => crewdecks.terminate());
@@ -31,6 +31,6 @@ exports.activate = () => {
     },
   });
   const ready = vscode.window.createStatusBarItem();
-  ready.text = 'helper ready';
+  ready.text = `helper ready in ${process.pid}`;
   ready.show();
 };

@@ -90,7 +90,7 @@ function decodeResult(event: Json, reply: Reply): void {
         .join('; ') ||
       event.text('subtype');
     reply.error = event.text('terminal_reason').startsWith('aborted')
-      ? { message: 'The turn was interrupted.', kind: 'cancelled' }
+      ? { message: 'The turn was interrupted.', code: 'cancelled' }
       : { ...reply.error, message, status: event.number('api_error_status') };
   } else Object.assign(reply, { answer: event.text('result'), done: true, error: undefined });
 

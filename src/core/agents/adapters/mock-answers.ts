@@ -2,7 +2,7 @@ import { shortHash } from '../../hash';
 import { plannedFiles, plannedSteps } from '../../plan-format/outline';
 import { CRITIQUE_LEAD, LABELS, PLAN_END, PLAN_MARK, readPlanPrompt } from '../../plan-format/prompt';
 import { clip, countCodePoints, plural } from '../../text';
-import type { Seat } from '../types';
+import type { CallOrigin } from '../types';
 
 export const MOCK_APPROVAL =
   '## Major Issues\nNone\n\n## Minor Issues\nNone\n\n## Nitpicks\nNone\n\n---\nVERDICT: NO_FINDINGS\n';
@@ -52,26 +52,26 @@ function mockPlan(prompt: string): string {
   ].join('\n\n');
 }
 
-function mockStage(prompt: string, agent: string, seat: Seat, seed: number | null | undefined): string {
+function mockStage(prompt: string, agent: string, origin: CallOrigin, seed: number | null | undefined): string {
   const facts = [
-    `Node: ${seat.stage}`,
-    `Task: ${seat.task}`,
+    `Node: ${origin.stage}`,
+    `Task: ${origin.task}`,
     `Provider: ${agent}`,
-    `Role: ${seat.role}`,
-    `Audit Round: ${seat.audit ?? 'n/a'}`,
-    `Round: ${seat.round}`,
+    `Role: ${origin.role}`,
+    `Audit Round: ${origin.audit ?? 'n/a'}`,
+    `Round: ${origin.round}`,
     `Prompt length: ${countCodePoints(prompt)} characters`,
     ...(seed == null
       ? []
-      : [`Seed Marker: ${shortHash(JSON.stringify([seed, seat.stage, seat.task, seat.audit, seat.round]))}`]),
+      : [`Seed Marker: ${shortHash(JSON.stringify([seed, origin.stage, origin.task, origin.audit, origin.round]))}`]),
   ];
   return `# Mock Invocation Output\n\n> ${DISCLAIMER}\n\n${facts.map((fact) => `- ${fact}`).join('\n')}\n`;
 }
 
-function mockFindings(prompt: string, seat: Seat): string {
+function mockFindings(prompt: string, origin: CallOrigin): string {
   const body = prompt.includes('JSON array of at most')
-    ? JSON.stringify([{ mock: seat.stage }])
-    : `- A mock finding from ${seat.task} in ${seat.stage}.`;
+    ? JSON.stringify([{ mock: origin.stage }])
+    : `- A mock finding from ${origin.task} in ${origin.stage}.`;
   return `<!-- findings -->\n${body}\n<!-- /findings -->\n`;
 }
 
@@ -79,14 +79,14 @@ function mockFindings(prompt: string, seat: Seat): string {
 export function madeUpAnswer(
   prompt: string,
   agent: string,
-  seat: Seat | undefined,
+  origin: CallOrigin | undefined,
   seed: number | null | undefined,
 ): string {
-  if (seat?.role === 'reviewer') return MOCK_APPROVAL;
-  const findings = seat?.findings ? mockFindings(prompt, seat) : '';
+  if (origin?.role === 'reviewer') return MOCK_APPROVAL;
+  const findings = origin?.findings ? mockFindings(prompt, origin) : '';
   if (prompt.startsWith(PLAN_MARK)) return (findings && `${findings}\n`) + mockPlan(prompt);
   if (prompt.startsWith(CRITIQUE_LEAD))
     return `${/^L\d+(?=: 1\. )/m.exec(prompt)?.[0] ?? 'L1'}: Say how this step will be checked. ${DISCLAIMER}\n`;
-  if (seat) return mockStage(prompt, agent, seat, seed) + (findings && `\n${findings}`);
+  if (origin) return mockStage(prompt, agent, origin, seed) + (findings && `\n${findings}`);
   return `> ${DISCLAIMER}\n\nThe prompt has ${plural(countCodePoints(prompt), 'character')} and begins: ${firstLine(prompt)}\n`;
 }

@@ -7,7 +7,7 @@ import { isInside, readUserText, realPath, writeNew } from '../../files';
 import { LIMITS } from '../../limits';
 import { parseJson } from '../../schema';
 import { wait } from '../../wait';
-import type { Ask, DirectAdapter, Seat } from '../types';
+import type { Ask, CallOrigin, DirectAdapter } from '../types';
 import { MOCK_APPROVAL, madeUpAnswer } from './mock-answers';
 import { emitText } from './shared';
 
@@ -33,9 +33,9 @@ const sidecarSchema = z.pipe(
   }),
 );
 
-function fixtureNames(seat: Seat | undefined): string[] {
-  if (!seat) return ['default.md'];
-  const { stage, task, role, round, audit } = seat;
+function fixtureNames(origin: CallOrigin | undefined): string[] {
+  if (!origin) return ['default.md'];
+  const { stage, task, role, round, audit } = origin;
   const own = [`${task}_round${round}.md`, `${role}-round-${round}.md`, `${task}.md`, `${role}.md`];
   const audited =
     audit === undefined
@@ -44,7 +44,7 @@ function fixtureNames(seat: Seat | undefined): string[] {
   return [...audited, ...own.map((name) => `${stage}/${name}`), `${stage}.md`, `default-${role}.md`, 'default.md'];
 }
 
-function applySidecar(file: string, { prompt, seat, cwd }: Ask): void {
+function applySidecar(file: string, { prompt, origin, cwd }: Ask): void {
   if (!existsSync(file)) return;
   const sidecar = parseJson(readUserText(file, LIMITS.includeBytes), sidecarSchema);
   if (!sidecar) throw new UserError(`${file} is not a valid mock sidecar: it has bad JSON or an unknown key.`);
@@ -52,10 +52,10 @@ function applySidecar(file: string, { prompt, seat, cwd }: Ask): void {
   if (missing !== undefined) throw new UserError(`The prompt lacks '${missing}', which ${file} requires.`);
   const present = sidecar.forbidden_prompt_contains.find((text) => prompt.includes(text));
   if (present !== undefined) throw new UserError(`The prompt has '${present}', which ${file} forbids.`);
-  if (sidecar.workspace_mutations.length && !seat?.inWorkspace)
+  if (sidecar.workspace_mutations.length && !origin?.inWorkspace)
     throw new UserError(`${file} has workspace_mutations, which need a worktree or snapshot.`);
   const writes = [
-    ...(seat ? sidecar.mutations.map((mutation) => ({ ...mutation, base: path.dirname(seat.outputFile) })) : []),
+    ...(origin ? sidecar.mutations.map((mutation) => ({ ...mutation, base: path.dirname(origin.outputFile) })) : []),
     ...sidecar.workspace_mutations.map((mutation) => ({ ...mutation, base: cwd })),
   ].map(({ base, path: name, content }) => {
     const target = realPath(path.resolve(base, name));
@@ -66,7 +66,7 @@ function applySidecar(file: string, { prompt, seat, cwd }: Ask): void {
 }
 
 function findFixture(options: MockOptions, ask: Ask): string | undefined {
-  const file = fixtureNames(ask.seat)
+  const file = fixtureNames(ask.origin)
     .map((name) => path.join(options.output_dir ?? '', name))
     .find((candidate) => existsSync(candidate));
   if (!file && options.strict_file_mode)
@@ -87,15 +87,15 @@ export const mock: DirectAdapter = {
   takesEffort: true,
 
   async respond(ask, reply, { name, mock: options = INSTANT_MOCK }, log) {
-    const { seat, prompt, signal } = ask;
+    const { origin, prompt, signal } = ask;
     await wait(options.delay_seconds, signal);
     const call: Record<string, unknown> = {
-      node_id: seat?.stage,
-      task_id: seat?.task,
+      node_id: origin?.stage,
+      task_id: origin?.task,
       provider: name,
-      role: seat?.role,
-      audit_round_num: seat?.audit,
-      round_num: seat?.round,
+      role: origin?.role,
+      audit_round_num: origin?.audit,
+      round_num: origin?.round,
     };
     const selector = options.fail_when.find((keys) =>
       Object.entries(keys).every(([key, value]) => value == null || value === call[key]),
@@ -104,11 +104,11 @@ export const mock: DirectAdapter = {
       throw new UserError(`The mock failed on purpose: forced failure by selector ${JSON.stringify(selector)}.`);
     await wait(options.observation_delay_seconds, signal);
     if (signal.aborted) return;
-    const echo = seat?.role === 'reviewer' ? MOCK_APPROVAL : prompt;
+    const echo = origin?.role === 'reviewer' ? MOCK_APPROVAL : prompt;
     const fixture = options.output_mode === 'file' ? findFixture(options, ask) : undefined;
     const given = fixture ? playFixture(fixture, ask) : options.output_mode === 'echo' ? echo : undefined;
     Object.assign(reply, {
-      answer: given ?? madeUpAnswer(prompt, name, seat, options.seed),
+      answer: given ?? madeUpAnswer(prompt, name, origin, options.seed),
       done: true,
       usage: { input: 0, output: 0, costUsd: 0 },
     });
@@ -119,7 +119,7 @@ export const mock: DirectAdapter = {
       output_mode: options.output_mode,
       source: fixture ? 'fixture' : given === undefined ? 'lorem' : 'echo',
       fixture_path: fixture,
-      output_file: seat?.outputFile,
+      output_file: origin?.outputFile,
       text: reply.answer,
     });
   },

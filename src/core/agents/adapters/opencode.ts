@@ -72,7 +72,7 @@ function decode(event: Json, reply: Reply): boolean {
       if (/rejected permission/i.test(part.text('state.error')))
         reply.error = {
           message: `It stopped, because '${part.text('tool')}' needs an approval.`,
-          kind: 'provider_tool_error',
+          code: 'provider_tool_error',
         };
       toolStarted(
         reply,

@@ -1,7 +1,7 @@
 import type { Json } from '../../json';
 import type { CliAdapter, Reply } from '../types';
 import { addUsage, sum } from '../usage';
-import { emitText, option, toolEnded, toolStarted } from './shared';
+import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 function decodeMessage(message: Json, reply: Reply): void {
   if (['error', 'aborted'].includes(message.text('stopReason'))) {
@@ -68,7 +68,7 @@ export const pi: CliAdapter = {
     else if (type === 'tool_execution_end') {
       const refused = /^Tool \S+ not found/.test(event.text('result.content.0.text'));
       toolEnded(reply, event.text('toolCallId'), !event.is('isError') ? 'done' : refused ? 'denied' : 'failed');
-    } else if (type === 'auto_retry_start') emitText(reply, 'notice', `Retrying: ${event.text('errorMessage')}`);
+    } else if (type === 'auto_retry_start') noteRetry(reply, undefined, event.text('errorMessage'));
     else if (type === 'agent_settled') reply.done = !event.is('aborted');
     else return /^(agent|turn|message|tool_execution|auto_retry|entry)_/.test(type);
     return true;

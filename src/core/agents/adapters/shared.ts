@@ -59,5 +59,5 @@ export function emitText(reply: Reply, type: 'text' | 'reasoning' | 'notice', te
 /** For an error that the CLI is about to retry. */
 export function noteRetry(reply: Reply, status: number | undefined, message: string): void {
   if (status === 401) reply.refusals.push(message);
-  else emitText(reply, 'notice', `Retrying: ${message}`);
+  else reply.emit({ type: 'retry', text: `Retrying: ${message}` });
 }

@@ -2,11 +2,10 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../../errors';
 import { unlessMissing } from '../../files';
-import type { ChangeSet } from '../../records/events';
-import type { RunRecord } from '../../records/history';
-import type { RunState, StageState } from '../../records/state';
-import { didYouMean, listSome } from '../../text';
+import type { RunRecord } from '../../records/record';
+import { type RunState, stageOf } from '../../records/state';
 import { commitPatch, gitList } from '../../workspace/git';
+import type { ChangeSet } from '../../workspace/project-folder';
 import { ignoredAt } from '../../workspace/revert';
 import { type Change, parseRawDiff, Store } from '../../workspace/store';
 
@@ -28,13 +27,6 @@ export interface StageChanges {
   ignored?: string[];
   /** Set where the changes are commits in a worktree, not edits in the project. */
   commits?: { before: string; after: string };
-}
-
-export function stageOf(run: RunState, id: string): StageState {
-  const stage = run.stages.get(id);
-  if (stage) return stage;
-  const ids = [...run.stages.keys()];
-  throw new UserError(`Run ${run.id} has no stage '${id}'. ${didYouMean(id, ids, `It has: ${listSome(ids, 10)}.`)}`);
 }
 
 /** Oldest first. With no stage given, those of the whole run. */

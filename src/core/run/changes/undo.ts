@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { UserError } from '../../errors';
-import type { RunRecord } from '../../records/history';
 import { appendEvent } from '../../records/journal';
+import type { RunRecord } from '../../records/record';
 import { announceSaves } from '../../records/saves';
+import { stageOf } from '../../records/state';
 import { listSome } from '../../text';
 import { Checkpoints } from '../../workspace/checkpoints';
 import { findRepository, gitList, runGit } from '../../workspace/git';
 import { Reversal } from '../../workspace/revert';
 import { type Change, Store } from '../../workspace/store';
-import { type ChangedFile, changeSetsOf, filesOf, ownersOf, stageOf } from './changes';
+import { type ChangedFile, changeSetsOf, filesOf, ownersOf } from './changes';
 
 export interface UndoRequest {
   /** Without them, the whole run. */
@@ -110,7 +111,7 @@ export async function undoChanges(record: RunRecord, request: UndoRequest): Prom
     // To another run under way in the project, these edits are the user's.
     announceSaves(folder.root, files);
     reversal.write();
-    for (const entry of done) appendEvent(folder, state.name, { event_type: 'changes_undone', ...entry, redo, backup });
+    for (const entry of done) appendEvent(record, { event_type: 'changes_undone', ...entry, redo, backup });
   }
   for (const file of files) leftAlone.delete(file);
   return {
@@ -163,7 +164,7 @@ export async function applyWorktree(record: RunRecord, id: string, unsaved?: str
       );
     const after = await checkpoints.take();
     const { tree } = await checkpoints.baseline(before, after);
-    appendEvent(folder, state.name, {
+    appendEvent(record, {
       event_type: 'changes_recorded',
       node_id: id,
       changes: {

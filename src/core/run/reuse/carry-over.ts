@@ -1,88 +1,77 @@
 import { readIfPresent, writeNew } from '../../files';
-import { RunRecord } from '../../records/history';
-import { JournalReader } from '../../records/journal';
-import { isFinished, latestCalls, type StageState } from '../../records/state';
+import { type Journal, JournalReader } from '../../records/journal';
+import type { RunRecord } from '../../records/record';
+import { reopensReview } from '../../records/request';
+import { isFinished, latestCalls } from '../../records/state';
 import { listSome } from '../../text';
-import type { Run } from '../context';
 import { previousAnswerFile } from '../stages/prompt';
+import type { PastStage, RunDecision } from './decision';
 import type { Prepared } from './prepare';
 
-function tell(run: Run, id: string, notes: readonly string[], previous: string | undefined): void {
-  if (previous) writeNew(previousAnswerFile(run, id), previous);
-  for (const text of notes) run.journal.add({ event_type: 'feedback_given', node_id: id, text });
+function tell(journal: Journal, id: string, notes: readonly string[], previous: string | undefined): void {
+  if (previous) writeNew(previousAnswerFile(journal.folder, id), previous);
+  for (const text of notes) journal.add({ event_type: 'feedback_given', node_id: id, text });
 }
 
-function previousAnswer(source: RunRecord, stage: StageState): string | undefined {
+function previousAnswer({ source: { folder }, stage }: PastStage): string | undefined {
   const call = latestCalls(stage).findLast(({ role }) => role === 'executor');
   const file = isFinished(stage)
-    ? source.folder.result(stage.id, 'output')
-    : call && source.folder.within('stages', call.files.output);
-  return (file && readIfPresent(file)) || readIfPresent(previousAnswerFile(source, stage.id));
+    ? folder.result(stage.id, 'output')
+    : call && folder.within('stages', call.files.output);
+  return (file && readIfPresent(file)) || readIfPresent(previousAnswerFile(folder, stage.id));
 }
 
-/** The agent's session no longer tells the truth once the user has edited its answer. */
-function sessionOf({ folder }: RunRecord, stage: StageState): Run['steeredSession'] {
-  if (!stage.result || stage.result.edited_by_user) return undefined;
-  const origin = stage.reusedFrom ? RunRecord.open(folder.root, stage.reusedFrom)?.state.stages.get(stage.id) : stage;
-  const session = origin && latestCalls(origin).at(-1)?.session;
-  return session && { session, key: stage.result.key };
+function giveNote(journal: Journal, { steering, previous }: RunDecision, { project }: Prepared): void {
+  if (!steering?.note) return;
+  tell(journal, steering.stage, [project.masker.mask(steering.note)], previous && previousAnswer(previous));
+  const commits = reopensReview(steering) ? undefined : previous?.stage.result?.commits;
+  if (commits) journal.add({ event_type: 'work_kept', node_id: steering.stage, commits });
 }
 
-function steer(run: Run, id: string, note: string, history: readonly RunRecord[]): void {
-  const source = history.find(({ state }) => state.stages.has(id));
-  const stage = source?.state.stages.get(id);
-  tell(run, id, [run.agents.masker.mask(note)], source && stage && previousAnswer(source, stage));
-  run.steeredSession = source && stage && sessionOf(source, stage);
-  const commits = run.steering?.review ? undefined : stage?.result?.commits;
-  if (commits) run.journal.add({ event_type: 'work_kept', node_id: id, commits });
-}
-
-/** A killed stage recorded no changes, so all since it began that no other stage and no save explains is its own. */
-function claimChanges(run: Run, last: RunRecord, cutOff: readonly StageState[], { changed, code }: Prepared): void {
-  const { checkpoints, stages } = last.state;
-  const began = cutOff.reduce((first, stage) => Math.min(first, stage.checkpointAtStart ?? 0), Infinity);
-  const explained = [...stages.values()].reduce(
-    (latest, stage) =>
-      stage.changeSets.length && isFinished(stage) ? Math.max(latest, stage.checkpointAtEnd ?? 0) : latest,
-    began,
+/** A killed call recorded no changes, so all since it began that no other call and no save explains is its stage's. */
+function claimChanges(journal: Journal, killed: RunRecord, { changed, code, decisions }: Prepared): void {
+  const { checkpoints, stages, recordedUpTo } = killed.state;
+  const cutOff = [...stages.values()].filter(
+    ({ id, status, mode }) => status === 'cancelled' && mode !== 'gate' && decisions.get(id)?.action !== 'reuse',
   );
-  const before = checkpoints[explained]?.checkpoint.tree;
+  const began = cutOff.reduce((first, stage) => Math.min(first, stage.checkpointAtStart ?? 0), Infinity);
+  const before = checkpoints[Math.max(began, recordedUpTo)]?.checkpoint.tree;
   if (!before || typeof code.now === 'string' || before === code.now.tree) return;
-  // After a commit or a checkout, the differences are no longer the stage's.
-  if (checkpoints.at(-1)?.checkpoint.head !== code.now.head) return;
   const startedAt = cutOff.reduce((first, stage) => Math.min(first, stage.startedAt ?? 0), Infinity);
-  const saved = new JournalReader(last.folder.journal)
+  const saved = new JournalReader(killed.folder.journal)
     .read()
     .flatMap((event) =>
       event.event_type === 'files_saved' && Date.parse(event.timestamp) >= startedAt ? event.paths : [],
     );
   const changes = { id: `${Date.now().toString(36)}-killed`, before, after: code.now.tree, saved, reported: [] };
-  for (const { id } of cutOff) run.journal.add({ event_type: 'changes_recorded', node_id: id, changes });
+  for (const { id } of cutOff) journal.add({ event_type: 'changes_recorded', node_id: id, changes });
   const names = listSome(cutOff.map(({ id }) => `'${id}'`));
   const message = `The last run was killed in ${names}. These changes count as its own: ${listSome(changed, 20)}.`;
-  if (changed.length) run.journal.note('warning', 'changed_since_kill', message);
+  if (changed.length) journal.note('warning', 'changed_since_kill', message);
 }
 
-/** A stage that runs again keeps what it was told, and what its earlier attempts changed. */
-export function carryOver(run: Run, prepared: Prepared): void {
-  const { journal, steering } = run;
-  const { last, trust, changed } = prepared;
-  const isSteered = ({ id }: StageState): boolean => steering?.stage === id;
-  // A paused run that goes on has all this in its own journal.
-  const earlier = trust === 'continuing' ? [] : [...(last?.state.stages.values() ?? [])];
-  const unfinished = earlier.filter(
-    (stage) => run.decisions.get(stage.id)?.action === 'run' && (isSteered(stage) || !isFinished(stage)),
-  );
-  for (const stage of unfinished) {
-    if (!last) break;
+/** In a new run, a stage that runs again keeps what it was told, and what its earlier attempts changed. */
+function inherit(journal: Journal, last: RunRecord, { decisions, basis, changed, code }: Prepared): void {
+  const isTrusted = Boolean(basis.keepFinished || basis.steering?.note || basis.steering?.agent || code.killed);
+  for (const stage of last.state.stages.values()) {
     const { id, feedback, keptWork } = stage;
-    if (feedback.length) tell(run, id, feedback, readIfPresent(previousAnswerFile(last, id)));
+    const decision = decisions.get(id);
+    if (decision?.action !== 'run' || (isFinished(stage) && !decision.steering?.note && !decision.steering?.agent))
+      continue;
+    if (feedback.length) tell(journal, id, feedback, readIfPresent(previousAnswerFile(last.folder, id)));
     if (keptWork) journal.add({ event_type: 'work_kept', node_id: id, commits: keptWork });
-    if (!trust && changed.length) continue;
+    if (!isTrusted && changed.length) continue;
     for (const changes of stage.changeSets.flatMap((set) => last.state.changeSets.get(set) ?? []))
       journal.add({ event_type: 'changes_recorded', node_id: id, changes });
   }
-  if (steering?.note) steer(run, steering.stage, steering.note, prepared.history);
-  const cutOff = unfinished.filter(({ status }) => status === 'cancelled');
-  if (last?.state.status === 'interrupted' && trust && cutOff.length) claimChanges(run, last, cutOff, prepared);
+}
+
+/** Brings into the journal what the stages that are about to run have from before. */
+export function carryOver(journal: Journal, prepared: Prepared): void {
+  const { basis, decisions, code } = prepared;
+  const [last] = basis.sameRequest;
+  if (last && !basis.inPlace) inherit(journal, last, prepared);
+  const steered = basis.steering && decisions.get(basis.steering.stage);
+  if (steered?.action === 'run') giveNote(journal, steered, prepared);
+  if (code.killed) claimChanges(journal, code.killed, prepared);
 }

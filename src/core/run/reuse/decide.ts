@@ -1,181 +1,152 @@
 import { UserError } from '../../errors';
 import type { StageResult } from '../../records/events';
-import type { RunRecord } from '../../records/history';
-import { readArtifact, verifies } from '../../records/results';
-import { isFinished, type StageState } from '../../records/state';
-import { didYouMean, listSome } from '../../text';
+import type { RunRecord } from '../../records/record';
+import { reopensReview } from '../../records/request';
+import { readArtifact } from '../../records/results';
+import { isFinished, isUnapproved } from '../../records/state';
 import type { Graph, Stage } from '../../workflow/graph';
 import { Topology, withDescendants } from '../../workflow/order';
-import type { Worktrees } from '../../workspace/worktrees';
 import { afterExpansion, expand } from '../stages/foreach';
+import { requireStage } from '../steering';
 import type { CodeComparer } from './code-comparer';
+import type { Basis, Decision, PastStage, ReuseDecision, RunDecision } from './decision';
+import { judge } from './judge';
 import type { Keys } from './keys';
-
-export type Decision =
-  | { action: 'reuse'; source: RunRecord; stage: StageState; result: StageResult }
-  /** `earlier` is the same stage, unfinished, in the run that this one goes on from. */
-  | { action: 'run'; reason: string; earlier?: { source: RunRecord; stage: StageState } }
-  | { action: 'leave out' };
+import type { ReusePolicy } from './rules';
 
 export interface ReuseInput {
   graph: Graph;
+  basis: Basis;
   keys: Keys;
-  /** Earlier runs of this workflow, newest first. */
-  history: RunRecord[];
   code: CodeComparer;
-  worktrees: Worktrees | undefined;
-  force: boolean;
-  /** Why the newest run's results stand whatever the code is now. */
-  trust: 'continuing' | 'killed' | 'asked' | undefined;
-  from?: string;
-  only?: string;
-  /** The stages that a run with `only` took in, for when it goes on after a pause. */
-  within?: { has(id: string): boolean };
-  /** A stage whose review goes on, also where it had succeeded without approval. */
-  reopened?: string;
+  /** The commit that worktrees start from. */
+  base: string | undefined;
+  /** The stage outside which nothing runs. */
+  only: string | undefined;
 }
 
-/** The declared stage that `id` names. */
-export function requireStage({ stages }: Graph, id: string): string {
-  // An instance of a foreach exists only in a run, so its group stands for it.
-  const found =
-    stages.find((stage) => stage.id === id) ??
-    stages.find((stage) => stage.mode === 'foreach' && id.startsWith(`${stage.id}.i`));
-  if (found) return found.id;
-  const ids = stages.map((stage) => stage.id);
-  throw new UserError(`This workflow has no stage '${id}'. ${didYouMean(id, ids, `It has: ${listSome(ids, 10)}.`)}`);
-}
+/** Walks the graph in order, so that each stage is decided after those that it needs. */
+class Decider {
+  readonly decisions = new Map<string, Decision>();
+  /** The declared stage that was steered or is to run alone, with those before it and those after it. */
+  private readonly focus: { id: string; isBefore(id: string): boolean; after: Set<string> } | undefined;
 
-function whyUnfinished({ status, gate, feedback, attempt }: StageState): string {
-  if (status === 'waiting') return gate?.answer ? 'it has been answered' : 'it is waiting for you';
-  if (status === 'succeeded') return 'its review goes on';
-  if (status === 'failed') return 'it failed last time';
-  if (feedback.length) return 'it has feedback to address';
-  return attempt ? 'it did not finish last time' : 'it did not start last time';
-}
+  constructor(private readonly input: ReuseInput) {
+    const { graph, basis, only } = input;
+    const asked = basis.steering?.stage ?? only;
+    if (asked === undefined) return;
+    const [id, topology] = [requireStage(graph, asked), new Topology(graph.stages)];
+    this.focus = { id, isBefore: (other) => topology.isAncestor(other, id), after: withDescendants(graph.stages, id) };
+  }
 
-/** Says for each stage whether it would run and why, for a run, a dry run and the lenses alike. */
-export async function decideReuse(input: ReuseInput): Promise<Map<string, Decision>> {
-  const { graph, history, keys, worktrees } = input;
-  const decisions = new Map<string, Decision>();
-  const asked = input.only ?? input.from;
-  const chosen = asked === undefined ? undefined : requireStage(graph, asked);
-  const affected = chosen === undefined ? new Set<string>() : withDescendants(graph.stages, chosen);
-  const topology = input.only ? new Topology(graph.stages) : undefined;
-  const reused = (id: string): (Decision & { action: 'reuse' }) | undefined => {
-    const decision = decisions.get(id);
+  async decideAll(): Promise<void> {
+    const { graph, basis, only } = this.input;
+    for (const stage of graph.stages) {
+      const { instances, whole } = this.instancesOf(stage);
+      for (const instance of instances) this.decisions.set(instance.id, await this.decide(instance, stage.id));
+      const decision = await this.decide(whole, stage.id);
+      const leftOut = only !== undefined && this.isLeftOut(stage, decision);
+      this.decisions.set(stage.id, leftOut ? { action: 'leave out' } : decision);
+      if (leftOut) for (const { id } of instances) this.decisions.delete(id);
+    }
+    if (basis.steering) this.checkSteered(basis.steering.stage);
+  }
+
+  private reused(id: string): ReuseDecision | undefined {
+    const decision = this.decisions.get(id);
     return decision?.action === 'reuse' ? decision : undefined;
-  };
+  }
 
-  async function decide(stage: Stage): Promise<Decision> {
-    if (input.force) return { action: 'run', reason: 'reuse is turned off' };
-    if (stage.id === asked || stage.id === chosen) return { action: 'run', reason: 'you asked for it' };
-    const rerun = stage.needs.find((id) => !reused(id));
-    if (rerun) return { action: 'run', reason: `it needs '${rerun}', which will run` };
-    const key = keys.of(stage, (id) => reused(id)?.result, worktrees?.base);
-    let first: (Decision & { action: 'run' }) | undefined;
-    for (const source of history) {
-      const earlier = source.state.stages.get(stage.id);
-      const verdict = earlier && (await judge(stage, key, source, earlier));
-      if (verdict?.action === 'reuse') return verdict;
-      first ??= verdict;
-      // An older result would not answer the notes that this stage was given since.
-      if (earlier && !isFinished(earlier) && earlier.feedback.length) break;
+  /** `declaredId` is the stage's own id, or its group's. */
+  private async decide(stage: Stage, declaredId: string): Promise<Decision> {
+    const { steering, force, sameRequest } = this.input.basis;
+    if (force) return { action: 'run', reason: 'reuse is turned off' };
+    if (stage.id === steering?.stage) {
+      const past = sameRequest.flatMap((source) => pastOf(source, stage.id));
+      const previous = past.find(({ stage: { attempt } }) => attempt);
+      const goesOn = steering.action === 'retry' || reopensReview(steering);
+      const found = goesOn ? await this.search(stage, declaredId) : undefined;
+      const earlier = found?.action === 'run' ? found.earlier : undefined;
+      return { action: 'run', reason: 'you asked for it', steering, previous, earlier };
+    }
+    const decision = await this.search(stage, declaredId);
+    return decision.action === 'run' && this.staysFailed(stage, declaredId, decision)
+      ? { action: 'stay failed' }
+      : decision;
+  }
+
+  private async search(declared: Stage, declaredId: string): Promise<ReuseDecision | RunDecision> {
+    const { basis, keys, code, base } = this.input;
+    const rerun = declared.needs.find((id) => !this.reused(id));
+    if (rerun) {
+      const failed = this.decisions.get(rerun)?.action === 'stay failed';
+      return { action: 'run', reason: `it needs '${rerun}', which ${failed ? 'failed' : 'will run'}` };
+    }
+    const resultOf = (id: string): StageResult | undefined => this.reused(id)?.result;
+    const key = keys.of(declared, resultOf, base);
+    const wanted = { declared, key, included: () => keys.included(declared, resultOf, base) };
+    let first: RunDecision | undefined;
+    for (const source of basis.history) {
+      for (const past of pastOf(source, declared.id)) {
+        const verdict = await judge(wanted, past, this.policyFor(past, declaredId), basis, code);
+        if (verdict.action === 'reuse') return verdict;
+        first ??= verdict;
+        // An older result would not answer the notes that this stage was given since.
+        if (!isFinished(past.stage) && past.stage.feedback.length && basis.sameRequest.includes(source)) return first;
+      }
     }
     return first ?? { action: 'run', reason: 'it has not run before' };
   }
 
-  /** Undefined where anything but its included files is different too. */
-  function changedIncludes(stage: Stage, { included: then }: StageState): string[] | undefined {
-    const now = then && keys.included(stage, (id) => reused(id)?.result, worktrees?.base);
-    return now && now.key === then.key
-      ? Object.keys(now.files).filter((file) => now.files[file] !== then.files[file])
-      : undefined;
+  private policyFor({ source, stage }: PastStage, declaredId: string): ReusePolicy {
+    const { sameRequest, steering, inPlace, keepFinished } = this.input.basis;
+    // A review goes on only while what it judged is unchanged.
+    const isUnderReview = reopensReview(steering) && this.focus?.isBefore(declaredId);
+    const hasResult = (record: RunRecord): boolean => record.state.stages.get(stage.id)?.result !== undefined;
+    if (steering && !isUnderReview && source === sameRequest.find(hasResult)) return 'Steered';
+    if (source !== sameRequest[0]) return 'Strict';
+    if (inPlace) return 'Continue';
+    if (keepFinished) return 'OnUsersWord';
+    return source === this.input.code.killed ? 'AfterCrash' : 'Strict';
   }
 
-  async function judge(
-    stage: Stage,
-    keyNow: string,
-    source: RunRecord,
-    earlier: StageState,
-  ): Promise<Decision & { action: 'run' | 'reuse' }> {
-    const isLatest = source === history[0];
-    const onWord = chosen !== undefined || (isLatest && input.trust === 'asked');
-    const trusted = onWord || (isLatest && input.trust !== undefined);
-    const continues = chosen !== undefined || (isLatest && source.state.status !== 'succeeded');
-    const { result } = earlier;
-    const changedFiles = earlier.key === keyNow ? undefined : changedIncludes(stage, earlier);
-    // A run may edit a file that one of its prompts includes. Going on with it must not start it over for that.
-    const edited =
-      changedFiles &&
-      (continues || onWord) &&
-      stage.mode !== 'gate' &&
-      (await input.code.editedBy(source, isLatest && input.trust === 'killed'));
-    const key = edited && changedFiles.every((file) => edited.has(file)) ? earlier.key : keyNow;
-    if (!result || !isFinished(earlier) || stage.id === input.reopened) {
-      const goesOn =
-        isLatest &&
-        earlier.key === key &&
-        (trusted || !(await input.code.changedSince(source.state.checkpoints.at(-1)?.checkpoint)).length);
-      return {
-        action: 'run',
-        reason: whyUnfinished(earlier),
-        earlier: goesOn ? { source, stage: earlier } : undefined,
-      };
-    }
-    const run = (reason: string): Decision & { action: 'run' } => ({ action: 'run', reason });
-    // An approval holds only for the answers that it was given on, whatever the user says of the rest.
-    const mayDiffer =
-      chosen === undefined
-        ? trusted && result.kept_for === key
-        : stage.mode !== 'gate' &&
-          stage.mode !== 'input' &&
-          source === history.find(({ state }) => state.stages.has(stage.id));
-    if (result.key !== key && !mayDiffer) {
-      if (changedFiles?.length) return run(`it includes ${listSome(changedFiles, 3)}, which changed`);
-      return run(stage.mode === 'input' ? 'its text changed' : 'its prompt, agents or inputs changed');
-    }
-    if (stage.mode === 'command' && !result.skipped && !continues) return run('commands run every time');
-    if (!result.artifacts.every((artifact) => verifies(source.folder, artifact)))
-      return run('its saved result was changed or removed');
-    if (result.commits && !(await worktrees?.hasCommit(result.commits.after))) return run('its commit is gone');
-    const needsCheck = !trusted || onWord;
-    const changed = !needsCheck
-      ? []
-      : result.unverified
-        ? ['the code that it saw']
-        : await input.code.changedSinceStage(source, earlier);
-    if (changed.length && !trusted)
-      return run(
-        typeof input.code.now === 'string'
-          ? `the code cannot be compared: ${input.code.now}`
-          : `the code changed: ${listSome(changed, 3)}`,
+  /** Steering one stage, or answering a gate, retries no other. A rejection stands until its run has ended. */
+  private staysFailed({ id, needs }: Stage, declaredId: string, { earlier }: RunDecision): boolean {
+    const { inPlace, sameRequest, steering, afterAnswer } = this.input.basis;
+    const run = inPlace ? sameRequest[0]?.state : undefined;
+    const stage = run?.stages.get(id);
+    if (stage?.status !== 'failed' || needs.some((need) => !this.reused(need))) return false;
+    if (steering) return !this.focus?.isBefore(declaredId) && declaredId !== steering.stage;
+    const hasEnded = run?.status !== 'paused' && run?.status !== 'interrupted';
+    return earlier !== undefined && (Boolean(afterAnswer) || (stage.mode === 'gate' && !hasEnded));
+  }
+
+  private isLeftOut(stage: Stage, decision: Decision): boolean {
+    const { focus, input } = this;
+    if (!focus || stage.id === focus.id) return false;
+    if (!focus.isBefore(stage.id))
+      return Boolean(input.basis.inPlace) || focus.after.has(stage.id) || decision.action !== 'reuse';
+    if (input.basis.steering && decision.action === 'run' && stage.mode !== 'input') {
+      const blocker = stage.needs.find((id) => !this.reused(id));
+      throw new UserError(
+        `'${focus.id}' cannot run alone: it needs '${stage.id}', and ${blocker ? `'${blocker}' has changed` : decision.reason}. Run from '${stage.id}' instead.`,
       );
-    const unverified =
-      changed.length > 0 ||
-      result.key !== key ||
-      result.unverified ||
-      (!needsCheck && earlier.savesAtStart !== source.state.checkpoints.at(-1)?.saves);
-    const marks = { unverified: unverified || undefined, kept_for: result.key === key ? undefined : key };
-    return { action: 'reuse', source, stage: earlier, result: { ...result, ...marks } };
+    }
+    return false;
   }
 
-  function instancesOf(stage: Stage): { instances: Stage[]; whole: Stage } {
+  private instancesOf(stage: Stage): { instances: Stage[]; whole: Stage } {
+    const { force, steering, sameRequest } = this.input.basis;
     const alone = { instances: [], whole: stage };
-    if (
-      stage.mode !== 'foreach' ||
-      input.force ||
-      (stage.id === chosen && asked === chosen) ||
-      stage.needs.some((id) => !reused(id))
-    )
-      return alone;
+    const startsAfresh = force || (stage.id === steering?.stage && steering.action !== 'retry');
+    if (stage.mode !== 'foreach' || startsAfresh || stage.needs.some((id) => !this.reused(id))) return alone;
     try {
       const expansion = expand(stage, (id, kind) => {
-        const producer = reused(id);
+        const producer = this.reused(id);
         const artifact = producer?.result.artifacts.find((each) => each.kind === kind);
         return producer && artifact ? readArtifact(producer.source.folder, artifact) : '';
       });
-      const wasSkipped = history[0]?.state.stages.get(stage.id)?.status === 'skipped';
+      const wasSkipped = sameRequest[0]?.state.stages.get(stage.id)?.status === 'skipped';
       return wasSkipped ? alone : { instances: expansion.stages, whole: afterExpansion(stage, expansion) };
     } catch {
       // The run itself will report what is wrong with the items.
@@ -183,26 +154,32 @@ export async function decideReuse(input: ReuseInput): Promise<Map<string, Decisi
     }
   }
 
-  for (const stage of graph.stages) {
-    const { instances, whole } = instancesOf(stage);
-    for (const instance of instances) decisions.set(instance.id, await decide(instance));
-    const decision = await decide(whole);
-    const isNeeded = !topology || stage.id === chosen || topology.isAncestor(stage.id, chosen ?? '');
-    if (topology && isNeeded && stage.id !== chosen && decision.action === 'run' && stage.mode !== 'input') {
-      const [blocker] = stage.needs.filter((id) => !reused(id));
+  private checkSteered(id: string): void {
+    const decision = this.decisions.get(id);
+    const group = this.focus?.id;
+    if (decision?.action !== 'run')
       throw new UserError(
-        `'${chosen}' cannot run alone: it needs '${stage.id}', and ${blocker ? `'${blocker}' has changed` : decision.reason}. Run from '${stage.id}' instead.`,
+        `'${group}' has no stage '${id}' that could run again by itself. Run from '${group}' instead.`,
       );
-    }
-    const leftOut = input.within
-      ? !input.within.has(stage.id)
-      : !isNeeded && (affected.has(stage.id) || decision.action === 'run');
-    decisions.set(stage.id, leftOut ? { action: 'leave out' } : decision);
-    if (leftOut) for (const { id } of instances) decisions.delete(id);
+    if (!reopensReview(decision.steering)) return;
+    // The user judges the work that they saw, so a review is never begun afresh in its name.
+    if (!decision.previous || !isUnapproved(decision.previous.stage))
+      throw new UserError(`Stage '${id}' has no review that ended without approval in the last run.`);
+    if (!decision.earlier)
+      throw new UserError(
+        `The review of '${id}' cannot go on: the stage or something that it needs has changed. Run it again.`,
+      );
   }
-  if (asked !== undefined && !decisions.has(asked))
-    throw new UserError(
-      `'${chosen}' has no stage '${asked}' that could run again by itself. Run from '${chosen}' instead.`,
-    );
-  return decisions;
+}
+
+function pastOf(source: RunRecord, id: string): PastStage[] {
+  const stage = source.state.stages.get(id);
+  return stage ? [{ source, stage }] : [];
+}
+
+/** Says for each stage whether it would run and why, for a run, a dry run and the lenses alike. */
+export async function decideReuse(input: ReuseInput): Promise<Map<string, Decision>> {
+  const decider = new Decider(input);
+  await decider.decideAll();
+  return decider.decisions;
 }

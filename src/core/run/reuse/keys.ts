@@ -1,12 +1,15 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import type { Agents } from '../../agents/registry';
+import type { Project } from '../../agents/open-project';
 import { errorCode } from '../../errors';
 import { unlessMissing } from '../../files';
 import { ensureRecordFolder, projectPath } from '../../project';
 import type { Included, StageResult } from '../../records/events';
-import { type Graph, isAgentStage, isReviewLoop, type Stage, worktreeOf } from '../../workflow/graph';
+import { type Graph, isReviewLoop, type Stage, worktreeOf } from '../../workflow/graph';
+
+/** Raised whenever the same stage would get another key: a new field below, another order, or another digest. */
+export const KEY_VERSION = 1;
 
 /** Keys cover secrets, so they are keyed hashes: a record must not help anyone guess one. */
 function fingerprintKey(root: string, create: boolean): Buffer {
@@ -33,11 +36,11 @@ export class Keys {
   private readonly agentDigests = new Map<string, string>();
 
   constructor(
-    private readonly agents: Agents,
+    private readonly project: Project,
     private readonly planOnly: boolean,
     create: boolean,
   ) {
-    this.secret = fingerprintKey(agents.root, create);
+    this.secret = fingerprintKey(project.root, create);
   }
 
   /** `base` is the commit that worktrees start from. */
@@ -79,25 +82,50 @@ export class Keys {
     return digest;
   }
 
+  /** Every field is named, so that one which stages gain later changes no stored key unnoticed. */
   private essentials(stage: Stage): unknown {
-    if (stage.mode === 'input') return { ...stage, text: this.agents.masker.mask(stage.text) };
-    if (stage.mode === 'foreach') return { ...stage, template: stage.template.map((inner) => this.definition(inner)) };
-    const worktree = worktreeOf(stage);
+    const { masker, config } = this.project;
+    const common = { id: stage.id, needs: stage.needs, when: stage.when, mode: stage.mode };
+    const place = worktreeOf(stage);
     // Where a result is exported to does not change it.
-    const common = {
-      ...stage,
-      worktree: worktree && [worktree.name, worktree.kind, worktree.setup],
-      sendBack: undefined,
-    };
-    if (!isAgentStage(stage)) return common;
-    const onExhaustion = isReviewLoop(stage) && this.agents.config.settings.sequential_consensus_on_exhaustion;
-    return [common, onExhaustion, stage.tasks.map((task) => this.agentDigest(task.agent))];
+    const worktree = place && [place.name, place.kind, place.setup];
+    switch (stage.mode) {
+      case 'input':
+        return { ...common, text: masker.mask(stage.text), includedFrom: stage.includedFrom };
+      case 'foreach': {
+        const template = stage.template.map((inner) => this.definition(inner));
+        return { ...common, items: stage.items, maxItems: stage.maxItems, template, itemStage: stage.itemStage };
+      }
+      case 'gate':
+        return { ...common, prompt: stage.prompt };
+      case 'command':
+        return { ...common, run: stage.run, env: stage.env, timeoutSeconds: stage.timeoutSeconds, worktree };
+      default:
+        return [
+          Object.assign(common, {
+            prompt: stage.prompt,
+            worktree,
+            tasks: stage.tasks,
+            access: stage.access,
+            findings: stage.findings,
+            depth: stage.depth,
+            auditRounds: stage.auditRounds,
+            reviewersFirst: stage.reviewersFirst,
+            failureThreshold: stage.failureThreshold,
+            continueOnFailure: stage.continueOnFailure,
+            warnChars: stage.warnChars,
+            failChars: stage.failChars,
+          }),
+          isReviewLoop(stage) && config.settings.sequential_consensus_on_exhaustion,
+          stage.tasks.map((task) => this.agentDigest(task.agent)),
+        ];
+    }
   }
 
   private agentDigest(name: string): string {
     let digest = this.agentDigests.get(name);
     if (!digest) {
-      const { fields, builtIn, mock } = this.agents.get(name);
+      const { fields, builtIn, mock } = this.project.agents.get(name);
       digest = this.digest([
         builtIn || fields.cli_cmd,
         fields.provider_kind,

@@ -1,19 +1,19 @@
 import * as path from 'node:path';
 import { writeJson } from '../../atomic';
 import { posixRelative, writeNew } from '../../files';
+import type { Steering } from '../../records/request';
 import { plural } from '../../text';
 import type { AgentStage } from '../../workflow/graph';
 import { StageFailure, type Work } from '../context';
-import type { Steering } from '../request';
-import { CallFiles, type Round } from '../stages/call-files';
+import { callFiles, type Round } from '../stages/call-files';
 import { feedbackSection, paragraphs, renderPrompt, withinBudget } from '../stages/prompt';
 import { Replay } from '../stages/replay';
-import { callTask, describeTaskFailure, type TaskAnswer } from '../stages/task';
+import { callTask, stageFailureOf, type TaskAnswer, textOf } from '../stages/task';
 import { DriftGuard } from './drift';
-import { type ExecutorBrief, executorPrompt } from './prompts';
+import { type ExecutorBrief, executorPrompt, type Proposal } from './prompts';
 import { type ReviewRound, reviewRound } from './round';
 
-type Ending = 'approved' | 'exhausted' | 'no_progress';
+type Conclusion = 'approved' | 'exhausted' | 'no_progress';
 
 const STATUS_WORDS =
   /\b(see|updated?|fixed|done|applied|complete[d]?|changes?|candidate|output|file|in|at|the|is|as|and|to|has|been|no|same|unchanged|refer|previous|above|please)\b/gi;
@@ -29,7 +29,7 @@ function isRedirection(text: string): boolean {
   return (rest.match(/\p{L}+/gu)?.length ?? 0) < 6 && (rest.match(/\p{L}/gu)?.length ?? 0) < 40;
 }
 
-function fingerprint(candidate: readonly TaskAnswer[]): string | undefined {
+function fingerprint(candidate: readonly Proposal[]): string | undefined {
   const state = candidate.at(-1)?.stateAfter;
   return state && JSON.stringify([state, candidate.map(({ text }) => text.trim().split(/\s+/).join(' '))]);
 }
@@ -38,45 +38,48 @@ function fingerprint(candidate: readonly TaskAnswer[]): string | undefined {
 export class ReviewLoop {
   private readonly replay: Replay;
   private readonly drift: DriftGuard;
-  private readonly steering: Steering['review'];
-  private candidate: TaskAnswer[] = [];
+  private readonly steering: Steering['action'] | undefined;
+  private candidate: Proposal[] = [];
   private reviews: TaskAnswer[] = [];
   private unchanged: { feedback: string } | undefined;
   private readonly counts = { audits: 0, round: 0, reviews: 0, invalid: 0, unchanged: 0 };
 
   constructor(private readonly work: Work<AgentStage>) {
-    const { steering } = work.run;
     this.replay = new Replay(work);
     this.drift = new DriftGuard(work);
-    this.steering = steering?.stage === work.stage.id ? steering.review : undefined;
+    this.steering = work.decision?.steering?.action;
   }
 
   async run(): Promise<{ answers: TaskAnswer[]; approved: boolean }> {
     const { run, stage } = this.work;
-    let ending: Ending = 'exhausted';
-    for (let audit = 1; audit <= stage.auditRounds && ending === 'exhausted'; audit++) ending = await this.audit(audit);
+    let conclusion: Conclusion = 'exhausted';
+    for (let audit = 1; audit <= stage.auditRounds && conclusion === 'exhausted'; audit++)
+      conclusion = await this.audit(audit);
 
-    const approved = ending === 'approved';
+    const approved = conclusion === 'approved';
     const tolerated =
       stage.continueOnFailure ||
       this.steering === 'accept' ||
-      (ending === 'exhausted' && run.agents.config.settings.sequential_consensus_on_exhaustion === 'continue');
-    this.saveStatus(ending, !approved && tolerated);
+      (conclusion === 'exhausted' && run.project.config.settings.sequential_consensus_on_exhaustion === 'continue');
+    this.saveStatus(conclusion, !approved && tolerated);
     if (!this.candidate.length) throw new StageFailure('No executor gave an answer that could be reviewed.');
     if (!approved) {
       const message =
-        ending === 'no_progress'
+        conclusion === 'no_progress'
           ? 'Not approved: the executor changed nothing twice in a row (no_progress).'
           : `Not approved: the reviewers failed to reach consensus in ${plural(this.counts.reviews, 'round')}.`;
       if (!tolerated)
-        throw new StageFailure(`${message} Give it one more round, accept it anyway, or raise 'depth'.`, 'review');
-      const operation = ending === 'no_progress' ? 'review_loop_no_progress' : 'review_loop_consensus_exhausted';
+        throw new StageFailure(
+          `${message} Give it one more round, accept it anyway, or raise 'depth'.`,
+          'not_approved',
+        );
+      const operation = conclusion === 'no_progress' ? 'review_loop_no_progress' : 'review_loop_consensus_exhausted';
       run.journal.note('warning', operation, message, stage.id);
     }
     return { answers: [...this.candidate, ...this.reviews], approved };
   }
 
-  private async audit(number: number): Promise<Ending> {
+  private async audit(number: number): Promise<Conclusion> {
     const { work, replay } = this;
     const { stage } = work;
     const isLast = number === stage.auditRounds;
@@ -135,7 +138,7 @@ export class ReviewLoop {
       if (commits && commitBefore) commits.after = commitBefore;
       run.journal.note('warning', operation, message, stage.id);
     };
-    const answers: TaskAnswer[] = [];
+    const answers: Proposal[] = [];
     for (const task of stage.tasks.filter(({ role }) => role === 'executor')) {
       const prompt = async (): Promise<ReturnType<typeof executorPrompt>> => {
         if (brief.fix) withinBudget(work, 'The previous candidate', brief.fix.previous);
@@ -146,18 +149,18 @@ export class ReviewLoop {
       };
       if (this.steering === 'accept' && !this.replay.find(task, at)) return 'out of context';
       const answer = await this.drift.around(at, [task], () =>
-        callTask(work, { ...at, task, prompt, replay: this.replay, inLoop: true }),
+        callTask(work, { ...at, task, prompt, replay: this.replay }),
       );
-      if (answer.failure?.kind === 'provider_session_context_exhausted' && brief.fix) {
+      if (answer.failure?.code === 'provider_session_context_exhausted' && brief.fix) {
         discard(
           'review_loop_context_exhausted',
           `${task.agent} ran out of context in round ${at.round}, so the candidate before it stands.`,
         );
         return 'out of context';
       }
-      const blankMock = answer.failure?.kind === 'blank_answer' && run.agents.get(task.agent).mock;
-      if (answer.failure && !blankMock) throw new StageFailure(describeTaskFailure(answer), 'call');
-      answers.push(answer);
+      const blankMock = answer.failure?.code === 'blank_answer' && run.project.agents.get(task.agent).mock;
+      if (answer.failure && !blankMock) throw stageFailureOf([answer]);
+      answers.push({ ...answer, text: textOf(answer) });
     }
     const invalid = answers.find(({ text }) => !text.trim() || isRedirection(text));
     if (invalid) {
@@ -194,10 +197,10 @@ export class ReviewLoop {
   }
 
   private carryOver(at: Round): void {
-    for (const { task, text } of this.candidate) writeNew(new CallFiles(this.work.folder, task, at).output, text);
+    for (const { task, text } of this.candidate) writeNew(callFiles(this.work.folder, task, at).answer, text);
   }
 
-  private saveStatus(ending: Ending, continued: boolean): void {
+  private saveStatus(conclusion: Conclusion, continued: boolean): void {
     const { stage, folder } = this.work;
     const outputs = (answers: TaskAnswer[]): object[] =>
       answers.map(({ task, file }) => ({
@@ -208,10 +211,10 @@ export class ReviewLoop {
       }));
     const status = {
       node_id: stage.id,
-      consensus_reached: ending === 'approved',
-      continued_after_consensus_exhaustion: continued && ending === 'exhausted',
-      stop_reason: ending === 'no_progress' ? ending : undefined,
-      continued_after_stop: ending === 'no_progress' ? continued : undefined,
+      consensus_reached: conclusion === 'approved',
+      continued_after_consensus_exhaustion: continued && conclusion === 'exhausted',
+      stop_reason: conclusion === 'no_progress' ? conclusion : undefined,
+      continued_after_stop: conclusion === 'no_progress' ? continued : undefined,
       executed_audit_rounds: this.counts.audits,
       final_local_round_num: this.counts.round,
       invalid_candidate_round_count: this.counts.invalid,

@@ -18,6 +18,9 @@ Optional remarks.
 ---
 VERDICT: one of CHANGES_REQUESTED, NITS_ONLY, NO_FINDINGS`;
 
+/** An executor's answer, read as it came, so that no later change to its file counts. */
+export type Proposal = TaskAnswer & { text: string };
+
 export interface ExecutorBrief {
   own: Prompt;
   /** From reviewers who went first; empty if they had no objection. */
@@ -43,7 +46,7 @@ export function executorPrompt({ own, opening, fix }: ExecutorBrief): Prompt {
   return paragraphs(own, WHOLE_ANSWER, opening !== undefined && afterOpening);
 }
 
-export function reviewerPrompt(own: Prompt, candidate: readonly TaskAnswer[], feedback: string, diff: string): Prompt {
+export function reviewerPrompt(own: Prompt, candidate: readonly Proposal[], feedback: string, diff: string): Prompt {
   return paragraphs(
     'You are a reviewer. Review only: change no file, and do not do the task yourself.',
     own,

@@ -2,35 +2,35 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { writeJson } from '../../atomic';
 import { writeNew } from '../../files';
-import { listSome, slug } from '../../text';
+import { slug } from '../../text';
 import type { AgentStage, Task } from '../../workflow/graph';
 import { commitPatch } from '../../workspace/git';
-import { StageFailure, type Work } from '../context';
+import type { Work } from '../context';
 import { auditFolder, type Round } from '../stages/call-files';
 import { renderPrompt } from '../stages/prompt';
 import type { Replay } from '../stages/replay';
-import { accessOf, callTask, describeTaskFailure, type TaskAnswer } from '../stages/task';
+import { callTask, stageFailureOf, type TaskAnswer, textOf } from '../stages/task';
 import { callAll } from '../stages/together';
-import { reviewerPrompt } from './prompts';
+import { type Proposal, reviewerPrompt } from './prompts';
 import { feedbackOf, normalisedReview, type Review, readReview } from './verdict';
 
 export interface ReviewRound {
   approved: boolean;
   feedback: string;
-  /** With their normalised texts. */
+  /** Their files hold the normalised texts. */
   answers: TaskAnswer[];
 }
 
 const MOST_DIFF_CHARS = 200_000;
 
 /** A built-in reviewer cannot run `git diff`, so it is shown what the stage has changed. */
-async function stageDiff({ run, editing, commits }: Work): Promise<string> {
-  const store = run.tracker.checkpoints?.store;
-  const after = run.tracker.last?.tree;
+async function stageDiff({ run, stage, tree, commits }: Work<AgentStage>): Promise<string> {
+  const { checkpoints, latest } = run.projectFolder;
+  const store = stage.access === 'edit' ? checkpoints?.store : undefined;
   const diff = commits
-    ? await commitPatch(run.folder.root, commits)
-    : store && after && editing?.before && (await store.patch(await store.changes(editing.before, after)));
-  const masked = run.agents.masker.mask(diff || '');
+    ? await commitPatch(run.project.root, commits)
+    : store && latest && tree && (await store.patch(await store.changes(tree, latest.tree)));
+  const masked = run.project.masker.mask(diff || '');
   if (masked.length <= MOST_DIFF_CHARS) return masked;
   return `The diff is too long to show. Read these files instead:\n${Array.from(masked.matchAll(/^diff --git a\/.* b\/(.*)$/gm), (match) => match[1]).join('\n')}`;
 }
@@ -44,7 +44,7 @@ function saveState({ folder }: Work, task: Task, { round, audit }: Round, fields
   );
 }
 
-function saveReview(work: Work, { task, file, text }: TaskAnswer, review: Review, at: Round): void {
+function saveReview(work: Work, { task, file }: TaskAnswer, review: Review, at: Round): void {
   const common = {
     approved: review.approved,
     original_verdict: review.statedVerdict ?? null,
@@ -60,24 +60,10 @@ function saveReview(work: Work, { task, file, text }: TaskAnswer, review: Review
     minor_issues: review.minor || 'None',
     nitpicks: review.nitpicks || 'None',
   };
-  fs.writeFileSync(file.replace(/\.md$/, '.raw.txt'), text);
+  fs.copyFileSync(file, file.replace(/\.md$/, '.raw.txt'));
   fs.writeFileSync(file, normalisedReview(review));
   writeJson(file.replace(/\.md$/, '.review.json'), { ...common, normalized_verdict: review.verdict ?? null }, false);
   saveState(work, task, at, { verdict: review.verdict ?? null, ...common, ...sections });
-}
-
-async function reportEdits({ run: { tracker, journal }, stage }: Work, before: string | undefined): Promise<void> {
-  const after = before && (await tracker.take());
-  const changes = (after && before && (await tracker.checkpoints?.store.changes(before, after.tree))) || [];
-  const files = changes.map((change) => change.path).filter((file) => !tracker.saves.includes(file));
-  if (!files.length) return;
-  const who = tracker.editors > 1 ? 'A reviewer, or a stage that ran beside it,' : 'A reviewer';
-  journal.note(
-    'warning',
-    'reviewer_changed_files',
-    `${who} changed the project's files: ${listSome(files)}.`,
-    stage.id,
-  );
 }
 
 /** All reviewers look at one candidate at once, and all must approve. */
@@ -85,14 +71,11 @@ export async function reviewRound(
   work: Work<AgentStage>,
   replay: Replay,
   at: Round,
-  candidate: readonly TaskAnswer[],
+  candidate: readonly Proposal[],
   earlierFeedback: string,
 ): Promise<ReviewRound> {
   const { run, stage } = work;
   const reviewers = stage.tasks.filter((task) => task.role === 'reviewer');
-  const mayEdit =
-    work.editing && reviewers.some((task) => accessOf(work, task) === 'edit' && !run.agents.get(task.agent).mock);
-  const before = mayEdit ? run.tracker.last?.tree : undefined;
   const answers = await callAll(work, reviewers, (task) =>
     callTask(work, {
       ...at,
@@ -103,11 +86,10 @@ export async function reviewRound(
           await renderPrompt(work, stage.prompt, 'reviewer'),
           candidate,
           earlierFeedback,
-          run.agents.get(task.agent).builtIn ? await stageDiff(work) : '',
+          run.project.agents.get(task.agent).builtIn ? await stageDiff(work) : '',
         ),
     }),
   );
-  await reportEdits(work, before);
 
   const round: ReviewRound = { approved: true, feedback: '', answers: [] };
   for (const answer of answers) {
@@ -122,7 +104,7 @@ export async function reviewRound(
       );
       continue;
     }
-    const review = readReview(answer.text);
+    const review = readReview(textOf(answer));
     saveReview(work, answer, review, at);
     run.journal.add({
       event_type: 'review_evaluated',
@@ -138,10 +120,10 @@ export async function reviewRound(
     const feedback = feedbackOf(review);
     round.approved &&= review.approved;
     round.feedback += feedback && `${round.feedback && '\n\n'}From ${answer.task.agent}:\n${feedback}`;
-    round.answers.push({ ...answer, text: normalisedReview(review) });
+    round.answers.push(answer);
   }
   const failed = answers.find((answer) => answer.failure);
-  if (failed && !stage.continueOnFailure) throw new StageFailure(describeTaskFailure(failed), 'call');
+  if (failed && !stage.continueOnFailure) throw stageFailureOf([failed]);
   if (round.feedback)
     writeNew(
       path.join(auditFolder(work.folder, at.audit), 'review-state', `review-inbox-round-${at.round}.md`),

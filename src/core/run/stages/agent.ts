@@ -1,13 +1,17 @@
 import { writeFileSync } from 'node:fs';
 import { keepsSessions } from '../../agents/call';
-import { type Answer, resultPieces, titled, writeArtifact } from '../../records/results';
+import type { Session } from '../../agents/types';
+import { RunRecord } from '../../records/record';
+import { type Piece, resultPieces, type Section, titled, trimmed, writeArtifact } from '../../records/results';
+import { latestCalls } from '../../records/state';
 import { type AgentStage, isReviewLoop } from '../../workflow/graph';
 import { type Product, StageFailure, type Work } from '../context';
 import { ReviewLoop } from '../review/loop';
+import { accessOf } from './agent-call';
 import { publishGenerated } from './generated-files';
 import { feedbackSection, followUp, type Prompt, paragraphs, renderPrompt } from './prompt';
 import { Replay } from './replay';
-import { accessOf, callTask, describeTaskFailure, type TaskAnswer } from './task';
+import { callTask, describeTaskFailure, stageFailureOf, type TaskAnswer, textOf } from './task';
 import { callAll } from './together';
 
 /** The bodies of all findings blocks, found in one pass however many are left open. */
@@ -24,9 +28,10 @@ export function findingsIn(answer: string): string[] {
   return bodies;
 }
 
-function findingsOf({ task, text, failure }: TaskAnswer): string {
+function findingsOf(answer: TaskAnswer): string {
+  const { task, failure } = answer;
   if (failure) return `The call of ${task.agent} failed, so it has no findings.`;
-  const [body, ...more] = findingsIn(text);
+  const [body, ...more] = findingsIn(textOf(answer));
   if (body && !more.length) return body;
   const fault = more.length
     ? `has ${more.length + 1} findings blocks`
@@ -43,8 +48,8 @@ function failureStub({ task, failure }: TaskAnswer): string {
     Provider: task.agent,
     'Task ID': task.id,
     Error: failure?.message,
-    'Failure Kind': failure?.kind,
-    Advice: failure?.advice,
+    'Failure Kind': failure?.code,
+    Advice: failure?.remedy,
   };
   return `# Invocation Failed\n\n${Object.entries(facts)
     .map(([name, value]) => `- ${name}: ${value}\n`)
@@ -64,14 +69,16 @@ async function runParallel(work: Work<AgentStage>, replay: Replay): Promise<Task
   };
   const answers = await callAll(work, stage.tasks, (task) => callTask(work, { task, round: 1, replay, prompt: once }));
   const failed = answers.filter((answer) => answer.failure);
-  for (const answer of failed)
+  for (const answer of failed) {
+    const partial = textOf(answer);
     writeFileSync(
       answer.file,
-      `<!-- crewplane:invocation_failed -->\n${failureStub(answer)}${answer.text && `\n## Partial answer\n\n${answer.text}`}`,
+      `<!-- crewplane:invocation_failed -->\n${failureStub(answer)}${partial && `\n## Partial answer\n\n${partial}`}`,
     );
+  }
   const tolerated =
     stage.worktree?.kind !== 'worktree' && (stage.continueOnFailure || failed.length <= stage.failureThreshold);
-  if (failed.length && !tolerated) throw new StageFailure(failed.map(describeTaskFailure).join('\n'), 'call');
+  if (failed.length && !tolerated) throw stageFailureOf(failed);
   for (const answer of failed)
     work.run.journal.note(
       'warning',
@@ -82,18 +89,27 @@ async function runParallel(work: Work<AgentStage>, replay: Replay): Promise<Task
   return answers;
 }
 
+/** The agent's session no longer tells the truth once the prompt has changed, or the user has edited its answer. */
+function sessionBefore({ decision, key }: Work): Session | undefined {
+  const { source, stage } = decision?.previous ?? {};
+  if (!source || stage?.result?.key !== key || stage.result.edited_by_user) return undefined;
+  const { root } = source.folder;
+  const origin = stage.reusedFrom ? RunRecord.open(root, stage.reusedFrom)?.state.stages.get(stage.id) : stage;
+  const call = origin?.result?.key === key ? latestCalls(origin).at(-1) : undefined;
+  return call?.session;
+}
+
 /** Undefined where there is no session to go on in, so that the agent must be told everything again. */
 async function followUpInSession(work: Work<AgentStage>, replay: Replay): Promise<TaskAnswer | undefined> {
-  const { run, stage, key } = work;
-  const { steering, steeredSession: earlier } = run;
+  const { run, stage } = work;
+  const note = work.decision?.steering?.note;
   const [task, ...others] = stage.tasks;
   // A session belongs to the folder that it ran in, and a checkout is made anew for each call.
   if (!task || others.length || stage.depth > 1 || stage.worktree) return undefined;
-  if (steering?.stage !== stage.id || !steering.note || earlier?.key !== key) return undefined;
-  if (!keepsSessions(run.agents.get(task.agent), accessOf(work, task))) return undefined;
-  run.steeredSession = undefined;
-  const prompt = followUp(run.agents.masker.mask(steering.note));
-  const answer = await callTask(work, { task, round: 1, replay, session: earlier.session, prompt: async () => prompt });
+  const session = note ? sessionBefore(work) : undefined;
+  if (!note || !session || !keepsSessions(run.project.agents.get(task.agent), accessOf(work, task))) return undefined;
+  const prompt = followUp(run.project.masker.mask(note));
+  const answer = await callTask(work, { task, round: 1, replay, session, prompt: async () => prompt });
   if (!answer.failure) return answer;
   const message = `The session could not be continued, so the whole prompt is sent again. ${describeTaskFailure(answer)}`;
   run.journal.note('warning', 'session_lost', message, stage.id);
@@ -105,7 +121,7 @@ async function runRepeated(work: Work<AgentStage>, replay: Replay): Promise<Task
   for (const task of work.stage.tasks) {
     for (let round = 1; round <= work.stage.depth; round++) {
       const answer = await callTask(work, { task, round, replay, prompt: () => ownPrompt(work) });
-      if (answer.failure) throw new StageFailure(describeTaskFailure(answer), 'call');
+      if (answer.failure) throw stageFailureOf([answer]);
       last = [answer];
     }
   }
@@ -124,24 +140,26 @@ export async function runAgentStage(work: Work<AgentStage>): Promise<Product> {
   const { answers, approved } = isReviewLoop(stage)
     ? await new ReviewLoop(work).run()
     : { answers: await runUnreviewed(work), approved: true };
-  const as = (answer: TaskAnswer, text: string): Answer => ({ agent: answer.task.agent, role: answer.task.role, text });
+  const as = ({ task }: TaskAnswer, body: Piece): Section => ({ agent: task.agent, role: task.role, body });
   const executors = answers.filter(({ task }) => task.role === 'executor');
   const findings = stage.findings ? executors.map((answer) => as(answer, findingsOf(answer))) : undefined;
   const generated = publishGenerated(
     work,
     executors.map(({ task, file }) => ({ task: task.id, file })),
   );
-  const sections = answers.map((answer) => as(answer, answer.failure ? failureStub(answer) : answer.text));
+  const sections = answers.map((answer) =>
+    as(answer, answer.failure ? failureStub(answer).trim() : trimmed(answer.file)),
+  );
   const artifacts = [
-    writeArtifact(run.folder, stage.id, 'output', [...resultPieces(stage.id, sections), generated.section]),
+    writeArtifact(run.journal.folder, stage.id, 'output', [...resultPieces(stage.id, sections), generated.section]),
   ];
   if (findings)
     artifacts.push(
       writeArtifact(
-        run.folder,
+        run.journal.folder,
         stage.id,
         'findings',
-        findings.length === 1 ? [`${findings[0]?.text}\n`] : titled(findings),
+        findings.length === 1 ? [findings[0]?.body ?? '', '\n'] : titled(findings),
       ),
     );
   return { artifacts: [...artifacts, ...generated.artifacts], not_approved: approved ? undefined : true };

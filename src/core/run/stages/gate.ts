@@ -6,27 +6,26 @@ import type { Gates } from '../gates';
 import { renderPrompt, savedText } from './prompt';
 import { plainProduct } from './stage';
 
-/** A rejection stands for the rest of its run. A new run asks again. */
-function sameQuestion({ run, stage, key }: Work): Parameters<Gates['answerTo']>[2] {
-  const decision = run.decisions.get(stage.id);
-  const earlier = decision?.action === 'run' ? decision.earlier : undefined;
-  if (earlier?.stage.key !== key) return undefined;
-  const { attempt, gate, status } = earlier.stage;
-  if (earlier.source.folder.key === run.folder.key) return { attempt, answer: gate?.answer };
-  return gate?.answer && status !== 'failed' ? { answer: gate.answer } : undefined;
+async function open(work: Work<GateStage>): Promise<void> {
+  const { run, stage, decision } = work;
+  const file = path.join(work.folder, 'gate.md');
+  writeNew(file, run.project.masker.mask(savedText(await renderPrompt(work, stage.prompt, 'executor'))).trim());
+  run.journal.add({ event_type: 'gate_opened', node_id: stage.id, text_file: file });
+  // The same question was answered in a run that was killed, and this one goes on from that.
+  const { status, gate } = decision?.earlier?.stage ?? {};
+  if (status === 'waiting' && gate?.answer)
+    run.journal.add({ event_type: 'gate_answered', node_id: stage.id, ...gate.answer });
 }
 
-export async function runGateStage(work: Work<GateStage>): Promise<Product> {
+export async function runGateStage(work: Work<GateStage>, gates: Gates): Promise<Product> {
   const { run, stage } = work;
-  const file = path.join(work.folder, 'gate.md');
-  writeNew(file, run.agents.masker.mask(savedText(await renderPrompt(work, stage.prompt, 'executor'))).trim());
-  run.journal.add({ event_type: 'gate_opened', node_id: stage.id, text_file: file });
-  const { approved, note } = await run.gates.answerTo(stage.id, work.signal, sameQuestion(work));
-  await run.tracker.take(true);
+  if (run.journal.stage(stage.id)?.status !== 'waiting') await open(work);
+  const { approved, note } = await gates.answerTo(stage.id, work.signal);
+  await run.projectFolder.checkpoint();
   if (approved) return plainProduct(run, stage, note);
   throw new StageFailure(
     note ? `Rejected: ${note}` : 'Rejected.',
-    'other',
+    'rejected',
     note || 'The person rejected this without a note.',
   );
 }

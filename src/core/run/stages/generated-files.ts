@@ -2,14 +2,12 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
 import { describeError } from '../../errors';
-import { isInside, posixRelative, realPath, unlessMissing, writeNew } from '../../files';
+import { isInside, posixRelative, readRange, realPath, unlessMissing, writeNew } from '../../files';
 import type { Artifact } from '../../records/events';
 import { describeArtifact } from '../../records/results';
 import { listSome } from '../../text';
-import { inCheckout } from '../../workspace/checkout';
-import { gitList } from '../../workspace/git';
+import type { Workspace } from '../../workspace/workspace';
 import type { Work } from '../context';
-import type { Workplace } from './workplace';
 
 const MB = 1024 * 1024;
 const MOST = { files: 100, bytesEach: 50 * MB, bytesInAll: 200 * MB };
@@ -29,42 +27,35 @@ function listedFiles(answer: string): string[] {
   ).filter((name) => path.extname(name));
 }
 
-async function changedFiles({ run, editing }: Work, place: Workplace, answer: string): Promise<string[]> {
-  if (place.inCheckout) {
-    const options = { ...inCheckout(place.top ?? place.cwd), cwd: place.cwd };
-    const lists = [
-      gitList(['diff', '--name-only', '-z', '--no-renames', '--relative', 'HEAD'], options),
-      gitList(['ls-files', '-z', '--others', '--exclude-standard'], options),
-    ];
-    return (await Promise.all(lists)).flat();
-  }
-  if (!run.tracker.checkpoints?.repository) return [];
+async function generatedFiles({ run, tree }: Work, workspace: Workspace, answerFile: string): Promise<string[]> {
+  if (workspace.kind === 'checkout') return workspace.changedFiles();
+  if (!run.projectFolder.checkpoints?.repository) return [];
+  // The list closes an answer, so a huge one need not be read whole.
+  const { size } = fs.statSync(answerFile);
   const listed = new Set(
-    listedFiles(answer)
+    listedFiles(readRange(answerFile, Math.max(0, size - MB), size).toString('utf8'))
       .flatMap((name) => [name, unescapeUrl(name)])
-      .map((name) => posixRelative(place.cwd, path.resolve(place.cwd, name))),
+      .map((name) => posixRelative(workspace.folder, path.resolve(workspace.folder, name))),
   );
-  const after = listed.size && editing?.before ? await run.tracker.take() : undefined;
-  const changes =
-    after && editing?.before ? await run.tracker.checkpoints?.store.changes(editing.before, after.tree) : [];
-  return (changes ?? []).map((change) => change.path).filter((file) => listed.has(file));
+  const changes = listed.size ? await run.projectFolder.changesSince(tree) : [];
+  return changes.map((change) => change.path).filter((file) => listed.has(file));
 }
 
 /** Keeps a copy of the files that a call made, beside its answer, until the stage's result is settled. */
-export async function captureGenerated(work: Work, place: Workplace, answer: string, into: string): Promise<void> {
-  await copyGenerated(work, place, answer, into).catch((error: unknown) => {
+export async function captureGenerated(work: Work, workspace: Workspace, answerFile: string): Promise<void> {
+  await copyGenerated(work, workspace, answerFile).catch((error: unknown) => {
     const message = `The generated files could not all be kept: ${describeError(error)}`;
     work.run.journal.note('warning', 'artifact_capture_failed', message, work.stage.id);
   });
 }
 
-async function copyGenerated(work: Work, place: Workplace, answer: string, into: string): Promise<void> {
+async function copyGenerated(work: Work, workspace: Workspace, answerFile: string): Promise<void> {
   const skipped: string[] = [];
   let [count, bytes] = [0, 0];
-  for (const file of await changedFiles(work, place, answer)) {
-    const source = path.join(place.cwd, file);
+  for (const file of await generatedFiles(work, workspace, answerFile)) {
+    const source = path.join(workspace.folder, file);
     const stats = unlessMissing(() => fs.lstatSync(source));
-    if (!stats?.isFile() || EXCLUDED.test(file) || !isInside(place.cwd, realPath(source))) continue;
+    if (!stats?.isFile() || EXCLUDED.test(file) || !isInside(workspace.folder, realPath(source))) continue;
     if (count >= MOST.files || stats.size > MOST.bytesEach || bytes + stats.size > MOST.bytesInAll) {
       skipped.push(file);
       continue;
@@ -72,8 +63,8 @@ async function copyGenerated(work: Work, place: Workplace, answer: string, into:
     [count, bytes] = [count + 1, bytes + stats.size];
     const content = fs.readFileSync(source);
     const text = content.toString('utf8');
-    const masked = work.run.agents.masker.mask(text);
-    writeNew(path.join(into, file), masked === text ? content : masked);
+    const masked = work.run.project.masker.mask(text);
+    writeNew(path.join(generatedFolder(answerFile), file), masked === text ? content : masked);
   }
   if (skipped.length)
     work.run.journal.note(
@@ -94,9 +85,10 @@ export function generatedFolder(outputFile: string): string {
 
 /** Moves the captured files of the stage's final answers to its results, and gives the section that links them. */
 export function publishGenerated(
-  { run: { folder }, stage }: Work,
+  { run, stage }: Work,
   calls: readonly { task: string; file: string }[],
 ): { artifacts: Artifact[]; section: string } {
+  const { folder } = run.journal;
   const artifacts: Artifact[] = [];
   const links: string[] = [];
   for (const { task, file } of calls) {

@@ -1,8 +1,10 @@
 import * as path from 'node:path';
 import { readIfPresent } from '../../files';
+import type { RunFolder } from '../../records/layout';
 import { readArtifact, verifiedPath } from '../../records/results';
 import { countCodePoints, fenced, formatCount } from '../../text';
 import { type Audience, isAgentStage, type Part, type Segment } from '../../workflow/graph';
+import { readCommittedFile } from '../../workspace/commits';
 import { artifactOf, type Run, StageFailure, type Work } from '../context';
 
 /** Values of environment variables stay apart from the text, so that they can be left out of what is saved. */
@@ -44,7 +46,7 @@ export function withinBudget({ run, stage }: Work, what: string, text: string): 
 }
 
 export function readResult(run: Run, stage: string, kind: 'output' | 'findings'): string {
-  return readArtifact(run.folder, artifactOf(run, stage, kind));
+  return readArtifact(run.journal.folder, artifactOf(run, stage, kind));
 }
 
 async function renderPart(work: Work, part: Part): Promise<Prompt[number]> {
@@ -58,15 +60,15 @@ async function renderPart(work: Work, part: Part): Promise<Prompt[number]> {
       return withinBudget(
         work,
         part.path,
-        (await run.worktrees?.readFile(work.commits?.after ?? run.worktrees.base, part.path)) ?? '',
+        await readCommittedFile(run.project.root, work.commits?.after ?? 'HEAD', part.path),
       );
     case 'artifact': {
       const [name, aspect] = part.name.split('_');
       const kind = name === 'findings' ? 'findings' : 'output';
       const artifact = artifactOf(run, part.stage, kind);
-      if (aspect === 'path') return verifiedPath(run.folder, artifact);
+      if (aspect === 'path') return verifiedPath(run.journal.folder, artifact);
       if (aspect) return aspect === 'size' ? String(artifact.size_bytes) : artifact.sha256;
-      return withinBudget(work, `{{${part.stage}.${part.name}}}`, readArtifact(run.folder, artifact));
+      return withinBudget(work, `{{${part.stage}.${part.name}}}`, readArtifact(run.journal.folder, artifact));
     }
   }
 }
@@ -82,7 +84,7 @@ export function renderPrompt(work: Work, segments: readonly Segment[], role: Aud
   );
 }
 
-export function previousAnswerFile({ folder }: Pick<Run, 'folder'>, stage: string): string {
+export function previousAnswerFile(folder: RunFolder, stage: string): string {
   return path.join(folder.stage(stage), 'previous-answer.md');
 }
 
@@ -92,7 +94,7 @@ const ANSWER_AGAIN = 'Address the feedback, and give your complete answer again.
 export function feedbackSection({ run, stage }: Work): string {
   const notes = run.journal.stage(stage.id)?.feedback ?? [];
   if (!notes.length) return '';
-  const previous = readIfPresent(previousAnswerFile(run, stage.id));
+  const previous = readIfPresent(previousAnswerFile(run.journal.folder, stage.id));
   return [
     'You have worked on this before, and any files that you changed then are still changed.',
     previous && fenced('Your previous answer', previous),

@@ -1,7 +1,9 @@
 import * as fs from 'node:fs';
+import { isCallFailure } from '../../failure';
 import { readIfPresent } from '../../files';
+import { sha256OfFile } from '../../hash';
 import type { RunFolder } from '../../records/layout';
-import { sha256OfAnswer } from '../../records/results';
+import { reopensReview } from '../../records/request';
 import { type CallState, latestCalls } from '../../records/state';
 import { type AgentStage, isReviewLoop, type Task } from '../../workflow/graph';
 import type { Work } from '../context';
@@ -10,7 +12,7 @@ import { generatedFolder } from './generated-files';
 
 export interface Replayed {
   call: CallState;
-  answer: string;
+  answerFile: string;
   prompt: string;
   copyGeneratedTo(outputFile: string): void;
 }
@@ -25,16 +27,14 @@ export class Replay {
   /** The last call that was begun. */
   private readonly reached: Round | undefined;
 
-  constructor({ run, stage }: Work<AgentStage>) {
-    const decision = run.decisions.get(stage.id);
-    const earlier = decision?.action === 'run' ? decision.earlier : undefined;
+  constructor({ stage, decision }: Work<AgentStage>) {
+    const { earlier, steering } = decision ?? {};
     if (!earlier) return;
-    const steering = run.steering?.stage === stage.id ? run.steering : undefined;
     // A loop that ran out, or answers that were refused, would only end the same way again.
-    const wasCutShort = earlier.stage.status !== 'failed' || earlier.stage.cause === 'call';
-    const goesOn = steering
-      ? steering.review !== undefined
-      : wasCutShort && (isReviewLoop(stage) || earlier.source.state.status === 'paused');
+    const wasCutShort = earlier.stage.status !== 'failed' || isCallFailure(earlier.stage.failureCode);
+    const goesOn =
+      reopensReview(steering) ||
+      (wasCutShort && !steering?.note && (isReviewLoop(stage) || earlier.source.state.status === 'paused'));
     if (!goesOn) return;
     const calls = latestCalls(earlier.stage);
     this.calls = calls.filter((call) => call.status === 'succeeded');
@@ -57,15 +57,15 @@ export class Replay {
     const { folder } = this;
     if (!call || !folder) return undefined;
     const output = folder.within('stages', call.files.output);
-    const answer = readIfPresent(output.replace(/\.md$/, '.raw.txt')) ?? readIfPresent(output);
-    if (answer === undefined || sha256OfAnswer(answer) !== call.answerSha256) return undefined;
+    const answerFile = [output.replace(/\.md$/, '.raw.txt'), output].find((file) => fs.existsSync(file));
+    if (!answerFile || sha256OfFile(answerFile) !== call.answerSha256) return undefined;
     const copyGeneratedTo = (file: string): void => {
       if (fs.existsSync(generatedFolder(output)))
         fs.cpSync(generatedFolder(output), generatedFolder(file), { recursive: true });
     };
     return {
       call,
-      answer,
+      answerFile,
       prompt: readIfPresent(folder.within('stages', call.files.prompt ?? '-')) ?? '',
       copyGeneratedTo,
     };

@@ -8,7 +8,7 @@ export async function callAll<T>(
   tasks: readonly Task[],
   call: (task: Task) => Promise<T>,
 ): Promise<T[]> {
-  const limit = pLimit(run.agents.config.settings.max_parallel_invocations ?? Infinity);
+  const limit = pLimit(run.project.config.settings.max_parallel_invocations ?? Infinity);
   const outcomes = await Promise.allSettled(tasks.map((task) => limit(call, task)));
   return outcomes.map((outcome) => {
     if (outcome.status === 'rejected') throw outcome.reason;

@@ -1,0 +1,36 @@
+import { answerGate, stop, waitFor } from '../core/service/control';
+import { asJson, findRun } from '../core/service/history';
+import { currentProject } from '../core/service/locate';
+import { describeProgress, runWord } from '../core/service/model';
+import { commandFor, reportEnd } from './run-report';
+import { answerJson, cancelOnInterrupt, EXIT, say } from './terminal';
+
+export function answerFromCommandLine(word: string, stage: string, approved: boolean, note = ''): number {
+  const run = findRun(currentProject(), word);
+  const { state, isOwned } = answerGate(run, stage, { approved, note });
+  const next = isOwned
+    ? `The run goes on by itself. Follow it with: ${commandFor(run, state, 'wait')}`
+    : `Go on with: ${commandFor(run, state, 'resume')}`;
+  say(`${approved ? 'Approved' : 'Rejected'} '${stage}'. ${next}`);
+  return EXIT.done;
+}
+
+export async function stopRun(word: string): Promise<number> {
+  const run = findRun(currentProject(), word);
+  const { state, stopped } = await stop(run);
+  if (!stopped) say(`Run ${state.id} has already ended (${runWord(state)}), so there is nothing to stop.`);
+  else say(`Stopped run ${state.id} after ${describeProgress(state)}. Its changes stay.`);
+  return EXIT.done;
+}
+
+export async function waitForRun(word: string, { json }: { json?: boolean }): Promise<number> {
+  const run = findRun(currentProject(), word);
+  const signal = cancelOnInterrupt();
+  const state = await waitFor(run, signal);
+  if (signal.aborted) {
+    say(`No longer waiting. Run ${state.id} goes on.`);
+    return EXIT.cancelled;
+  }
+  if (json) answerJson(asJson(run, state));
+  return reportEnd(run, state, true);
+}

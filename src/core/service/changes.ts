@@ -1,0 +1,52 @@
+import * as path from 'node:path';
+import { loadConfig } from '../config/config';
+import { maskerFor } from '../config/masker';
+import { RunRecord, type RunRef } from '../records/record';
+import { changesOf, patchOf, type StageChanges } from '../run/changes/changes';
+import { applyWorktree, type UndoReport, type UndoRequest, undoChanges } from '../run/changes/undo';
+import type { Masker } from '../secrets';
+import { Problems } from '../syntax/problems';
+import { runGit } from '../workspace/git';
+import { Store } from '../workspace/store';
+
+export { announceSaves } from '../records/saves';
+
+/** As much of the config as can be read: the diff may be just what shows how it was broken. */
+function maskerIn(root: string, config?: string): Masker {
+  return maskerFor(loadConfig(root, new Problems(), { file: config && path.resolve(root, config) }));
+}
+
+export function maskerOf({ folder, brief }: RunRecord): Masker {
+  return maskerIn(folder.root, brief.config);
+}
+
+export function changes(run: RunRef, stage?: string): Promise<StageChanges> {
+  return changesOf(RunRecord.get(run), stage);
+}
+
+/** As a unified diff, with secrets masked. */
+export async function patch(run: RunRef, changed: StageChanges): Promise<string> {
+  return maskerOf(RunRecord.get(run)).mask(await patchOf(run.root, changed));
+}
+
+/** One side of a changed file, with secrets masked. */
+export async function readBlob(root: string, blob: string, inRepository: boolean): Promise<string> {
+  const options = inRepository ? { cwd: root } : new Store(root).options();
+  const { stdout } = await runGit(['cat-file', 'blob', '--end-of-options', blob], options);
+  return stdout.includes(0)
+    ? `(a binary file of ${stdout.length} bytes)`
+    : maskerIn(root).mask(stdout.toString('utf8'));
+}
+
+export function undo(run: RunRef, request: UndoRequest): Promise<UndoReport> {
+  return undoChanges(RunRecord.get(run), request);
+}
+
+export function apply(run: RunRef, stage: string, unsaved?: string[]): Promise<string[]> {
+  return applyWorktree(RunRecord.get(run), stage, unsaved);
+}
+
+/** Gives the stages that are outdated by it. */
+export async function editOutput(run: RunRef, stage: string, text: string): Promise<string[]> {
+  return (await import('../run/edit-output')).editOutput(RunRecord.get(run), stage, text);
+}

@@ -1,0 +1,89 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ProjectRef } from '../agents/open-project';
+import { UserError } from '../errors';
+import type { RunRecord } from '../records/record';
+import { type Amendment, amended, type RunRequest } from '../records/request';
+import { readArtifact, verifies } from '../records/results';
+import { type Loaded, loadRun } from '../run/load';
+import type { Basis } from '../run/reuse/decision';
+import { checkSteering } from '../run/steering';
+import type { Stage } from '../workflow/graph';
+import type { LoadOptions } from '../workflow/load';
+
+/** All that one start of the engine is given. */
+export interface Order {
+  loaded: Loaded;
+  basis: Basis;
+  amendment?: Amendment;
+  /** For the run's journal. */
+  warnings: string[];
+}
+
+/** How a run is taken up again. */
+export interface Resumption {
+  amendment?: Amendment;
+  /** A gate was answered, and nothing else was asked. */
+  afterAnswer?: boolean;
+  /** As for a plain `run`, input stages read their files again. */
+  rereadsInputs?: boolean;
+}
+
+type MissingPrograms = LoadOptions['missingPrograms'];
+
+/** `loaded` is the request as it was given. It is loaded again only where the last run added to it. */
+export function orderForNew(
+  ref: ProjectRef,
+  given: Loaded,
+  { request, basis }: { request: RunRequest; basis: Basis },
+  missingPrograms: MissingPrograms,
+): Order {
+  if (basis.steering) checkSteering(given.graph, basis.steering);
+  const isSame = (['inputs', 'agents'] as const).every((key) =>
+    isDeepStrictEqual(request[key] ?? {}, given.request[key] ?? {}),
+  );
+  return { loaded: isSame ? { ...given, request } : loadRun(ref, request, missingPrograms), basis, warnings: [] };
+}
+
+export function requireResumable({ header: { id, foreign, identity } }: RunRecord): void {
+  if (foreign) throw new UserError(`Crewplane made run ${id}, so it cannot be resumed here. Run its workflow again.`);
+  if (!identity) throw new UserError(`Run ${id} was a single question, so it cannot be resumed. Ask it again.`);
+}
+
+/** A run keeps the texts that its input stages read, since their files may hold the next ticket by now. */
+function withOwnInputs({ loaded, ...order }: Order, { state, folder }: RunRecord): Order {
+  const warnings: string[] = [];
+  const own = (stage: Stage): Stage => {
+    const result = state.stages.get(stage.id)?.result;
+    const [artifact] = result?.artifacts ?? [];
+    if (stage.mode !== 'input' || !stage.includedFrom || stage.id === order.basis.steering?.stage) return stage;
+    if (!artifact || result?.edited_by_user || result?.skipped || !verifies(folder, artifact)) return stage;
+    const text = readArtifact(folder, artifact);
+    if (text === loaded.project.masker.mask(stage.text)) return stage;
+    warnings.push(
+      `${stage.includedFrom} has changed. The run keeps the text that '${stage.id}' read; run from that stage to take the new one.`,
+    );
+    return { ...stage, text };
+  };
+  return {
+    ...order,
+    loaded: { ...loaded, graph: { ...loaded.graph, stages: loaded.graph.stages.map(own) } },
+    warnings,
+  };
+}
+
+export function orderForResume(
+  ref: ProjectRef,
+  record: RunRecord,
+  { amendment = {}, afterAnswer, rereadsInputs }: Resumption,
+  missingPrograms: MissingPrograms,
+): Order {
+  const { request } = record.state;
+  const { steering } = amendment;
+  // A run from the editor follows the editor's models, so that a wrong one can be corrected before a retry.
+  const models = request.models && (ref.preferences?.models ?? request.models);
+  const loaded = loadRun(ref, { ...amended(request, amendment), models }, missingPrograms);
+  if (steering) checkSteering(loaded.graph, steering);
+  const basis = { history: [record], sameRequest: [record], inPlace: true, steering, afterAnswer };
+  const order = { loaded, basis, amendment, warnings: [] };
+  return rereadsInputs ? order : withOwnInputs(order, record);
+}
