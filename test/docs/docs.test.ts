@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import manifest from '../../package.json';
+import { RULES } from '../../src/core/run/reuse/rules';
 import { MAIN, Project, stage, workflow } from '../support/project';
 
 const ROOT = path.resolve(__dirname, '../..');
@@ -32,6 +33,15 @@ describe('the docs', () => {
     assert.deepEqual(
       Array.from(read('docs/editor.md').matchAll(/^\| `(crewdeck\.\S+)`/gm), (match) => match[1]),
       Object.keys(configuration.properties),
+    );
+  });
+
+  it('list the rules of reuse, in their order and with the policies that waive them', () => {
+    const [, table] = /^\| Rule \|.*\n.*\n((?:\|.*\n)+)/m.exec(read('docs/runs.md'));
+    const rows = table.trim().split('\n');
+    assert.deepEqual(
+      rows.map((row) => row.split('|').map((cell) => cell.trim())).map(([, name, , waivers]) => [name, waivers]),
+      RULES.map(({ name, waivedBy }) => [name, waivedBy.join(', ')]),
     );
   });
 
