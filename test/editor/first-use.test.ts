@@ -82,8 +82,12 @@ describe('first use, in the editor', () => {
     await window.panel.getByText('half an').waitFor();
 
     await window.button('Resume').click();
-    await window.node('one', 'reused').waitFor();
     await window.node('two', 'running').waitFor();
+    await window.node('one', 'done').waitFor();
+    assert.equal(
+      fs.readdirSync(project.path('.crewplane/execution-results')).filter((key) => key[0] !== '.').length,
+      1,
+    );
     await window.button('Stop').click();
     await window.runStatus('stopped').waitFor();
   });

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Locator, Page } from 'playwright-core';
+import { until } from '../support/project';
 import { Editor } from './launch';
 
 const ROOT = path.resolve(__dirname, '../..');
@@ -120,14 +121,14 @@ export class Workbench {
   }
 
   /** A click on a lens that has only just appeared can be lost, so it is repeated until its effect shows. */
-  async clickLens(title: string | RegExp, effect: Locator, nth = 0) {
+  async clickLens(title: string | RegExp, effect: Locator | (() => boolean), nth = 0) {
     await this.lens(title).nth(nth).waitFor();
     await retry(async () => {
       await this.lens(title)
         .nth(nth)
         .click({ timeout: 2000 })
         .catch(() => undefined);
-      return succeeds(effect.first().waitFor({ timeout: 8000 }));
+      return succeeds(typeof effect === 'function' ? until(effect) : effect.first().waitFor({ timeout: 8000 }));
     }, `the effect of the lens ${title}`);
   }
 

@@ -91,16 +91,12 @@ describe('writing workflows, in the editor', () => {
     await window.lens('would be reused').first().waitFor();
     await (await window.tab('Prompt')).getByText('Typed, not saved.').waitFor();
 
-    await window.clickLens('Run from Here', window.node('structure', 'reused'), 1);
+    const journal = `.crewplane/execution-stages/${(await project.latestRun()).run_key}/logs/events.ndjson`;
+    const starts = () =>
+      Array.from(project.read(journal).matchAll(/^.*"node_started".*\n/gm), ([line]) => JSON.parse(line).node_id);
+    await window.clickLens('Run from Here', () => starts().length === 5, 1);
     await window.runStatus('done · 3 of 3').waitFor();
-    assert.deepEqual(
-      (await project.latestRun()).stages.map(({ id, reused }) => [id, reused]),
-      [
-        ['structure', true],
-        ['risks', false],
-        ['summary', false],
-      ],
-    );
+    assert.deepEqual(starts(), ['structure', 'risks', 'summary', 'risks', 'summary']);
 
     await window.command('Tasks: Run Task');
     await window.pick(/^\s*crewdeck\s*$/);
