@@ -17,16 +17,17 @@ export function answerFromCommandLine(word: string, stage: string, approved: boo
 
 export async function stopRun(word: string): Promise<number> {
   const run = findRun(currentProject(), word);
-  const { state, stopped } = await stop(run);
+  const { state, stopped } = await stop(run, (pid) =>
+    say(`Waiting for process ${pid}, which owns the run. If it is suspended, let it continue.`),
+  );
   if (!stopped) say(`Run ${state.id} has already ended (${runWord(state)}), so there is nothing to stop.`);
   else say(`Stopped run ${state.id} after ${describeProgress(state)}. Its changes stay.`);
   return EXIT.done;
 }
 
 export async function waitForRun(word: string, { json }: { json?: boolean }): Promise<number> {
-  const run = findRun(currentProject(), word);
   const signal = cancelOnInterrupt();
-  const state = await waitFor(run, signal);
+  const { run, state } = await waitFor(findRun(currentProject(), word), signal);
   if (signal.aborted) {
     say(`No longer waiting. Run ${state.id} goes on.`);
     return EXIT.cancelled;

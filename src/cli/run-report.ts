@@ -5,6 +5,7 @@ import { currentProject } from '../core/service/locate';
 import {
   describeProgress,
   describeSpent,
+  describeWaiting,
   type RunHeader,
   type RunRef,
   type RunState,
@@ -12,6 +13,7 @@ import {
   spentBy,
   waitingGates,
 } from '../core/service/model';
+import { listSome } from '../core/text';
 import { EXIT, howToUndo, nearby, quoted, say } from './terminal';
 
 const MOST_GATES_SHOWN = 10;
@@ -27,7 +29,8 @@ function reportPause(run: RunRef, state: RunState): void {
   const { pause } = state;
   const gates = waitingGates(state).slice(0, MOST_GATES_SHOWN);
   const command = (verb: string): string => commandFor(run, state, verb);
-  say(pause ? `Paused. ${pause.message}` : 'It is waiting for you, while other stages go on.', 'yellow');
+  const why = pause?.reason === 'gate' ? describeWaiting(state) : pause?.message;
+  say(why ? `Paused. ${why}` : 'It is waiting for you, while other stages go on.', 'yellow');
   if (gates.length) say(`  Read it with: ${command('runs show')}`);
   for (const { id } of gates) say(`  ${command('approve')} ${id}, or: ${command('reject')} ${id} -m NOTE`);
   if (pause?.budget) say(`Go on with: ${command('resume')} --budget ${pause.budget}=MORE`);
@@ -47,6 +50,8 @@ export function reportEnd(run: RunRef, state: RunState, unseen = false): number 
       const facts = [describeProgress(state), runTime(state), describeSpent(spentBy(state.stages.values()))];
       say(`Workflow '${state.workflow}' finished: ${facts.filter(Boolean).join(' · ')}`, 'green');
       say(`Results: ${nearby(results)}`);
+      const outdated = [...state.stages.values()].flatMap(({ id, outdated }) => (outdated ? [id] : []));
+      if (outdated.length) say(`Outdated: ${listSome(outdated)}. Run them again with: ${resume()}`, 'yellow');
       return EXIT.done;
     }
     case 'running':

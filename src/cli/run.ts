@@ -39,17 +39,21 @@ function reportDetached(run: RunRef, json: boolean | undefined): number {
   const { state } = events(run);
   if (json) answerJson(asJson(run, state));
   else answer(state.id);
-  say(`Run ID: ${state.id}\nIt runs in the background. Follow it with: ${commandFor(run, state, 'wait')}`);
+  const where = state.background
+    ? 'in the background'
+    : 'in the terminal or window that was waiting with it, and ends if that is closed';
+  say(`Run ID: ${state.id}\nIt runs ${where}. Follow it with: ${commandFor(run, state, 'wait')}`);
   return EXIT.done;
 }
 
 /** For a run that another process owns. Its gates can still be answered here. */
-async function follow(run: RunRef, client: TerminalClient): Promise<RunState> {
-  client.onNote(`Run ${events(run).state.id} goes on in the process that was waiting with it.`);
+async function follow(first: RunRef, client: TerminalClient): Promise<{ run: RunRef; state: RunState }> {
+  client.onNote(`Run ${events(first).state.id} goes on in the process that was waiting with it.`);
   for (;;) {
-    const state = await waitFor(run, client.signal);
+    const { run, state } = await waitFor(first, client.signal);
     for (const { id, attempt } of waitingGates(state)) client.askAt(run, id, attempt);
-    if (client.signal.aborted || !client.isAttending()) return state;
+    if (client.signal.aborted) client.onNote(`No longer waiting. Run ${state.id} goes on.`);
+    if (client.signal.aborted || !client.isAttending()) return { run, state };
     await client.questionsOver();
   }
 }
@@ -67,8 +71,9 @@ async function drive(
   let [outcome, state]: [RunOutcome, RunState?] = [{ kind: 'called off' }];
   try {
     outcome = await begin(client);
-    if (outcome.kind === 'elsewhere') state = flags.detach ? undefined : await follow(outcome.run, client);
-    else if (outcome.kind !== 'called off') ({ state } = outcome);
+    if (outcome.kind === 'elsewhere' && !flags.detach)
+      ({ run: outcome.run, state } = await follow(outcome.run, client));
+    else if ('state' in outcome) ({ state } = outcome);
     await client.questionsOver();
   } finally {
     client.close();

@@ -19,6 +19,7 @@ import {
   describeProgress,
   describeSpent,
   describeStage,
+  describeWaiting,
   localTime,
   runTime,
   runWord,
@@ -67,7 +68,7 @@ export async function showRun(name: string, { json, report }: { json?: boolean; 
       `${state.name ? `${state.name} · ` : ''}${state.workflow} (${state.identity || 'no file'})`,
       `Run ID: ${state.id}, started ${localTime(new Date(state.startedAt)).slice(0, 19).replace('T', ' ')}`,
       facts.filter(Boolean).join(' · '),
-      ...(state.pause ? [state.pause.message] : []),
+      ...(state.pause ? [state.pause.reason === 'gate' ? describeWaiting(state) : state.pause.message] : []),
       ...(state.error && ![...state.stages.values()].some(({ error }) => error) ? [state.error] : []),
       '',
     ];

@@ -233,6 +233,88 @@ describe('crewdeck resume', () => {
   });
 });
 
+describe('a run, while the user goes on with other things', () => {
+  it('keeps its worktree stages and its approval through commits and edits in the project', async () => {
+    const crew = new Crew([step('one'), gate('ok', ['one']), step('two', ['ok'])], {
+      front: { worktrees: { work: { kind: 'worktree' } } },
+      settings: { workspace: { enabled: true } },
+      scripts: { 'a@one': 'echo mine > one.txt; echo Done', 'a@two': 'cat one.txt app.txt' },
+    });
+    await crew.run(3, ['a@one']);
+    crew.write({ 'app.txt': 'committed\n' });
+    crew.commit();
+    crew.write({ 'app.txt': 'uncommitted\n' });
+    await crew.expect(0, 'approve', 'latest', 'ok');
+    await crew.resume(0, ['a@two']);
+    assert.match(crew.result('two'), /mine\none\n/);
+  });
+
+  it('is not taken over by a plain run for the next ticket, and outlasts its input file', async () => {
+    const crew = new Crew(TICKET_FLOW, TICKETS);
+    await crew.run(3, ['a@plan'], '--name', 'cart');
+    crew.write({ 'ticket.md': 'The next ticket' });
+    await crew.run(3, ['a@plan']);
+    crew.git('rm', '-qf', 'ticket.md');
+    await crew.expect(0, 'approve', 'cart', 'ok');
+    await crew.resume(0, ['a@build'], 'cart');
+    assert.match(crew.prompt('a@build', 1), /The default ticket/);
+  });
+
+  it('lends no inputs to a later run of its name, and cannot take that name back', async () => {
+    const crew = new Crew(TICKET_FLOW, TICKETS);
+    await crew.run(3, ['a@plan'], '--name', 'fix', '--input', 'ticket=Old');
+    const { run_id: first } = await crew.show();
+    await crew.expect(0, 'approve', 'fix', 'ok');
+    await crew.resume(0, ['a@build']);
+    await crew.run(3, ['a@plan'], '--name', 'fix');
+    assert.match(crew.prompt('a@plan', 2), /The default ticket/);
+    assert.match(await crew.resume(1, [], first, '--from', 'plan'), /The name 'fix' belongs to/);
+  });
+
+  it('still gets the extra round that its budget held back', async () => {
+    const crew = new Crew([loop('one')], {
+      front: { budget: { tokens: 100_000 } },
+      scripts: { 'b@one': turns(OBJECT, OBJECT, APPROVE) },
+    });
+    await crew.expect(1, 'run');
+    crew.calls();
+    await crew.resume(3, [], '--one-more-round', 'one', '--note', 'Mind the cents', '--budget', 'tokens=1');
+    await crew.resume(3, []);
+    await crew.resume(0, ['a@one', 'b@one'], '--budget', 'tokens=100000');
+    assert.equal(crew.prompt('a@one', 3).split('Mind the cents').length, 2);
+  });
+
+  it('offers no gate whose question `--only` has outdated, and says what is outdated', async () => {
+    const crew = new Crew([step('one'), gate('ok', ['one']), step('two', ['ok'])]);
+    await crew.run(3, ['a@one']);
+    await crew.resume(3, ['a@one'], '--only', 'one');
+    assert.deepEqual((await crew.show()).waiting_at, []);
+    await crew.resume(3, []);
+    await crew.expect(0, 'approve', 'latest', 'ok');
+    assert.match(await crew.expect(3, 'wait'), /has been answered/);
+    await crew.resume(0, ['a@two']);
+    assert.match(await crew.resume(0, ['a@one'], '--only', 'one'), /Outdated: ok, two/);
+  });
+
+  it('is done again once it was undone', async () => {
+    const crew = new Crew([step('one')], { scripts: { 'a@one': 'echo two >> app.txt; echo Done' } });
+    await crew.run(0, ['a@one']);
+    await crew.expect(0, 'undo');
+    await crew.resume(0, ['a@one']);
+    assert.equal(crew.read('app.txt'), 'one\ntwo\n');
+  });
+
+  it('is waited for through all its passes', async () => {
+    const crew = new Crew([step('one')], {
+      front: { repeat_force_run_count: 3 },
+      scripts: { 'a@one': turns(ANSWER, ANSWER, 'exit 1') },
+    });
+    await crew.expect(0, 'run', '--name', 'thrice', '--detach');
+    await crew.expect(1, 'wait', 'thrice');
+    assert.equal(crew.calls().length, 3);
+  });
+});
+
 describe('crewdeck stop', () => {
   it('abandons a paused run, whose approval is then of no use', async () => {
     const crew = new Crew([step('one'), gate('ok', ['one']), step('two', ['ok'])]);

@@ -1,4 +1,4 @@
-import { formatDuration, plural } from '../text';
+import { formatDuration, listSome, plural } from '../text';
 import {
   type CallState,
   isFinished,
@@ -8,6 +8,7 @@ import {
   type Spent,
   type StageState,
   spentBy,
+  waitingGates,
 } from './state';
 
 /** The same words in the terminal, the tree, the lenses and the panel. */
@@ -79,6 +80,12 @@ export function describeProgress(run: RunState): string {
   const stages = [...run.stages.values()];
   const unapproved = stages.filter((stage) => stage.result?.not_approved).length;
   return `${stages.filter(isFinished).length} of ${plural(stages.length, 'stage')}${unapproved ? `, ${unapproved} not approved` : ''}`;
+}
+
+/** For a run that paused at gates, some of which may have been answered since. */
+export function describeWaiting(run: RunState): string {
+  const names = waitingGates(run).map(({ id }) => `'${id}'`);
+  return names.length ? `Waiting for you at ${listSome(names, 10)}.` : 'It has been answered, and waits to be resumed.';
 }
 
 export function describeCall(call: CallState): string {

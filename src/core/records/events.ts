@@ -29,6 +29,8 @@ export const factsSchema = z.object({
   /** How many runs the workflow asks for, where that is more than one. */
   passes: z.optional(z.number()),
   background: z.optional(z.boolean()),
+  /** The commit that its worktrees start from. */
+  base_commit: z.optional(text),
   /** The key of the unfinished run that a plain `run` made this one to go on from. */
   retry_of: z.optional(text),
   resumed_nodes: z.optional(z.array(text)),

@@ -7,6 +7,7 @@ import { listSome } from '../text';
 import { RunFolder, runIdOf } from './layout';
 import { ownedRuns } from './lock';
 import { RunRecord } from './record';
+import type { RunHeader } from './state';
 
 /** How far a file's time may lag behind the clock, on the coarsest disks. */
 const FILE_TIME_MILLISECONDS = 2000;
@@ -76,10 +77,19 @@ function latestRun(root: string): RunRecord {
   return best.record;
 }
 
-/** The newest run of that name. */
+export function holdsName({ status }: RunHeader): boolean {
+  return status === 'running' || status === 'paused';
+}
+
+/** The run that holds that name, or else the newest that had it. */
 export function runNamed(root: string, name: string): RunRecord | undefined {
-  for (const record of runRecords(root)) if (record.manifest.request?.name === name) return record;
-  return undefined;
+  let newest: RunRecord | undefined;
+  for (const record of runRecords(root)) {
+    if (record.manifest.request?.name !== name) continue;
+    if (holdsName(record.header)) return record;
+    newest ??= record;
+  }
+  return newest;
 }
 
 /** `word` is `latest`, a key, an id, a name, or the start of just one key or id. */

@@ -199,6 +199,7 @@ function start(run: RunState, event: EventOf<'workflow_started'>, time: number):
     stopRequested: undefined,
     resumeRequest: undefined,
     ticket: event.ticket,
+    steering: event.amendment?.steering,
     budget: event.budget ?? {},
   });
   if (!event.stages) return;

@@ -6,7 +6,7 @@ import type { Budget } from '../workflow/schema';
 import type { Checkpoint } from '../workspace/checkpoints';
 import type { ChangeSet } from '../workspace/project-folder';
 import type { Commits, Included, RunFacts, StageResult } from './events';
-import type { Amendment, BudgetName, RunRequest } from './request';
+import type { Amendment, BudgetName, RunRequest, Steering } from './request';
 
 /** `interrupted` is a run whose engine died. */
 export type RunStatus = 'running' | 'paused' | 'succeeded' | 'failed' | 'cancelled' | 'interrupted';
@@ -128,6 +128,8 @@ export interface RunState extends RunHeader {
   resumeRequest?: { ticket: string; amendment: Amendment };
   /** The request that the latest start answered. */
   ticket?: string;
+  /** What the latest start was steered by. */
+  steering?: Steering;
   budget: Budget;
   lastStartedAt: number;
   /** In the order they run. */

@@ -1,9 +1,9 @@
 import { writeNew } from '../files';
+import { describeWaiting } from '../records/describe';
 import type { Journal } from '../records/journal';
 import { writeManifest } from '../records/manifest';
-import type { Pause } from '../records/state';
+import type { Pause, RunState } from '../records/state';
 import { failureMessage, summaryLines } from '../records/summary';
-import { listSome } from '../text';
 
 /** Crewplane's word for why a run that a person stopped was cancelled. */
 export const STOP_REQUESTED = 'ui_stop_requested';
@@ -15,9 +15,8 @@ export type RunEnd =
   | { status: 'cancelled'; reason: string }
   | { status: 'paused'; pause: Pause };
 
-export function pausedAt(gates: readonly { id: string }[]): RunEnd {
-  const names = gates.map(({ id }) => `'${id}'`);
-  return { status: 'paused', pause: { reason: 'gate', message: `Waiting for you at ${listSome(names, 10)}.` } };
+export function pausedAtGates(state: RunState): RunEnd {
+  return { status: 'paused', pause: { reason: 'gate', message: describeWaiting(state) } };
 }
 
 export function recordEnd(journal: Journal, end: RunEnd): void {

@@ -8,7 +8,7 @@ import type { OtherWriters } from '../workspace/project-folder';
 import { exportBranches } from './branches';
 import { Spending } from './budget';
 import type { Run, Turn } from './context';
-import { pausedAt, type RunEnd, recordEnd, STOP_REQUESTED } from './end';
+import { pausedAtGates, type RunEnd, recordEnd, STOP_REQUESTED } from './end';
 import { type Occasion, openRun } from './open-run';
 import { journalledFolder } from './project-folder';
 import type { Prepared } from './reuse/prepare';
@@ -30,9 +30,8 @@ function endWithLeftOut(journal: Journal, { decisions, request }: Prepared): Run
   const left = [...journal.state.stages.values()].filter(
     (stage) => !isFinished(stage) && decisions.get(stage.id)?.action === 'leave out',
   );
-  const gates = left.filter(({ status }) => status === 'waiting');
   if (!left.length) return { status: 'succeeded' };
-  if (gates.length) return pausedAt(gates);
+  if (left.some(({ status }) => status === 'waiting')) return pausedAtGates(journal.state);
   if (left.some(({ status }) => status === 'failed')) return { status: 'failed' };
   const message = `Only '${request.only}' was asked for. Left to do: ${listSome(left.map(({ id }) => id))}.`;
   return { status: 'paused', pause: { reason: 'only', message } };

@@ -45,6 +45,7 @@ export function loadRun(
   { root, preferences }: ProjectRef,
   request: RunRequest,
   missingPrograms: LoadOptions['missingPrograms'],
+  earlierInputs?: LoadOptions['earlierInputs'],
 ): Loaded {
   const {
     graph: declared,
@@ -58,6 +59,7 @@ export function loadRun(
     inputs: request.inputs,
     mock: request.mock,
     missingPrograms,
+    earlierInputs,
   });
   if (!declared) throw new InvalidFile(problems);
   const stages = request.plan ? declared.stages.map(asPlan) : declared.stages;

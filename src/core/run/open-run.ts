@@ -48,6 +48,7 @@ function factsOf(prepared: Prepared, before: RunState | undefined, background: b
     declared_mock: prepared.declaredMock,
     declared_budget: graph.budget,
     passes: graph.repeat,
+    base_commit: prepared.checkoutBase?.repository.head,
     background,
   };
 }
@@ -62,8 +63,11 @@ function budgetOf({ graph, request }: Prepared, before: RunState | undefined, { 
 }
 
 /** The stages of a run that goes on whose state stays as it is. */
-function keptStages({ decisions }: Prepared, before: RunState): string[] {
+function keptStages({ decisions, request: { only } }: Prepared, before: RunState): string[] {
+  const after = withDescendants(before.stages.values(), only ?? []);
   return [...before.stages.values()].flatMap(({ id, group, status }) => {
+    // Its question was about a result that is about to be replaced.
+    if (status === 'waiting' && id !== only && after.has(id)) return [];
     const decision =
       decisions.get(id) ??
       (group && decisions.get(group)?.action === 'leave out' ? { action: 'leave out' } : undefined);

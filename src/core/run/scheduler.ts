@@ -7,7 +7,7 @@ import { type ForeachStage, isAgentStage, type Stage } from '../workflow/graph';
 import { Agenda, type Entry } from './agenda';
 import { BudgetReached } from './budget';
 import { type Product, type Run, StageFailure, type Work } from './context';
-import { pausedAt, type RunEnd } from './end';
+import { pausedAtGates, type RunEnd } from './end';
 import { Gates } from './gates';
 import { outlineOf } from './outline';
 import type { Decision } from './reuse/decision';
@@ -62,7 +62,7 @@ export class Scheduler {
     if (aborted) return { status: 'cancelled', reason: typeof reason === 'string' ? reason : 'external_cancellation' };
     if (this.spent)
       return { status: 'paused', pause: { reason: 'budget', budget: this.spent.budget, message: this.spent.message } };
-    if (gates.length) return pausedAt(gates.map(({ stage }) => stage));
+    if (gates.length) return pausedAtGates(this.run.journal.state);
     this.recordBlocked();
     return { status: 'failed' };
   }

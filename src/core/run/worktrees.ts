@@ -1,15 +1,27 @@
 import type { Project } from '../agents/open-project';
 import { posixRelative } from '../files';
+import type { RunState } from '../records/state';
 import { type Graph, withTemplates, worktreeOf } from '../workflow/graph';
 import { type CheckoutBase, findCheckoutBase } from '../workspace/checkout-base';
 import { readCommittedFile } from '../workspace/commits';
 
+/** Once a run has finished work in a worktree, later commits in the project do not move its base. */
+function baseOf({ facts, stages }: RunState): string | undefined {
+  return [...stages.values()].some(({ worktree, result }) => worktree !== undefined && result)
+    ? facts.base_commit
+    : undefined;
+}
+
 /** What the workflow's worktrees would start from, if it has any. Throws where they could not, before any call is paid for. */
-export async function checkoutBaseFor({ root, config }: Project, graph: Graph): Promise<CheckoutBase | undefined> {
+export async function checkoutBaseFor(
+  { root, config }: Project,
+  graph: Graph,
+  resumed?: RunState,
+): Promise<CheckoutBase | undefined> {
   const stages = withTemplates(graph.stages).filter(worktreeOf);
   if (!stages.length) return undefined;
   const sources = graph.sources.map(({ file }) => posixRelative(root, file));
-  const base = await findCheckoutBase(root, config.settings.workspace, sources);
+  const base = await findCheckoutBase(root, config.settings.workspace, sources, resumed && baseOf(resumed));
   const started = new Set<string>();
   for (const stage of stages) {
     const { name = '', kind } = worktreeOf(stage) ?? {};

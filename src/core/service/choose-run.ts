@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ProjectRef } from '../agents/open-project';
 import { UserError } from '../errors';
-import { runNamed, runRecords } from '../records/history';
+import { holdsName, runNamed, runRecords } from '../records/history';
+import { inputsReadBy } from '../records/inputs';
 import { withDigests } from '../records/manifest';
 import type { RunRecord } from '../records/record';
 import { type Amendment, amended, type RunRequest, reopensReview, type Steering } from '../records/request';
@@ -70,18 +71,30 @@ function relatedRuns(
 /** A `run` that binds no input means the last run's where it steers that, or where just that one is ready to go on. */
 function lendsInputs({ request }: Loaded, options: StartOptions, [last, ...older]: readonly RunRecord[]): boolean {
   if (!last || request.inputs || options.force) return false;
-  if (options.steering || options.keepFinished || request.name !== undefined) return true;
+  if (options.steering || options.keepFinished) return true;
+  if (request.name !== undefined) return last.header.status !== 'succeeded';
   const isPaused = ({ manifest }: RunRecord): boolean => manifest.status === 'paused';
   if (!isPaused(last) || last.brief.name !== undefined || older.some(isPaused)) return false;
   return answeredGates(last.state).length > 0 || last.state.pause?.reason === 'budget';
 }
 
-function requireFreeName({ project, request: { name } }: Loaded): void {
-  const holder = name === undefined ? undefined : runNamed(project.root, name)?.header;
-  if (holder?.status === 'paused' || holder?.status === 'running')
+/** `except` is the key of a run that may have the name. */
+export function requireFreeName(root: string, name: string | undefined, except?: string): void {
+  const holder = name === undefined ? undefined : runNamed(root, name)?.header;
+  if (holder && holder.key !== except && holdsName(holder))
     throw new UserError(
       `The name '${name}' belongs to run ${holder.id}, which is ${holder.status}. Resume or stop that one, or choose another name.`,
     );
+}
+
+/** A start without a name means a named run only if its input files still hold that run's ticket. */
+function isOtherTicket({ request, graph, project }: Loaded, record: RunRecord): boolean {
+  if (request.name !== undefined || record.brief.name === undefined) return false;
+  const read = inputsReadBy(record);
+  return graph.stages.some(
+    (stage) =>
+      stage.mode === 'input' && read.has(stage.id) && read.get(stage.id)?.text !== project.masker.mask(stage.text),
+  );
 }
 
 /** Says which run a start means: a paused one of the same request, or else a new one, and what that may draw on. */
@@ -94,16 +107,19 @@ export function chooseRun(loaded: Loaded, options: StartOptions): Choice {
   const related = relatedRuns(loaded, matches(own));
   const alike = related.filter(({ brief }) => brief.config === request.config);
   const lender = lendsInputs(loaded, options, alike) ? alike[0] : undefined;
-  const same = related.filter(matches(lender?.brief.inputs ?? own));
+  const same = related.filter(matches(lender?.brief.inputs ?? own)).filter((record) => !isOtherTicket(loaded, record));
 
   const isIdle = ({ header }: RunRecord): boolean => header.status !== 'running';
   const busy = same.find((record) => !isIdle(record));
   const sameRequest = force ? [] : same.filter(isIdle);
   const [last] = sameRequest;
-  const goesOn = last?.header.status === 'paused' ? steering?.action !== 'only' : reopensReview(steering);
+  const goesOn =
+    last?.header.status === 'paused'
+      ? steering?.action !== 'only' || request.name !== undefined
+      : reopensReview(steering);
   if (last && goesOn && !busy) return { kind: 'resume', record: last, amendment: { steering, budget: request.budget } };
 
-  if (!busy) requireFreeName(loaded);
+  if (!busy) requireFreeName(project.root, request.name);
   const isUnfinished = last !== undefined && last.header.status !== 'succeeded';
   const inherited = {
     ...request,

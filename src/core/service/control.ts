@@ -1,6 +1,7 @@
 import { UserError } from '../errors';
+import { runRecords } from '../records/history';
 import { appendEvent, Journal, JournalReader } from '../records/journal';
-import { describeOwner, lockRun, ownedRuns } from '../records/lock';
+import { describeOwner, lockRun, ownedRuns, ownerOf } from '../records/lock';
 import { readManifest } from '../records/manifest';
 import { RunRecord, type RunRef } from '../records/record';
 import { answeredGates, canStop, type RunState, stageOf, waitingGates } from '../records/state';
@@ -12,6 +13,10 @@ import { wait } from '../wait';
 // What any process can do to a run without owning it. All of it goes through the run's journal.
 
 const POLL_SECONDS = 0.05;
+/** Longer than agents are given to end. */
+const POLLS_UNTIL_SLOW = 70;
+/** How long after one pass of a repeated workflow the next may take to show. */
+const NEXT_PASS_MILLISECONDS = 10_000;
 
 export interface GateReply {
   approved: boolean;
@@ -78,12 +83,17 @@ export function abandon(record: RunRecord): RunState {
 }
 
 /** Ends a running run, or abandons a paused one. It returns once that is done, and says whether there was anything to do. */
-export async function stop(run: RunRef): Promise<{ state: RunState; stopped: boolean }> {
+export async function stop(
+  run: RunRef,
+  onSlow?: (pid: number) => void,
+): Promise<{ state: RunState; stopped: boolean }> {
   const record = RunRecord.get(run);
   if (!canStop(record.state)) return { state: record.state, stopped: false };
   if (record.state.foreign) throw new UserError('Crewplane is running this. Stop it in its own terminal.');
-  for (; ; await wait(POLL_SECONDS)) {
-    const hasOwner = isOwned(run);
+  for (let polls = 0; ; polls++, await wait(POLL_SECONDS)) {
+    const owner = ownerOf(record.folder);
+    const hasOwner = owner !== undefined;
+    if (owner && polls === POLLS_UNTIL_SLOW) onSlow?.(owner.pid);
     const { state } = record.refresh();
     if (!hasOwner && !canStop(state)) return { state, stopped: state.status === 'cancelled' };
     if (hasOwner) {
@@ -113,11 +123,26 @@ function hasComeToRest(record: RunRecord): boolean {
   return state.status === 'paused' && !isAboutToGoOn && readManifest(record.folder)?.status === 'paused';
 }
 
-/** Returns when the run has ended or needs a person, or else when `signal` aborts. */
-export async function waitFor(run: RunRef, signal: AbortSignal): Promise<RunState> {
+async function nextPass({ state, folder }: RunRecord, signal: AbortSignal): Promise<RunRecord | undefined> {
+  const { status, request, facts, endedAt = 0, workflow, identity, name } = state;
+  const pass = (request.pass ?? 1) + 1;
+  if (status !== 'succeeded' || pass > (facts.passes ?? 1)) return undefined;
+  for (; ; await wait(POLL_SECONDS, signal)) {
+    let next: RunRecord | undefined;
+    for (const later of runRecords(folder.root, { name: workflow, identity })) {
+      if (later.folder.key === folder.key) break;
+      if (later.brief.pass === pass && later.brief.name === name) next = later;
+    }
+    if (next || signal.aborted || Date.now() > endedAt + NEXT_PASS_MILLISECONDS) return next;
+  }
+}
+
+/** Returns when the run, with any later passes, has ended or needs a person, or else when `signal` aborts. */
+export async function waitFor(run: RunRef, signal: AbortSignal): Promise<{ run: RunRef; state: RunState }> {
   const record = RunRecord.get(run);
   while (!hasComeToRest(record) && !signal.aborted) await wait(POLL_SECONDS, signal);
-  return record.state;
+  const next = await nextPass(record, signal);
+  return next ? waitFor(next.ref, signal) : { run, state: record.state };
 }
 
 /** Whether some process is working on the run, or waiting at its pause to go on with it. */

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { vscode } from '../agents/adapters/editor-model';
 import type { ProjectRef } from '../agents/open-project';
 import { UserError } from '../errors';
+import { inputsReadBy, type ReadInputs } from '../records/inputs';
 import type { RunRecord } from '../records/record';
-import { type Amendment, amended, type RunRequest } from '../records/request';
-import { readArtifact, verifies } from '../records/results';
-import { type Loaded, loadRun } from '../run/load';
+import { type Amendment, amended, type RunRequest, type Steering } from '../records/request';
+import { latestCalls, type RunState } from '../records/state';
+import { agentsUsed, type Loaded, loadRun } from '../run/load';
 import type { Basis } from '../run/reuse/decision';
 import { checkSteering } from '../run/steering';
 import type { Stage } from '../workflow/graph';
@@ -44,20 +46,22 @@ export function orderForNew(
   return { loaded: isSame ? { ...given, request } : loadRun(ref, request, missingPrograms), basis, warnings: [] };
 }
 
+export function requireNoEditorModel({ project, graph }: Loaded): void {
+  if (agentsUsed(graph).some((name) => project.agents.get(name).adapter === vscode))
+    throw new UserError("The agent 'vscode' works only inside the editor, so this cannot run in the background.");
+}
+
 export function requireResumable({ header: { id, foreign, identity } }: RunRecord): void {
   if (foreign) throw new UserError(`Crewplane made run ${id}, so it cannot be resumed here. Run its workflow again.`);
   if (!identity) throw new UserError(`Run ${id} was a single question, so it cannot be resumed. Ask it again.`);
 }
 
 /** A run keeps the texts that its input stages read, since their files may hold the next ticket by now. */
-function withOwnInputs({ loaded, ...order }: Order, { state, folder }: RunRecord): Order {
+function withOwnInputs({ loaded, ...order }: Order, read: ReadInputs): Order {
   const warnings: string[] = [];
   const own = (stage: Stage): Stage => {
-    const result = state.stages.get(stage.id)?.result;
-    const [artifact] = result?.artifacts ?? [];
-    if (stage.mode !== 'input' || !stage.includedFrom || stage.id === order.basis.steering?.stage) return stage;
-    if (!artifact || result?.edited_by_user || result?.skipped || !verifies(folder, artifact)) return stage;
-    const text = readArtifact(folder, artifact);
+    const text = read.get(stage.id)?.text;
+    if (stage.mode !== 'input' || !stage.includedFrom || text === undefined) return stage;
     if (text === loaded.project.masker.mask(stage.text)) return stage;
     warnings.push(
       `${stage.includedFrom} has changed. The run keeps the text that '${stage.id}' read; run from that stage to take the new one.`,
@@ -71,19 +75,28 @@ function withOwnInputs({ loaded, ...order }: Order, { state, folder }: RunRecord
   };
 }
 
+/** One more round that a budget held back before its first call. Its note was already given. */
+function owedRound({ steering, stages }: RunState): Steering | undefined {
+  const stage = steering?.action === 'one-more-round' ? stages.get(steering.stage) : undefined;
+  const isOwed = stage?.status === 'pending' && latestCalls(stage).every(({ replayed }) => replayed);
+  return isOwed && steering ? { ...steering, note: undefined } : undefined;
+}
+
 export function orderForResume(
   ref: ProjectRef,
   record: RunRecord,
-  { amendment = {}, afterAnswer, rereadsInputs }: Resumption,
+  { amendment: asked, afterAnswer, rereadsInputs }: Resumption,
   missingPrograms: MissingPrograms,
 ): Order {
   const { request } = record.state;
-  const { steering } = amendment;
+  const steering = asked?.steering ?? owedRound(record.state);
+  const amendment = { ...asked, steering };
+  const read: ReadInputs = rereadsInputs ? new Map() : inputsReadBy(record);
+  if (steering) read.delete(steering.stage);
   // A run from the editor follows the editor's models, so that a wrong one can be corrected before a retry.
   const models = request.models && (ref.preferences?.models ?? request.models);
-  const loaded = loadRun(ref, { ...amended(request, amendment), models }, missingPrograms);
+  const loaded = loadRun(ref, { ...amended(request, amendment), models }, missingPrograms, read);
   if (steering) checkSteering(loaded.graph, steering);
   const basis = { history: [record], sameRequest: [record], inPlace: true, steering, afterAnswer };
-  const order = { loaded, basis, amendment, warnings: [] };
-  return rereadsInputs ? order : withOwnInputs(order, record);
+  return withOwnInputs({ loaded, basis, amendment, warnings: [] }, read);
 }

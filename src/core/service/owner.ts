@@ -16,7 +16,7 @@ import { wait } from '../wait';
 import { type Client, withConsent } from './client';
 import { abandon } from './control';
 import { Notifier } from './notify';
-import { type Order, orderForResume, type Resumption } from './order';
+import { type Order, orderForResume, type Resumption, requireNoEditorModel } from './order';
 
 const POLL_SECONDS = 0.05;
 
@@ -65,7 +65,9 @@ export class Owner {
   /** Undefined where the user did not agree to it. */
   async resume(record: RunRecord, resumption: Resumption, ticket?: string): Promise<RunState | undefined> {
     const load = (): Order => orderForResume(this.ref, record, resumption, 'error');
-    const order = await withConsent(this.client, load(), load, ({ loaded }) => consentForRun(loaded));
+    const first = load();
+    if (this.client.isBackground) requireNoEditorModel(first.loaded);
+    const order = await withConsent(this.client, first, load, ({ loaded }) => consentForRun(loaded));
     if (!order || this.client.signal.aborted) return undefined;
     // The question may have been open for long, and the run's changes undone or its outputs edited meanwhile.
     record.refresh(true);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ProjectRef } from '../agents/open-project';
 import { UserError } from '../errors';
-import { runningRuns } from '../records/history';
+import { holdsName, runningRuns } from '../records/history';
 import { appendEvent } from '../records/journal';
 import type { RunFolder } from '../records/layout';
 import { lockRun, ownerOf } from '../records/lock';
@@ -12,9 +12,10 @@ import { previewRun } from '../run/reuse/preview';
 import { InvalidFile } from '../syntax/problems';
 import { wait } from '../wait';
 import { maskerOf } from './changes';
+import { requireFreeName } from './choose-run';
 import type { Client, RunOutcome } from './client';
 import { requireIdle } from './control';
-import { orderForResume, type Resumption, requireResumable } from './order';
+import { orderForResume, type Resumption, requireNoEditorModel, requireResumable } from './order';
 import { Owner } from './owner';
 
 const POLL_SECONDS = 0.025;
@@ -45,6 +46,7 @@ export async function seeThrough(
 async function tryOut(ref: ProjectRef, record: RunRecord, resumption: Resumption): Promise<void> {
   try {
     const { loaded, basis } = orderForResume(ref, record, resumption, 'ignore');
+    if (record.state.background) requireNoEditorModel(loaded);
     await previewRun(loaded, basis);
   } catch (error) {
     // The workflow may need variables that only its owner has.
@@ -89,6 +91,18 @@ async function askOwner(
   return false;
 }
 
+function isComplete({ status, stages, changeSets }: RunState): boolean {
+  const isOutdated = [...stages.values()].some(({ outdated }) => outdated);
+  return status === 'succeeded' && !isOutdated && ![...changeSets.values()].some(({ undone }) => undone?.length);
+}
+
+/** Whether `other` does the same work, as a retry of the run or for the same request. */
+function isTwin(other: RunRecord, record: RunRecord): boolean {
+  const asked = ({ brief: { workflow, name, config, inputs, mock, plan } }: RunRecord): string =>
+    JSON.stringify([workflow, name, config, inputs, !mock, !plan]);
+  return other.manifest.retry_of === record.folder.key || asked(other) === asked(record);
+}
+
 /** Goes on with a run under its own id: in its owner while that lives, otherwise in this process. */
 export async function resumeHere(
   ref: ProjectRef,
@@ -101,15 +115,12 @@ export async function resumeHere(
   requireResumable(record);
   if (await askOwner(ref, record, resumption, client.signal)) return { kind: 'elsewhere', run };
   if (client.signal.aborted) return { kind: 'called off' };
-  const { status, stages, lastStartedAt } = record.state;
-  if (
-    status === 'succeeded' &&
-    !resumption.amendment?.steering &&
-    ![...stages.values()].some(({ outdated }) => outdated)
-  )
+  const { status, lastStartedAt, name } = record.state;
+  if (!resumption.amendment?.steering && isComplete(record.state))
     return { kind: 'identical', run, state: record.state };
-  const successor = runningRuns(ref.root).find(({ manifest }) => manifest.retry_of === key);
-  if (successor) requireIdle(successor);
+  const twin = runningRuns(ref.root).find((other) => other.folder.key !== key && isTwin(other, record));
+  if (twin) requireIdle(twin);
+  if (!holdsName(record.state)) requireFreeName(ref.root, name, key);
 
   const lock = await lockRun(folder).catch((error: unknown) => {
     if (!(error instanceof UserError && error.failureCode === 'owned')) throw error;

@@ -1,4 +1,3 @@
-import { vscode } from '../agents/adapters/editor-model';
 import type { ProjectRef } from '../agents/open-project';
 import { UserError } from '../errors';
 import { uniqueName } from '../hash';
@@ -9,14 +8,14 @@ import { RunRecord } from '../records/record';
 import type { RunRequest } from '../records/request';
 import { exportBranches } from '../run/branches';
 import { consentForRun } from '../run/consent';
-import { agentsUsed, type Loaded, loadRun } from '../run/load';
+import { type Loaded, loadRun } from '../run/load';
 import { reusedStages } from '../run/reuse/decision';
 import { identicalRun, type Prepared, prepare } from '../run/reuse/prepare';
 import { listSome } from '../text';
 import { chooseRun, type StartOptions } from './choose-run';
 import { type Client, type RunOutcome, withConsent } from './client';
 import { requireIdle } from './control';
-import { type Order, orderForNew } from './order';
+import { type Order, orderForNew, requireNoEditorModel } from './order';
 import { Owner } from './owner';
 import { resumeHere, seeThrough } from './resume';
 
@@ -34,11 +33,6 @@ async function recoverKilledRuns({ project: { root }, graph }: Loaded): Promise<
       lock?.release();
     }
   }
-}
-
-function requireNoEditorModel({ project, graph }: Loaded): void {
-  if (agentsUsed(graph).some((name) => project.agents.get(name).adapter === vscode))
-    throw new UserError("The agent 'vscode' works only inside the editor, so this cannot run in the background.");
 }
 
 /** Undefined where the user called the run off. */

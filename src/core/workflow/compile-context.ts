@@ -14,5 +14,6 @@ export interface CompileContext {
   environment: Readonly<Record<string, string | undefined>>;
   /** Texts that the user gave for input stages, by stage id. */
   boundInputs: ReadonlyMap<string, string>;
+  earlierInputs?: ReadonlyMap<string, { text: string; includedFrom: string }>;
   problems: Problems;
 }

@@ -111,7 +111,7 @@ function compileStage(
 
 function readInput(
   stage: ComposedStage,
-  { includes, boundInputs, problems }: CompileContext,
+  { includes, boundInputs, earlierInputs, problems }: CompileContext,
 ): Pick<InputStage, 'text' | 'includedFrom'> {
   const { source } = stage.declared.fields;
   if (source == null) return { text: '' };
@@ -126,8 +126,9 @@ function readInput(
     const text = boundInputs.get(stage.id);
     return text === undefined ? includes.read(token.value) : { text };
   } catch (error) {
-    reportUnreadable('file-policy', fileNameIn(token), token.value, error, problems);
-    return { text: '' };
+    const earlier = earlierInputs?.get(stage.id);
+    if (!earlier) reportUnreadable('file-policy', fileNameIn(token), token.value, error, problems);
+    return earlier ?? { text: '' };
   }
 }
 

@@ -20,6 +20,8 @@ export interface LoadOptions extends ProjectRef {
   buffers?: Buffers;
   /** Texts for the workflow's public inputs, by name. */
   inputs?: Readonly<Record<string, string>>;
+  /** What input stages read earlier, by their ids. It stands in for a file that can no longer be read. */
+  earlierInputs?: CompileContext['earlierInputs'];
   /** Every agent is replaced by the mock. */
   mock?: boolean;
   /** How to report an agent whose program is not installed. A dry run does not look. */
@@ -70,6 +72,7 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
     includes: new Includes(root, config.allowedPaths),
     environment: process.env,
     boundInputs: bindInputs(document, inputs, options.inputs ?? {}, problems),
+    earlierInputs: options.earlierInputs,
     problems,
   };
   const stages = compileStages(context);

@@ -77,16 +77,26 @@ async function checkDisk({ root, repository, settings }: CheckoutBase): Promise<
   return left < (warn ?? -Infinity) ? [`${message}.`] : [];
 }
 
-/** Refuses a repository that checkouts cannot start from. `sources` are the workflow's own files, which may be uncommitted. */
+/**
+ * Refuses a repository that checkouts cannot start from. `sources` are the workflow's own files, which may be uncommitted.
+ * With `commit`, they start there, whatever state the project is in.
+ */
 export async function findCheckoutBase(
   root: string,
   settings: WorkspaceSettings,
   sources: readonly string[],
+  commit?: string,
 ): Promise<CheckoutBase> {
   const repository = await findRepository(root);
   if (!repository?.head)
     throw new UserError('Worktrees need a Git repository with a commit. Commit the project first.');
   checkCache(cacheRoot(settings), repository);
-  const base = { root, repository, settings, warnings: [], limit: pLimit(settings.max_concurrent_materializations) };
-  return { ...base, warnings: [...(await checkClean(base, sources)), ...(await checkDisk(base))] };
+  const base = {
+    root,
+    repository: { ...repository, head: commit ?? repository.head },
+    settings,
+    warnings: [],
+    limit: pLimit(settings.max_concurrent_materializations),
+  };
+  return { ...base, warnings: [...(commit ? [] : await checkClean(base, sources)), ...(await checkDisk(base))] };
 }

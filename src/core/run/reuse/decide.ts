@@ -163,7 +163,9 @@ class Decider {
       );
     if (!reopensReview(decision.steering)) return;
     // The user judges the work that they saw, so a review is never begun afresh in its name.
-    if (!decision.previous || !isUnapproved(decision.previous.stage))
+    const { stage, source } = decision.previous ?? {};
+    const isHeldBack = stage?.status === 'pending' && source?.state.steering?.stage === id;
+    if (!stage || !(isUnapproved(stage) || isHeldBack))
       throw new UserError(`Stage '${id}' has no review that ended without approval in the last run.`);
     if (!decision.earlier)
       throw new UserError(

@@ -47,7 +47,7 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): P
   const { project, graph, request } = loaded;
   const { root } = project;
   const keys = new Keys(project, Boolean(request.plan), !preview);
-  const checkoutBase = await checkoutBaseFor(project, graph);
+  const checkoutBase = await checkoutBaseFor(project, graph, basis.inPlace ? basis.sameRequest[0]?.state : undefined);
   const opened = await Checkpoints.open(root, preview);
   const checkpoints = typeof opened === 'string' ? undefined : opened;
   try {
