@@ -5,9 +5,14 @@ import { describeProgress, runWord } from '../core/service/model';
 import { commandFor, reportEnd } from './run-report';
 import { answerJson, cancelOnInterrupt, EXIT, say } from './terminal';
 
-export function answerFromCommandLine(word: string, stage: string, approved: boolean, note = ''): number {
+export async function answerFromCommandLine(
+  word: string,
+  stage: string,
+  approved: boolean,
+  note = '',
+): Promise<number> {
   const run = findRun(currentProject(), word);
-  const { state, isOwned } = answerGate(run, stage, { approved, note });
+  const { state, isOwned } = await answerGate(run, stage, { approved, note });
   const next = isOwned
     ? `The run goes on by itself. Follow it with: ${commandFor(run, state, 'wait')}`
     : `Go on with: ${commandFor(run, state, 'resume')}`;

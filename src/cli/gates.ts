@@ -37,7 +37,7 @@ export async function askAtGate(run: RunRef, id: string, ask: Question, cancel: 
     while (choice && !['a', 'approve', 'r', 'reject'].includes(choice));
     const approved = Boolean(choice?.startsWith('a'));
     const note = choice ? await ask(approved ? 'Note (optional): ' : 'What should change? ', signal) : undefined;
-    if (note !== undefined) answerGate(run, id, { approved, note, attempt: gate.attempt });
+    if (note !== undefined) await answerGate(run, id, { approved, note, attempt: gate.attempt });
     else if (closed.signal.aborted) say(`\n'${id}' is no longer waiting.`);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

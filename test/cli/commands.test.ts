@@ -55,7 +55,7 @@ describe('send_back', () => {
     assert.match(said, /back to 'build' \(2 of 3\).*saw build 2/);
     assert.match(crew.prompt('a@build', 3), /Answer of a@build\.2[\s\S]*saw build 2/);
     assert.match(await crew.expect(0, 'diff', 'latest', 'build'), /\+1\n\+2\n\+3/);
-    await crew.run(0, ['a@report']);
+    await crew.run(0, []);
   });
 
   it('ends after max', async () => {

@@ -17,9 +17,9 @@ describe('gates', () => {
     assert.match(await crew.expect(0, 'runs', 'show'), /ok: waiting for you[\s\S]*Answer of a@plan\.1/);
     await crew.run(3, []);
     assert.match(await crew.expect(1, 'approve', 'latest', 'plan'), /not a gate that is waiting. Waiting: 'ok'/);
+    crew.write({ 'app.txt': 'two\n' });
     await crew.expect(0, 'approve', 'latest', 'ok', '-m', 'Mind the cache');
     assert.match(await crew.expect(1, 'reject', 'latest', 'ok'), /already approved/);
-    crew.write({ 'app.txt': 'two\n' });
     assert.match(await crew.run(0, ['a@build']), /Changed since the run paused: app\.txt/);
     assert.match(crew.prompt('a@build', 1), /Mind the cache/);
     assert.equal(crew.runKeys().length, 1);
@@ -106,7 +106,7 @@ describe('gates', () => {
     await crew.expect(0, 'reject', 'latest', 'ok');
     await crew.run(3, ['a@plan']);
     const record = RunRecord.open(crew.root, crew.runKeys()[0]);
-    assert.throws(() => answerGate(record.ref, 'ok', { approved: true, note: '', attempt: 1 }), /opened again/);
+    await assert.rejects(answerGate(record.ref, 'ok', { approved: true, note: '', attempt: 1 }), /opened again/);
     appendEvent(record, {
       event_type: 'gate_answered',
       node_id: 'ok',
@@ -121,7 +121,13 @@ describe('gates', () => {
     const crew = new Crew([stage('plan'), gate('ok', ['plan'])]);
     await crew.run(3, []);
     const outcome = await runHere(crew, {
-      onStart: (run) => answerGate(run, 'ok', { approved: true, note: 'Just in time' }),
+      onStart: (run) =>
+        appendEvent(RunRecord.get(run), {
+          event_type: 'gate_answered',
+          node_id: 'ok',
+          approved: true,
+          note: 'Just in time',
+        }),
     });
     assert.equal(outcome.state.status, 'succeeded');
     assert.equal(crew.result('ok'), 'Just in time');

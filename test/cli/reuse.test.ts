@@ -93,8 +93,8 @@ describe('reuse', () => {
     });
     await crew.run(1, ['test', 'a@report']);
     await crew.run(0, ['a@report']);
-    await crew.run(0, ['test', 'a@report']);
-    await crew.run(0, ['test', 'a@report'], '--resume');
+    await crew.run(0, ['test']);
+    await crew.run(0, ['test'], '--resume');
   });
 
   it('reruns only what depends on an edited output', async () => {

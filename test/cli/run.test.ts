@@ -86,7 +86,7 @@ describe('results', () => {
     assert.match(await crew.run(1, ['a@one', 'a@two']), /one-result\.md was changed/);
   });
 
-  it('hold no value of an {{env:…}} token, and nor does any other record', async () => {
+  it("hold no value of an {{env:…}} token, and nor does any record but a gate's text", async () => {
     const nodes = [
       loop('work'),
       command('check', ['work'], 'test -n "$WHO"', { env: { WHO: '{{env:CLIENT}}' } }),
@@ -100,7 +100,7 @@ describe('results', () => {
     assert.doesNotMatch(await crew.expect(3, 'run'), /Initech/);
     assert.match(crew.prompt('a@work', 2) + crew.prompt('b@work', 2), /Initech[\s\S]*Initech/);
     assert.match(crew.read(crew.record('work/a_executor_0_round2.prompt.md')), /\{\{env:CLIENT\}\}/);
-    assert.deepEqual(crew.recordsWith('Initech'), []);
+    assert.deepEqual(crew.recordsWith('Initech'), [crew.path(crew.record('ok/gate.md'))]);
   });
 });
 

@@ -58,7 +58,9 @@ export class Marked {
   }
 
   load(options = {}) {
-    return loadWorkflow({ root: this.root, file: this.file, missingPrograms: 'ignore', ...options });
+    const loaded = loadWorkflow({ root: this.root, file: this.file, missingPrograms: 'ignore', ...options });
+    // A gate is the shortest stage to write, so many samples end in one.
+    return { ...loaded, problems: loaded.problems.filter(({ code }) => code !== 'unused-gate') };
   }
 
   /** The texts after `edits`. An edit's text may be a function of what it replaces. */

@@ -2,6 +2,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { timerDelay } from '../wait';
+import { ancestryVariable } from './ancestry';
 import { endProcesses, MARK_VARIABLE, signalQuietly } from './end';
 import type { Environment } from './find';
 import { startProgram } from './start';
@@ -68,7 +69,7 @@ export async function runProgram(program: Program): Promise<Exit> {
   const mark = `${THREAD_MARK}.${++programsStarted}.`;
   const stdoutDescriptor = program.stdoutFile ? openSync(program.stdoutFile, 'w', 0o600) : undefined;
   const watched = watch();
-  const env = { ...program.environment, PWD: program.cwd, [MARK_VARIABLE]: mark };
+  const env = { ...program.environment, ...ancestryVariable(), PWD: program.cwd, [MARK_VARIABLE]: mark };
   const started = await startProgram(
     program.command,
     { cwd: program.cwd, env, input: program.input },

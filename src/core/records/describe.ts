@@ -67,6 +67,7 @@ export function describeStage(stage: StageState, now?: number): string {
   );
   return [
     stageWord(stage),
+    stage.gate?.answer?.by && `by ${stage.gate.answer.by.replace(/ <.*/, '')}`,
     timed && elapsed(stage, stage.status === 'running' ? now : undefined),
     usd && formatDollars(usd),
     denied && `${plural(denied, 'tool')} denied`,

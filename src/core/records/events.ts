@@ -33,6 +33,8 @@ export const factsSchema = z.object({
   base_commit: z.optional(text),
   /** The key of the unfinished run that a plain `run` made this one to go on from. */
   retry_of: z.optional(text),
+  /** The keys of the runs whose results it will reuse if its gates and commands do as they did there. */
+  reusable_from: z.optional(z.array(text)),
   resumed_nodes: z.optional(z.array(text)),
   resume_source_run_key_name: maybeText,
 });
@@ -80,6 +82,10 @@ const resultSchema = z.object({
   unverified: z.optional(z.boolean()),
   /** The key that the stage had when the user chose to keep this result although `key` differs. */
   kept_for: z.optional(text),
+  /** Of a gate or command: the part of its key that its needs make up. */
+  needs_key: z.optional(text),
+  /** What the keys of later stages take in place of this result's key and hashes. */
+  same_as: z.optional(z.tuple([text, z.array(text)])),
   edited_by_user: z.optional(z.boolean()),
   /** The commits before and after, for a stage in a worktree. */
   commits: z.optional(commits),
@@ -166,7 +172,13 @@ const EVENTS = [
   event('workflow_finished', {}),
   event('workflow_failed', { error: maybeText }),
   event('workflow_cancelled', { reason: z.optional(text) }),
-  event('node_started', { ...node, key: z.optional(text), included: z.optional(includedSchema) }),
+  event('node_started', {
+    ...node,
+    key: z.optional(text),
+    included: z.optional(includedSchema),
+    /** It had finished, and its result stands meanwhile. */
+    repeated: z.optional(z.boolean()),
+  }),
   event('node_finished', { ...node, result: z.optional(resultSchema), reused_from: z.optional(text) }),
   event('node_failed', { ...node, error: maybeText, code: z.optional(text), cause: z.optional(text) }),
   event('node_blocked', { ...node, error: maybeText }),
@@ -199,13 +211,26 @@ const EVENTS = [
   event('tool_denied', { ...call, tool: text, detail: text, command: z.optional(text) }),
   event('checkpoint_taken', { checkpoint, saved: z.array(text) }),
   event('changes_recorded', { ...node, changes: changeSetSchema }),
-  event('gate_opened', { ...node, text_file: text }),
+  event('gate_opened', {
+    ...node,
+    text_file: text,
+    /** The digest of each command that it shows. */
+    commands: z.optional(dictionary(text)),
+    code: z.optional(checkpoint),
+  }),
   event('feedback_given', { ...node, text }),
   event('work_kept', { ...node, commits }),
   event('result_kept', { ...node, result: resultSchema }),
   event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),
 
-  event('gate_answered', { ...node, approved: z.boolean(), note: text, attempt: z.optional(z.number()) }),
+  event('gate_answered', {
+    ...node,
+    approved: z.boolean(),
+    note: text,
+    attempt: z.optional(z.number()),
+    by: z.optional(text),
+    code: z.optional(checkpoint),
+  }),
   event('stop_requested', {}),
   event('resume_requested', { ticket: text, amendment: amendmentSchema }),
   event('files_saved', { paths: z.array(text) }),

@@ -7,6 +7,7 @@ import * as z from 'zod/mini';
 import { UserError } from '../errors';
 import { listFolder, readIfPresent } from '../files';
 import { shortHash } from '../hash';
+import { wasStartedBy } from '../process/ancestry';
 import { endProcesses } from '../process/end';
 import { startOf } from '../process/table';
 import { isReaping, THREAD_MARK, watchdogPid } from '../process/watchdog';
@@ -22,6 +23,8 @@ const ownerSchema = z.looseObject({
   process_start_identity: z.nullish(z.string()),
   run_key_name: z.nullish(z.string()),
   main_thread: z.optional(z.boolean()),
+  /** What the programs that it starts know it by. */
+  thread: z.optional(z.string()),
   watchdog: z.optional(
     z.object({
       pid: processId,
@@ -125,7 +128,8 @@ export interface Lock {
   release(): void;
 }
 
-async function acquire(root: string, name: string, run: RunFolder | undefined, busy: string): Promise<Lock> {
+/** Gives the holder instead where there is one. */
+async function acquire(root: string, name: string, run: RunFolder | undefined): Promise<Lock | { holder: Owner }> {
   const locks = ensureRecordFolder(root, 'locks');
   const folder = path.join(locks, `${name}.lock`);
   const owner = {
@@ -137,6 +141,7 @@ async function acquire(root: string, name: string, run: RunFolder | undefined, b
     run_id: run?.id,
     run_key_name: run?.key,
     main_thread: isMainThread,
+    thread: THREAD_MARK,
     // A start that reuses everything runs no program, so only a thread needs its watchdog that early.
     watchdog: run || !isMainThread ? describeWatchdog() : undefined,
   };
@@ -152,7 +157,7 @@ async function acquire(root: string, name: string, run: RunFolder | undefined, b
       } catch (error) {
         if (tries > 5) throw error;
         const holder = await clearIfDead(folder);
-        if (holder) throw new UserError(`${busy}: ${describeOwner(holder)}.`, 'owned');
+        if (holder) return { holder };
       }
     }
   } finally {
@@ -173,16 +178,29 @@ async function acquire(root: string, name: string, run: RunFolder | undefined, b
   };
 }
 
+function unlessHeld(taken: Lock | { holder: Owner }, busy: string): Lock {
+  if ('holder' in taken) throw new UserError(`${busy}: ${describeOwner(taken.holder)}.`, 'owned');
+  return taken;
+}
+
 const RUN_LOCK = 'run--';
 
 /** Makes this process the run's one owner. */
-export function lockRun(run: RunFolder): Promise<Lock> {
-  return acquire(run.root, RUN_LOCK + run.key, run, `Run ${run.id} is under way`);
+export async function lockRun(run: RunFolder): Promise<Lock> {
+  return unlessHeld(await acquire(run.root, RUN_LOCK + run.key, run), `Run ${run.id} is under way`);
+}
+
+/** The right to edit the project's folder. A run that a stage of the holder started shares it, since that stage waits for it. */
+export async function tryLockFolder(run: RunFolder): Promise<Lock | { heldBy: string }> {
+  const taken = await acquire(run.root, 'folder', run);
+  if (!('holder' in taken)) return taken;
+  const { thread, run_key_name: key } = taken.holder;
+  return thread && wasStartedBy(thread) ? { release: () => undefined } : { heldBy: key ?? '' };
 }
 
 /** Keeps two starts of the same `subject` apart until the first has a run that the second can see. */
-export function lockStart(root: string, subject: string): Promise<Lock> {
-  return acquire(root, `start--${shortHash(subject)}`, undefined, 'The same run is being started');
+export async function lockStart(root: string, subject: string): Promise<Lock> {
+  return unlessHeld(await acquire(root, `start--${shortHash(subject)}`, undefined), 'The same run is being started');
 }
 
 /** The keys of the runs whose owners died holding them. Their agents may still be at work. */

@@ -4,6 +4,7 @@ import type { RunRequest } from './request';
 import type { CallState, RunHeader, RunState, RunStatus, StageState } from './state';
 
 const MOST_NOTICES = 50;
+const MOST_SAVED_NAMED = 5;
 
 /** What is done to a run's records afterwards does not make it the run that was active last. */
 const AFTERTHOUGHTS: readonly RunEvent['event_type'][] = [
@@ -133,6 +134,7 @@ const RESET = {
   result: undefined,
   reusedFrom: undefined,
   outdated: undefined,
+  repeated: undefined,
   gate: undefined,
   startedAt: undefined,
   endedAt: undefined,
@@ -207,7 +209,8 @@ function start(run: RunState, event: EventOf<'workflow_started'>, time: number):
   const resumed = (stage: StageState): StageState => {
     if (kept.has(stage.id)) return outdated.has(stage.id) ? { ...stage, outdated: true } : stage;
     // A stage that had used up its `send_back` would otherwise fail again at once.
-    return { ...stage, ...RESET, timesSentBack: isRetry && stage.status === 'failed' ? 0 : stage.timesSentBack };
+    const timesSentBack = isRetry && stage.status === 'failed' ? 0 : stage.timesSentBack;
+    return { ...stage, ...RESET, ...(stage.repeated && { repeated: true, result: stage.result }), timesSentBack };
   };
   run.stages = new Map();
   for (const outline of event.stages) {
@@ -328,8 +331,9 @@ export function apply(run: RunState, event: RunEvent): void {
       end(run, 'paused', time);
       break;
     case 'node_started':
-      update(run, event.node_id, ({ attempt }) => ({
+      update(run, event.node_id, ({ attempt, result }) => ({
         ...RESET,
+        ...(event.repeated && { repeated: true, result }),
         status: 'running',
         key: event.key,
         included: event.included,
@@ -348,6 +352,7 @@ export function apply(run: RunState, event: RunEvent): void {
         reusedFrom: event.reused_from ?? stage.reusedFrom,
         checkpointAtEnd: run.checkpoints.length - 1,
         keptWork: undefined,
+        repeated: undefined,
       }));
       break;
     case 'node_failed':
@@ -387,7 +392,11 @@ export function apply(run: RunState, event: RunEvent): void {
       log(run, event);
       break;
     case 'checkpoint_taken':
-      run.checkpoints.push({ checkpoint: event.checkpoint, saves: saves + event.saved.length });
+      run.checkpoints.push({
+        checkpoint: event.checkpoint,
+        saves: saves + event.saved.length,
+        saved: event.saved.slice(0, MOST_SAVED_NAMED),
+      });
       break;
     case 'changes_recorded':
       run.changeSets.set(event.changes.id, event.changes);
@@ -402,13 +411,18 @@ export function apply(run: RunState, event: RunEvent): void {
       break;
     }
     case 'gate_opened':
-      update(run, event.node_id, () => ({ status: 'waiting', gate: { textFile: withinRun(run, event.text_file) } }));
+      update(run, event.node_id, () => ({
+        status: 'waiting',
+        gate: { textFile: withinRun(run, event.text_file), commands: event.commands, code: event.code },
+      }));
       break;
     case 'gate_answered':
       // Two people may answer at once. The first counts, and only for the question that it was given on.
       update(run, event.node_id, ({ status, gate, attempt }) =>
         status === 'waiting' && gate && !gate.answer && (event.attempt ?? attempt) === attempt
-          ? { gate: { ...gate, answer: { approved: event.approved, note: event.note } } }
+          ? {
+              gate: { ...gate, answer: { approved: event.approved, note: event.note, by: event.by, code: event.code } },
+            }
           : {},
       );
       break;

@@ -46,6 +46,14 @@ export interface CallState {
   session?: Session;
 }
 
+export interface GateAnswer {
+  approved: boolean;
+  note: string;
+  by?: string;
+  /** The project when it was approved. */
+  code?: Checkpoint;
+}
+
 export interface StageState {
   id: string;
   mode: string;
@@ -77,7 +85,9 @@ export interface StageState {
   checkpointAtStart?: number;
   checkpointAtEnd?: number;
   changeSets: string[];
-  gate?: { textFile: string; answer?: { approved: boolean; note: string } };
+  gate?: { textFile: string; commands?: Record<string, string>; code?: Checkpoint; answer?: GateAnswer };
+  /** It is a gate or check that had finished and runs once more. Its `result` stands meanwhile. */
+  repeated?: boolean;
   /** What its next prompt gains: notes, or the output of a failed command. */
   feedback: string[];
   /** In a worktree, the edits that its next attempt goes on from. */
@@ -134,8 +144,8 @@ export interface RunState extends RunHeader {
   lastStartedAt: number;
   /** In the order they run. */
   stages: Map<string, StageState>;
-  /** Each with the number of saves by the user up to then. */
-  checkpoints: { checkpoint: Checkpoint; saves: number }[];
+  /** Each with the number of changes by others up to then, and the first few files that they added to that. */
+  checkpoints: { checkpoint: Checkpoint; saves: number; saved: string[] }[];
   /** The latest of them up to which changes are recorded. */
   recordedUpTo: number;
   changeSets: Map<string, ChangeSet>;

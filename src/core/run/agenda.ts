@@ -10,6 +10,8 @@ export interface Entry {
   status: 'pending' | 'ready' | 'active' | 'done' | 'stopped';
   unmet: number;
   readonly dependents: Set<Entry>;
+  /** Stages further back that it waits for too, since they are repeated for its sake. */
+  readonly awaited: Set<string>;
   expansion?: Expansion;
 }
 
@@ -62,6 +64,7 @@ export class Agenda {
         status: 'pending',
         unmet: 0,
         dependents: new Set(),
+        awaited: new Set(),
       };
       this.entries.set(stage.id, entry);
       this.link(entry);
@@ -83,6 +86,20 @@ export class Agenda {
     entry.status = 'done';
     for (const dependent of entry.dependents)
       if (dependent.status === 'pending' && --dependent.unmet === 0) this.enqueue(dependent);
+  }
+
+  /** Has finished stages run once more before `waiter`. What has finished after them stays so. */
+  repeat(ids: readonly string[], waiter: Entry): void {
+    const again = ids.flatMap((id) => this.entries.get(id) ?? []).filter(({ status }) => status === 'done');
+    const unstarted = again
+      .flatMap(({ dependents }) => [...dependents])
+      .filter(({ status }) => status === 'pending' || status === 'ready');
+    for (const id of ids) waiter.awaited.add(id);
+    for (const entry of again) entry.status = 'stopped';
+    // Their order holds also where finished stages lie between them.
+    for (const entry of again.length > 1 ? again : [])
+      for (const id of this.ancestorsOf(entry)) if (waiter.awaited.has(id)) entry.awaited.add(id);
+    for (const entry of new Set([...again, ...unstarted, waiter])) this.link(entry);
   }
 
   expand(group: Entry, expansion: Expansion): void {
@@ -123,13 +140,19 @@ export class Agenda {
     return [...removed].map(({ stage }) => stage.id);
   }
 
+  private ancestorsOf({ stage }: Entry): Set<string> {
+    const found = new Set(stage.needs);
+    for (const id of found) for (const need of this.entries.get(id)?.stage.needs ?? []) found.add(need);
+    return found;
+  }
+
   private instancesOf({ expansion }: Entry): Entry[] {
     return expansion?.stages.flatMap(({ id }) => this.entries.get(id) ?? []) ?? [];
   }
 
   /** Makes the entry wait for its needs, or ready if it has them all. */
   private link(entry: Entry): void {
-    const needs = new Set(entry.stage.needs.flatMap((id) => this.entries.get(id) ?? []));
+    const needs = new Set([...entry.stage.needs, ...entry.awaited].flatMap((id) => this.entries.get(id) ?? []));
     for (const need of needs) need.dependents.add(entry);
     entry.status = 'pending';
     entry.unmet = [...needs].filter(({ status }) => status !== 'done').length;

@@ -7,6 +7,7 @@ import type { Artifact, Commits, StageResult } from '../records/events';
 import type { Journal } from '../records/journal';
 import type { Stage } from '../workflow/graph';
 import type { CheckoutBase } from '../workspace/checkout-base';
+import type { Checkpoint } from '../workspace/checkpoints';
 import type { ProjectFolder } from '../workspace/project-folder';
 import type { Spending } from './budget';
 import type { RunDecision } from './reuse/decision';
@@ -27,6 +28,8 @@ export interface Run {
   /** Set where the workflow has worktrees. */
   checkoutBase: CheckoutBase | undefined;
   spending: Spending;
+  /** The files of code that differ between that checkpoint and the latest. */
+  codeChangedSince(checkpoint: Checkpoint): Promise<string[]>;
   turn?: Turn;
 }
 
@@ -40,6 +43,8 @@ export interface Work<S extends Stage = Stage> {
   signal: AbortSignal;
   /** Why it runs. Absent where that was not known when the run started, as after a send-back. */
   decision: RunDecision | undefined;
+  /** Why a gate asks again, or a check runs again. */
+  repeatReason?: string;
   /** The project's tree as it began. */
   tree: string | undefined;
   /** In a worktree: where it started, and its latest result. */

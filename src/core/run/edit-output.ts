@@ -29,7 +29,7 @@ export function editOutput(record: RunRecord, id: string, text: string): string[
   appendEvent(record, {
     event_type: 'output_edited',
     node_id: id,
-    result: { ...result, artifacts, edited_by_user: true },
+    result: { ...result, artifacts, same_as: undefined, edited_by_user: true },
     outdated,
   });
   return outdated;

@@ -8,6 +8,7 @@ import type { OtherWriters } from '../workspace/project-folder';
 import { exportBranches } from './branches';
 import { Spending } from './budget';
 import type { Run, Turn } from './context';
+import { EditingTurn } from './editing-turn';
 import { pausedAtGates, type RunEnd, recordEnd, STOP_REQUESTED } from './end';
 import { type Occasion, openRun } from './open-run';
 import { journalledFolder } from './project-folder';
@@ -26,10 +27,8 @@ export interface EngineOptions extends Occasion {
 }
 
 /** With `--only`, a run can have done all that was asked and still not be finished. */
-function endWithLeftOut(journal: Journal, { decisions, request }: Prepared): RunEnd {
-  const left = [...journal.state.stages.values()].filter(
-    (stage) => !isFinished(stage) && decisions.get(stage.id)?.action === 'leave out',
-  );
+function endWithLeftOut(journal: Journal, { request }: Prepared): RunEnd {
+  const left = [...journal.state.stages.values()].filter((stage) => !isFinished(stage));
   if (!left.length) return { status: 'succeeded' };
   if (left.some(({ status }) => status === 'waiting')) return pausedAtGates(journal.state);
   if (left.some(({ status }) => status === 'failed')) return { status: 'failed' };
@@ -39,11 +38,13 @@ function endWithLeftOut(journal: Journal, { decisions, request }: Prepared): Run
 
 async function runStages(journal: Journal, prepared: Prepared, options: EngineOptions): Promise<RunEnd> {
   const { project, graph, checkoutBase } = prepared;
+  const projectFolder = journalledFolder(journal, prepared, options.isOwnOutput);
   const run: Run = {
     project,
     journal,
     executor: new LocalExecutor(project),
-    projectFolder: journalledFolder(journal, prepared, options.isOwnOutput),
+    projectFolder,
+    codeChangedSince: (checkpoint) => prepared.code.between(checkpoint, projectFolder.latest ?? checkpoint),
     checkoutBase,
     spending: new Spending(journal.run.budget, journal.run),
     turn: options.turn,
@@ -51,13 +52,8 @@ async function runStages(journal: Journal, prepared: Prepared, options: EngineOp
   for (const warning of checkoutBase?.warnings ?? []) journal.note('warning', 'workspace', warning);
   // What changed while the user thought about a question is theirs, not the first stage's.
   if (prepared.ifKept) await run.projectFolder.checkpoint();
-  const scheduled = await new Scheduler(
-    run,
-    graph.stages,
-    prepared.decisions,
-    prepared.keys,
-    options.signal,
-  ).runToEnd();
+  const turn = new EditingTurn(run, prepared.at);
+  const scheduled = await new Scheduler(run, prepared, turn, options.signal).runToEnd().finally(() => turn.end());
   const end = scheduled.status === 'succeeded' ? endWithLeftOut(journal, prepared) : scheduled;
   if (end.status !== 'succeeded') return end;
   checkResultsUntouched(graph, journal);

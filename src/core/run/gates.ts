@@ -1,9 +1,5 @@
 import type { Journal } from '../records/journal';
-
-export interface GateAnswer {
-  approved: boolean;
-  note: string;
-}
+import type { GateAnswer } from '../records/state';
 
 /** The gates that wait for a person, whose answers reach the journal from any process. */
 export class Gates {

@@ -15,7 +15,7 @@ import type { Budget } from '../workflow/schema';
 import { isMockRun } from './load';
 import { outlineOf } from './outline';
 import { carryOver } from './reuse/carry-over';
-import { reusedStages } from './reuse/decision';
+import { surelyReused } from './reuse/decision';
 import { KEY_VERSION } from './reuse/keys';
 import type { Prepared } from './reuse/prepare';
 
@@ -30,11 +30,19 @@ export interface Occasion {
 function factsOf(prepared: Prepared, before: RunState | undefined, background: boolean | undefined): RunFacts {
   const { graph, project, keys, decisions, basis } = prepared;
   const [last] = basis.sameRequest;
-  const reused = reusedStages(decisions);
+  const reused = surelyReused(decisions);
+  const sources = [...decisions.values()].flatMap((each) =>
+    each.action === 'reuse' && each.provisional
+      ? [each.source]
+      : each.action === 'run' && each.expected
+        ? [each.expected.source]
+        : [],
+  );
   const isRetry = last && ['failed', 'cancelled', 'interrupted'].includes(last.state.status);
   return {
     ...(before?.facts ?? {
       retry_of: isRetry ? last.folder.key : undefined,
+      reusable_from: [...new Set(sources.map(({ folder }) => folder.key))],
       resumed_nodes: reused,
       resume_source_run_key_name: reused.length ? (last ?? basis.history[0])?.folder.key : undefined,
     }),
@@ -129,8 +137,8 @@ export function openRun(
     onStarted(journal);
     carryOver(journal, prepared);
     const stays = new Set(kept);
-    for (const { id, result } of before?.stages.values() ?? [])
-      if (result && !stays.has(id)) retireArtifacts(folder, id, result.artifacts);
+    for (const { id, result, repeated } of before?.stages.values() ?? [])
+      if (result && !repeated && !stays.has(id)) retireArtifacts(folder, id, result.artifacts);
     return journal;
   } catch (error) {
     journal.close();

@@ -5,18 +5,20 @@ import { LIMITS, megabytes } from '../limits';
 import { listSome, plural } from '../text';
 import { type ForeachStage, isAgentStage, type Stage } from '../workflow/graph';
 import { Agenda, type Entry } from './agenda';
+import { Approvals, RepeatFirst } from './approvals/approvals';
+import { Attempts } from './attempts';
 import { BudgetReached } from './budget';
 import { type Product, type Run, StageFailure, type Work } from './context';
+import type { EditingTurn } from './editing-turn';
 import { pausedAtGates, type RunEnd } from './end';
 import { Gates } from './gates';
 import { outlineOf } from './outline';
-import type { Decision } from './reuse/decision';
-import type { Keys } from './reuse/keys';
+import type { Prepared } from './reuse/prepare';
 import { type SendBackRequest, sendBack, sendBackFor } from './send-back';
 import { collect, expand } from './stages/foreach';
 import { runGateStage } from './stages/gate';
 import { readResult } from './stages/prompt';
-import { finish, isSkipped, plainProduct, reuse, runStage, skippedProduct, startingCommits } from './stages/stage';
+import { isSkipped, plainProduct, reuse, runStage, skippedProduct } from './stages/stage';
 
 const GATE_LEFT_OPEN = new Error('The gate was left open.');
 const SENT_BACK = new Error('The work was sent back.');
@@ -28,23 +30,26 @@ export class Scheduler {
   private slotsInUse = 0;
   private requests: SendBackRequest[] = [];
   private spent: BudgetReached | undefined;
+  /** An instance of a foreach lay outside `--only`. */
+  private hasLeftOut = false;
   private fatal: { error: unknown } | undefined;
   private wake: () => void = () => undefined;
 
   private readonly gates: Gates;
-  /** What was decided before the start. A stage that is sent back loses its entry, and runs. */
-  private readonly decisions: Map<string, Decision>;
+  private readonly attempts: Attempts;
+  private readonly approvals: Approvals;
 
   constructor(
     private readonly run: Run,
-    stages: readonly Stage[],
-    decisions: ReadonlyMap<string, Decision>,
-    private readonly keys: Keys,
+    prepared: Prepared,
+    private readonly turn: EditingTurn,
     private readonly signal: AbortSignal,
   ) {
-    this.decisions = new Map(decisions);
+    const { graph, decisions } = prepared;
+    this.attempts = new Attempts(run, prepared);
+    this.approvals = new Approvals(run, prepared);
     this.gates = new Gates(run.journal, () => this.wake());
-    this.agenda.add(stages.filter(({ id }) => decisions.get(id)?.action !== 'leave out'));
+    this.agenda.add(graph.stages.filter(({ id }) => decisions.get(id)?.action !== 'leave out'));
     signal.addEventListener('abort', () => this.stop(this.active.keys()));
   }
 
@@ -63,6 +68,8 @@ export class Scheduler {
     if (this.spent)
       return { status: 'paused', pause: { reason: 'budget', budget: this.spent.budget, message: this.spent.message } };
     if (gates.length) return pausedAtGates(this.run.journal.state);
+    if (this.hasLeftOut && ![...this.run.journal.state.stages.values()].some(({ status }) => status === 'failed'))
+      return { status: 'succeeded' };
     this.recordBlocked();
     return { status: 'failed' };
   }
@@ -87,7 +94,10 @@ export class Scheduler {
       const reach = this.agenda.withDependents(this.requests.map(({ to }) => to));
       const running = reach.affected.filter((entry) => this.active.has(entry));
       if (!running.length) {
-        for (const { stage } of reach.affected) this.decisions.delete(stage.id);
+        for (const { stage } of reach.affected) {
+          this.attempts.startAfresh(stage.id);
+          this.approvals.forget(stage.id);
+        }
         return sendBack(this.run, this.agenda, this.requests.splice(0), reach);
       }
       await this.stop(running, SENT_BACK);
@@ -102,7 +112,8 @@ export class Scheduler {
 
   /** Reused stages wait for no slot, so a run holds them all before it can be cut short. */
   private takesSlot({ id, mode }: Stage): boolean {
-    return mode !== 'gate' && mode !== 'foreach' && this.decisions.get(id)?.action !== 'reuse';
+    const decision = this.attempts.decisions.get(id);
+    return mode !== 'gate' && mode !== 'foreach' && (decision?.action !== 'reuse' || Boolean(decision.provisional));
   }
 
   private startReady(): void {
@@ -137,21 +148,21 @@ export class Scheduler {
     const { run, agenda } = this;
     const { stage } = entry;
     try {
-      const decision = this.decisions.get(stage.id);
-      if (decision?.action === 'stay failed') return () => Object.assign(entry, { status: 'stopped' });
+      const action = this.attempts.decisions.get(stage.id)?.action;
+      this.hasLeftOut ||= action === 'leave out';
+      if (action === 'stay failed' || action === 'leave out') return () => Object.assign(entry, { status: 'stopped' });
       const skipped = (): boolean => !entry.expansion && isSkipped(run, stage);
       if (stage.mode === 'foreach' && !entry.expansion && !skipped()) return this.expand(entry, stage);
-      if (decision?.action === 'reuse') reuse(run, stage.id, decision);
+      const reusable = action === 'reuse' && (await this.attempts.reusable(stage));
+      if (reusable) reuse(run, stage.id, reusable);
+      else if (skipped()) this.attempts.finish(this.attempts.begin(stage, signal), skippedProduct(run, stage));
       else {
-        const skips = skipped();
-        // A stage that cannot make its first call is not begun, unless it has earlier calls to replay.
-        if (!skips && isAgentStage(stage) && !(decision?.action === 'run' && decision.earlier)) run.spending.check();
-        const work = this.begin(stage, signal);
-        const product = skips ? skippedProduct(run, stage) : await this.produce(entry, work);
-        finish(run, stage.id, { ...product, key: work.key });
+        const work = await this.beginWhenAllowed(stage, signal);
+        this.attempts.finish(work, await this.produce(entry, work));
       }
       return () => agenda.succeed(entry);
     } catch (error) {
+      if (error instanceof RepeatFirst && !signal.aborted) return () => this.repeatFirst(error, entry);
       const request = signal.aborted ? undefined : sendBackFor(run, stage, error);
       const sendsBack = request && request.time <= request.max;
       if (signal.aborted || error instanceof BudgetReached)
@@ -164,30 +175,29 @@ export class Scheduler {
     }
   }
 
-  private begin(stage: Stage, signal: AbortSignal): Work {
-    const { run, keys } = this;
-    const { journal } = run;
-    const basis = [stage, (id: string) => journal.stage(id)?.result, run.checkoutBase?.repository.head] as const;
-    const key = keys.of(...basis);
-    // A gate that stayed open through a pause is still the same question.
-    if (journal.stage(stage.id)?.status !== 'waiting')
-      journal.add({ event_type: 'node_started', node_id: stage.id, key, included: keys.included(...basis) });
-    const decision = this.decisions.get(stage.id);
-    return {
-      run,
-      stage,
-      key,
-      signal,
-      folder: journal.folder.stage(stage.id, journal.stage(stage.id)?.attempt),
-      decision: decision?.action === 'run' ? decision : undefined,
-      tree: run.projectFolder.latest?.tree,
-      commits: startingCommits(run, stage),
-    };
+  private async beginWhenAllowed(stage: Stage, signal: AbortSignal): Promise<Work> {
+    const { attempts, approvals } = this;
+    const decision = attempts.decisions.get(stage.id);
+    const earlier = decision?.action === 'run' ? decision.earlier : undefined;
+    // A stage that cannot make its first call is not begun, unless it has earlier calls to replay.
+    if (isAgentStage(stage) && !earlier) this.run.spending.check();
+    await this.turn.waitFor(stage, signal);
+    if (stage.mode === 'command') approvals.requireApproval(stage);
+    return attempts.begin(stage, signal, stage.mode === 'gate' ? await approvals.readyGate(stage, earlier) : undefined);
+  }
+
+  private repeatFirst({ reasons }: RepeatFirst, waiter: Entry): void {
+    for (const [id, reason] of reasons) {
+      if (this.agenda.entries.get(id)?.status !== 'done') continue;
+      this.attempts.repeat(id, reason);
+      this.approvals.forget(id);
+    }
+    this.agenda.repeat([...reasons.keys()], waiter);
   }
 
   private async produce({ expansion }: Entry, work: Work): Promise<Product> {
     const { run, stage } = work;
-    if (stage.mode === 'gate') return runGateStage({ ...work, stage }, this.gates);
+    if (stage.mode === 'gate') return runGateStage({ ...work, stage }, this.gates, this.approvals);
     if (stage.mode !== 'foreach' || !expansion) return runStage(work);
     const json = collect(stage, expansion, (id) => run.journal.stage(id)?.result);
     if (Buffer.byteLength(json) > LIMITS.collectionBytes)
@@ -231,9 +241,10 @@ export class Scheduler {
 
   private recordBlocked(): void {
     const { entries } = this.agenda;
-    for (const { stage, status } of entries.values()) {
-      if (status !== 'pending') continue;
-      const unmet = stage.needs.filter((id) => entries.get(id)?.status !== 'done');
+    for (const { stage, status, awaited } of entries.values()) {
+      // Work that was done stays so, although a gate or command before it has now failed.
+      if (status !== 'pending' || this.run.journal.stage(stage.id)?.status === 'succeeded') continue;
+      const unmet = [...new Set([...stage.needs, ...awaited])].filter((id) => entries.get(id)?.status !== 'done');
       const error = `unsatisfied dependencies: ${listSome(unmet, 20)}`;
       this.run.journal.add({ event_type: 'node_blocked', node_id: stage.id, error });
     }

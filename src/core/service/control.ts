@@ -5,6 +5,7 @@ import { describeOwner, lockRun, ownedRuns, ownerOf } from '../records/lock';
 import { readManifest } from '../records/manifest';
 import { RunRecord, type RunRef } from '../records/record';
 import { answeredGates, canStop, type RunState, stageOf, waitingGates } from '../records/state';
+import { answerContext } from '../run/approvals/answer-context';
 import { recordEnd, STOP_REQUESTED } from '../run/end';
 import { Masker, secretsInEnvironment } from '../secrets';
 import { listSome } from '../text';
@@ -36,12 +37,16 @@ export function requireIdle(record: RunRecord): void {
 }
 
 /** Records the answer. A run that `isOwned` goes on by itself; any other waits to be resumed. */
-export function answerGate(
+export async function answerGate(
   run: RunRef,
   id: string,
   { approved, note, attempt }: GateReply,
-): { state: RunState; isOwned: boolean } {
+): Promise<{ state: RunState; isOwned: boolean }> {
   const record = RunRecord.get(run);
+  // Before the slow part, so that the answer goes to the question that is open now.
+  const seen = attempt ?? stageOf(record.state, id).attempt;
+  const context = await answerContext(run.root, approved);
+  record.refresh();
   const stage = stageOf(record.state, id);
   const already = (answer: { approved: boolean }): UserError =>
     new UserError(`'${id}' was already ${answer.approved ? 'approved' : 'rejected'}.`);
@@ -52,10 +57,9 @@ export function answerGate(
       `'${id}' is not a gate that is waiting. ${open.length ? `Waiting: ${listSome(open, 10)}.` : 'No gate of this run is.'}`,
     );
   }
-  if (attempt !== undefined && attempt !== stage.attempt)
-    throw new UserError(`'${id}' has opened again since you read it. Read it once more.`);
+  if (seen !== stage.attempt) throw new UserError(`'${id}' has opened again since you read it. Read it once more.`);
   const answer = { approved, note: new Masker(secretsInEnvironment(process.env)).mask(note), attempt: stage.attempt };
-  appendEvent(record, { event_type: 'gate_answered', node_id: id, ...answer });
+  appendEvent(record, { event_type: 'gate_answered', node_id: id, ...answer, ...context });
   // Of two answers at once the first counts, and the other must not be told that it did.
   const first = new JournalReader(record.folder.journal, record.offset)
     .read()

@@ -3,7 +3,7 @@ import { vscode } from '../agents/adapters/editor-model';
 import type { ProjectRef } from '../agents/open-project';
 import { UserError } from '../errors';
 import { inputsReadBy, type ReadInputs } from '../records/inputs';
-import type { RunRecord } from '../records/record';
+import { RunRecord } from '../records/record';
 import { type Amendment, amended, type RunRequest, type Steering } from '../records/request';
 import { latestCalls, type RunState } from '../records/state';
 import { agentsUsed, type Loaded, loadRun } from '../run/load';
@@ -97,6 +97,13 @@ export function orderForResume(
   const models = request.models && (ref.preferences?.models ?? request.models);
   const loaded = loadRun(ref, { ...amended(request, amendment), models }, missingPrograms, read);
   if (steering) checkSteering(loaded.graph, steering);
-  const basis = { history: [record], sameRequest: [record], inPlace: true, steering, afterAnswer };
+  const sources = (record.state.facts.reusable_from ?? []).flatMap((key) => RunRecord.open(ref.root, key) ?? []);
+  const basis = {
+    history: [record, ...sources.filter(({ isReadable }) => isReadable)],
+    sameRequest: [record],
+    inPlace: true,
+    steering,
+    afterAnswer,
+  };
   return withOwnInputs({ loaded, basis, amendment, warnings: [] }, read);
 }

@@ -10,7 +10,7 @@ import { consentForRun } from '../run/consent';
 import type { Turn } from '../run/context';
 import { execute } from '../run/engine';
 import { isMockRun } from '../run/load';
-import { reusedStages } from '../run/reuse/decision';
+import { surelyReused } from '../run/reuse/decision';
 import { type Prepared, prepare } from '../run/reuse/prepare';
 import { wait } from '../wait';
 import { type Client, withConsent } from './client';
@@ -124,7 +124,7 @@ export class Owner {
 
   private introduce({ graph, project, request, basis, decisions, warnings }: Prepared): void {
     const { onNote, onWarnings } = this.client;
-    const reused = reusedStages(decisions).length;
+    const reused = surelyReused(decisions).length;
     if (!this.hasStarted) onWarnings?.(warnings);
     if (!this.hasStarted && isMockRun(graph, project.agents))
       onNote?.('Mock invoker active: no agent is called, and the answers are made up.');

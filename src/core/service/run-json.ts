@@ -29,6 +29,7 @@ export function runAsJson(run: RunState, folder: RunFolder): object {
       reused: stage.reusedFrom !== undefined,
       not_approved: isUnapproved(stage),
       result: stage.status === 'succeeded' ? folder.result(stage.id, 'output') : null,
+      answered_by: stage.gate?.answer?.by ?? null,
       error: stage.error ?? null,
       error_code: stage.failureCode ?? null,
       tokens: spent.tokens ?? null,

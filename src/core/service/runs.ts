@@ -64,7 +64,7 @@ export async function answer(
   client: Client,
 ): Promise<RunOutcome> {
   const run: RunRef = { root: ref.root, key };
-  const { state, isOwned } = answerGate(run, gate, reply);
+  const { state, isOwned } = await answerGate(run, gate, reply);
   if (isOwned || state.status !== 'paused') return { kind: 'elsewhere', run };
   return resume(ref, key, { afterAnswer: true, detach: state.background }, client);
 }

@@ -35,10 +35,22 @@ async function recoverKilledRuns({ project: { root }, graph }: Loaded): Promise<
   }
 }
 
+/** Starting over would make the last run's edits a second time, and keeping its stages might be stale. Only the user knows. */
+async function refuseToEditTwice({ basis, changed, code }: Prepared): Promise<void> {
+  const [last] = basis.sameRequest;
+  if (!last || !changed.length || code.killed || basis.keepFinished || basis.steering) return;
+  const edits = (await code.editsOf(last)).filter(({ stands }) => stands).map(({ path }) => path);
+  if (edits.length)
+    throw new UserError(
+      `Run ${last.folder.id} did not finish. Its edits are still here (${listSome(edits, 3)}), and the code has changed since (${listSome(changed, 3)}).\nGo on with it: crewdeck resume ${last.folder.id}\nOr run every stage again, on top of those edits, with --force.`,
+    );
+}
+
 /** Undefined where the user called the run off. */
 async function settleResume(prepared: Prepared, { askToResume, onNote }: Client): Promise<Prepared | undefined> {
   const { ifKept, basis, changed, decisions } = prepared;
   const runId = basis.sameRequest[0]?.folder.id;
+  if (!askToResume) await refuseToEditTwice(prepared);
   if (!ifKept || !runId) return prepared;
   if (!askToResume) {
     const again = reusedStages(ifKept).filter((id) => decisions.get(id)?.action !== 'reuse');

@@ -65,6 +65,7 @@ export class StageIndex {
         );
     }
     this.checkInputs();
+    this.checkGates();
     for (const cycle of this.topology.cycles()) this.reportCycle(cycle);
   }
 
@@ -83,6 +84,19 @@ export class StageIndex {
         declared.at('id'),
         'This id is too long for a file name, so its files get a shortened one.',
       );
+  }
+
+  private checkGates(): void {
+    const { stages } = this.composition;
+    const gates = stages.filter(({ declared, scope }) => declared.fields.mode === 'gate' && !scope.group);
+    const needed = new Set(gates.length ? stages.flatMap(({ needs }) => needs) : []);
+    for (const { id, declared } of this.unsure.size ? [] : gates)
+      if (!needed.has(id))
+        this.problems.warn(
+          'unused-gate',
+          declared.at('id'),
+          `No stage needs the gate '${id}', so it holds nothing back. Add it to the 'needs' of the stages that must wait for it.`,
+        );
   }
 
   /** Each file's public inputs must be input stages, its own or imported ones. */

@@ -85,10 +85,17 @@ function dependentsOf<T extends Linked>(stages: Iterable<T>): Map<string, T[]> {
   return dependents;
 }
 
+/** For many questions about one graph. Each answer is `from` and every stage that comes after it. */
+export function descendantsIn(stages: Iterable<Linked>): (from: string | readonly string[]) => Set<string> {
+  const dependents = dependentsOf(stages);
+  return (from) => {
+    const found = new Set([from].flat());
+    for (const reached of found) for (const dependent of dependents.get(reached) ?? []) found.add(dependent.id);
+    return found;
+  };
+}
+
 /** `from` and every stage that comes after it. */
 export function withDescendants(stages: Iterable<Linked>, from: string | readonly string[]): Set<string> {
-  const dependents = dependentsOf(stages);
-  const found = new Set([from].flat());
-  for (const reached of found) for (const dependent of dependents.get(reached) ?? []) found.add(dependent.id);
-  return found;
+  return descendantsIn(stages)(from);
 }

@@ -43,7 +43,7 @@ describe('the journal', () => {
   it('does not let a torn last line swallow the next event', () => {
     fs.appendFileSync(file, '{"event_type":"node_fin');
     appendEvent(open(), { event_type: 'gate_answered', node_id: 'ok', approved: true, note: 'Fine' });
-    assert.deepEqual(open().state.stages.get('ok').gate.answer, { approved: true, note: 'Fine' });
+    assert.equal(open().state.stages.get('ok').gate.answer.note, 'Fine');
   });
 
   it('skips lines that are no events', () => {

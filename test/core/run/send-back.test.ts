@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { appendEvent } from '../../../src/core/records/journal';
 import { RunRecord } from '../../../src/core/records/record';
 import { type RunState, waitingGates } from '../../../src/core/records/state';
-import { answerGate } from '../../../src/core/service/control';
 import { config, MAIN, Project, stage, workflow } from '../../support/project';
 import { runHere } from '../../support/service';
 
@@ -47,7 +47,12 @@ describe('random graphs with random answers at their gates', () => {
       const project = new Project(files, { git: false });
       const left = [...drawn];
       const answer = (key: string, id: string) =>
-        answerGate({ root: project.root, key }, id, { approved: left.shift()?.approves ?? true, note: id });
+        appendEvent(RunRecord.open(project.root, key), {
+          event_type: 'gate_answered',
+          node_id: id,
+          approved: left.shift()?.approves ?? true,
+          note: id,
+        });
       const events = [];
       let state: RunState | undefined;
       do {

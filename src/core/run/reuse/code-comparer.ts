@@ -22,10 +22,14 @@ export class CodeComparer {
 
   changedSince(checkpoint: Checkpoint | undefined): Promise<string[]> {
     if (typeof this.now === 'string' || !checkpoint) return Promise.resolve(['files that no checkpoint covers']);
-    const id = `${checkpoint.tree} ${checkpoint.head} ${checkpoint.staged}`;
+    return this.between(checkpoint, this.now);
+  }
+
+  between(before: Checkpoint, after: Checkpoint): Promise<string[]> {
+    const id = [before, after].map(({ tree, head, staged }) => `${tree} ${head} ${staged}`).join();
     const changed =
       this.known.get(id) ??
-      differences(this.store, checkpoint, this.now, this.sources).catch(() => ['files whose checkpoint is gone']);
+      differences(this.store, before, after, this.sources).catch(() => ['files whose checkpoint is gone']);
     this.known.set(id, changed);
     return changed;
   }
@@ -45,15 +49,27 @@ export class CodeComparer {
     return edited;
   }
 
+  /** The files that a run or stage changed, each with whether its change is still there: not undone, by us or by hand. */
+  async editsOf(source: RunRecord, stage?: string): Promise<{ path: string; stands: boolean }[]> {
+    const { now, store } = this;
+    const last = source.state.checkpoints.at(-1)?.checkpoint;
+    const { files = [] } = await changesOf(source, stage).catch(() => ({ files: undefined }));
+    const since = last && typeof now !== 'string' ? await store.changes(last.tree, now.tree).catch(() => []) : [];
+    const later = new Map(since.map(({ path, after }) => [path, after?.blob]));
+    return files.map(({ path, before, undone }) => ({
+      path,
+      stands: !undone && !(later.has(path) && later.get(path) === before?.blob),
+    }));
+  }
+
   /** Taking back only some of a stage's files is a choice about its work, and leaves it done. */
   async wasUndone({ source, stage }: PastStage): Promise<boolean> {
-    if (!stage.changeSets.some((id) => source.state.changeSets.get(id)?.undone?.length) || stage.result?.commits)
-      return false;
-    const files = await changesOf(source, stage.id).then(
-      (changes) => changes.files,
-      () => [],
-    );
-    return files.length > 0 && files.every(({ undone }) => undone);
+    const { changeSets, checkpoints } = source.state;
+    if (!stage.changeSets.length || stage.result?.commits) return false;
+    const isMarked = stage.changeSets.some((id) => changeSets.get(id)?.undone?.length);
+    if (!isMarked && !(await this.changedSince(checkpoints.at(-1)?.checkpoint)).length) return false;
+    const edits = await this.editsOf(source, stage.id);
+    return edits.length > 0 && !edits.some(({ stands }) => stands);
   }
 
   /** Empty where the code is as that run left it after this stage or a later one, with no save by the user in between. */

@@ -1,5 +1,4 @@
 import { UserError } from '../../errors';
-import type { StageResult } from '../../records/events';
 import type { RunRecord } from '../../records/record';
 import { reopensReview } from '../../records/request';
 import { readArtifact } from '../../records/results';
@@ -9,7 +8,7 @@ import { Topology, withDescendants } from '../../workflow/order';
 import { afterExpansion, expand } from '../stages/foreach';
 import { requireStage } from '../steering';
 import type { CodeComparer } from './code-comparer';
-import type { Basis, Decision, PastStage, ReuseDecision, RunDecision } from './decision';
+import type { Basis, Decision, PastResult, PastStage, ReuseDecision, RunDecision } from './decision';
 import { judge } from './judge';
 import type { Keys } from './keys';
 import type { ReusePolicy } from './rules';
@@ -43,18 +42,31 @@ class Decider {
     const { graph, basis, only } = this.input;
     for (const stage of graph.stages) {
       const { instances, whole } = this.instancesOf(stage);
-      for (const instance of instances) this.decisions.set(instance.id, await this.decide(instance, stage.id));
+      for (const instance of instances) this.set(instance, await this.decide(instance, stage.id), stage.needs);
+      this.leaveOutOtherInstances(instances);
       const decision = await this.decide(whole, stage.id);
       const leftOut = only !== undefined && this.isLeftOut(stage, decision);
-      this.decisions.set(stage.id, leftOut ? { action: 'leave out' } : decision);
+      this.set(whole, leftOut ? { action: 'leave out' } : decision);
       if (leftOut) for (const { id } of instances) this.decisions.delete(id);
     }
     if (basis.steering) this.checkSteered(basis.steering.stage);
   }
 
-  private reused(id: string): ReuseDecision | undefined {
+  /** The result that the stages after it are decided on. */
+  private assumed(id: string): PastResult | undefined {
     const decision = this.decisions.get(id);
-    return decision?.action === 'reuse' ? decision : undefined;
+    return decision?.action === 'run' ? decision.expected : decision?.action === 'reuse' ? decision : undefined;
+  }
+
+  private isCertain(id: string): boolean {
+    const decision = this.decisions.get(id);
+    return decision?.action === 'reuse' && !decision.provisional;
+  }
+
+  private set({ id, needs }: Stage, decision: Decision, groupNeeds: readonly string[] = []): void {
+    const isProvisional =
+      decision.action === 'reuse' && ![...needs, ...groupNeeds].every((need) => this.isCertain(need));
+    this.decisions.set(id, isProvisional ? { ...decision, provisional: true } : decision);
   }
 
   /** `declaredId` is the stage's own id, or its group's. */
@@ -77,25 +89,32 @@ class Decider {
 
   private async search(declared: Stage, declaredId: string): Promise<ReuseDecision | RunDecision> {
     const { basis, keys, code, base } = this.input;
-    const rerun = declared.needs.find((id) => !this.reused(id));
+    const rerun = declared.needs.find((id) => !this.assumed(id));
     if (rerun) {
       const failed = this.decisions.get(rerun)?.action === 'stay failed';
       return { action: 'run', reason: `it needs '${rerun}', which ${failed ? 'failed' : 'will run'}` };
     }
-    const resultOf = (id: string): StageResult | undefined => this.reused(id)?.result;
-    const key = keys.of(declared, resultOf, base);
-    const wanted = { declared, key, included: () => keys.included(declared, resultOf, base) };
+    const keyBasis = { resultOf: (id: string) => this.assumed(id)?.result, base };
+    const key = keys.of(declared, keyBasis);
+    const wanted = { declared, key, included: () => keys.included(declared, keyBasis) };
+    const needsKey =
+      declared.mode === 'gate' || declared.mode === 'command' ? keys.ofNeeds(declared, keyBasis) : undefined;
     let first: RunDecision | undefined;
-    for (const source of basis.history) {
-      for (const past of pastOf(source, declared.id)) {
-        const verdict = await judge(wanted, past, this.policyFor(past, declaredId), basis, code);
-        if (verdict.action === 'reuse') return verdict;
-        first ??= verdict;
-        // An older result would not answer the notes that this stage was given since.
-        if (!isFinished(past.stage) && past.stage.feedback.length && basis.sameRequest.includes(source)) return first;
-      }
+    let expected: PastResult | undefined;
+    for (const past of basis.history.flatMap((source) => pastOf(source, declared.id))) {
+      const { source, stage } = past;
+      const { result } = stage;
+      if (needsKey && result && (result.key === key || result.needs_key === needsKey)) expected ??= { ...past, result };
+      // A stage that this run has begun is not answered by another.
+      if (basis.inPlace && source !== basis.sameRequest[0] && basis.sameRequest[0]?.state.stages.get(stage.id)?.attempt)
+        continue;
+      const verdict = await judge(wanted, past, this.policyFor(past, declaredId), basis, code);
+      if (verdict.action === 'reuse') return verdict;
+      first ??= verdict;
+      // An older result would not answer the notes that this stage was given since.
+      if (!isFinished(stage) && stage.feedback.length && basis.sameRequest.includes(source)) return { ...first, key };
     }
-    return first ?? { action: 'run', reason: 'it has not run before' };
+    return { action: 'run', reason: 'it has not run before', ...first, key, expected };
   }
 
   private policyFor({ source, stage }: PastStage, declaredId: string): ReusePolicy {
@@ -115,7 +134,7 @@ class Decider {
     const { inPlace, sameRequest, steering, afterAnswer } = this.input.basis;
     const run = inPlace ? sameRequest[0]?.state : undefined;
     const stage = run?.stages.get(id);
-    if (stage?.status !== 'failed' || needs.some((need) => !this.reused(need))) return false;
+    if (stage?.status !== 'failed' || needs.some((need) => !this.assumed(need))) return false;
     if (steering) return !this.focus?.isBefore(declaredId) && declaredId !== steering.stage;
     const hasEnded = run?.status !== 'paused' && run?.status !== 'interrupted';
     return earlier !== undefined && (Boolean(afterAnswer) || (stage.mode === 'gate' && !hasEnded));
@@ -127,7 +146,7 @@ class Decider {
     if (!focus.isBefore(stage.id))
       return Boolean(input.basis.inPlace) || focus.after.has(stage.id) || decision.action !== 'reuse';
     if (input.basis.steering && decision.action === 'run' && stage.mode !== 'input') {
-      const blocker = stage.needs.find((id) => !this.reused(id));
+      const blocker = stage.needs.find((id) => !this.assumed(id));
       throw new UserError(
         `'${focus.id}' cannot run alone: it needs '${stage.id}', and ${blocker ? `'${blocker}' has changed` : decision.reason}. Run from '${stage.id}' instead.`,
       );
@@ -135,14 +154,24 @@ class Decider {
     return false;
   }
 
+  /** Where one instance's stage is to run alone, no other instance does. */
+  private leaveOutOtherInstances(instances: readonly Stage[]): void {
+    const { only } = this.input;
+    if (only === undefined || !instances.some(({ id }) => id === only)) return;
+    const topology = new Topology(instances);
+    for (const { id } of instances)
+      if (this.decisions.get(id)?.action === 'run' && id !== only && !topology.isAncestor(id, only))
+        this.decisions.set(id, { action: 'leave out' });
+  }
+
   private instancesOf(stage: Stage): { instances: Stage[]; whole: Stage } {
     const { force, steering, sameRequest } = this.input.basis;
     const alone = { instances: [], whole: stage };
     const startsAfresh = force || (stage.id === steering?.stage && steering.action !== 'retry');
-    if (stage.mode !== 'foreach' || startsAfresh || stage.needs.some((id) => !this.reused(id))) return alone;
+    if (stage.mode !== 'foreach' || startsAfresh || stage.needs.some((id) => !this.assumed(id))) return alone;
     try {
       const expansion = expand(stage, (id, kind) => {
-        const producer = this.reused(id);
+        const producer = this.assumed(id);
         const artifact = producer?.result.artifacts.find((each) => each.kind === kind);
         return producer && artifact ? readArtifact(producer.source.folder, artifact) : '';
       });

@@ -9,14 +9,24 @@ export interface PastStage {
   stage: StageState;
 }
 
-export interface ReuseDecision extends PastStage {
-  action: 'reuse';
+export interface PastResult extends PastStage {
   result: StageResult;
+}
+
+export interface ReuseDecision extends PastResult {
+  action: 'reuse';
+  key: string;
+  /** It holds only if the gates and commands before it, which run again, change no file and answer the same. */
+  provisional?: boolean;
 }
 
 export interface RunDecision {
   action: 'run';
   reason: string;
+  /** What the rest holds for. A gate or command before it may yet give it another. */
+  key?: string;
+  /** Of a gate or command: the result that the stages after it were decided on. */
+  expected?: PastResult;
   /** The same stage, unfinished, where it can go on from what it had done. */
   earlier?: PastStage;
   /** Set on the stage that the user steered, with that stage as they saw it. */
@@ -41,6 +51,11 @@ export interface Basis {
   steering?: Steering;
   /** It goes on only because a gate was answered, which is no request to retry what failed. */
   afterAnswer?: boolean;
+}
+
+/** The stages that are reused whatever happens. */
+export function surelyReused(decisions: ReadonlyMap<string, Decision>): string[] {
+  return [...decisions].flatMap(([id, decision]) => (decision.action === 'reuse' && !decision.provisional ? [id] : []));
 }
 
 export function reusedStages(decisions: ReadonlyMap<string, Decision>): string[] {

@@ -67,5 +67,5 @@ export async function judge(
   if (typeof verdict === 'string') return { action: 'run', reason: verdict };
   const wasKept = change !== undefined || result.kept_for === wanted.key;
   const kept: StageResult = { ...verdict, kept_for: wasKept ? wanted.key : undefined };
-  return { action: 'reuse', ...past, result: kept };
+  return { action: 'reuse', ...past, result: kept, key: wanted.key };
 }

@@ -6,7 +6,8 @@ import { errorCode } from '../../errors';
 import { unlessMissing } from '../../files';
 import { ensureRecordFolder, projectPath } from '../../project';
 import type { Included, StageResult } from '../../records/events';
-import { type Graph, isReviewLoop, type Stage, worktreeOf } from '../../workflow/graph';
+import { type CommandStage, type Graph, isReviewLoop, type Stage, worktreeOf } from '../../workflow/graph';
+import { inheritedVariables } from '../approvals/variables';
 
 /** Raised whenever the same stage would get another key: a new field below, another order, or another digest. */
 export const KEY_VERSION = 1;
@@ -29,6 +30,22 @@ function fingerprintKey(root: string, create: boolean): Buffer {
   return fs.readFileSync(file);
 }
 
+export interface KeyBasis {
+  resultOf(id: string): StageResult | undefined;
+  /** The commit that worktrees start from. */
+  base: string | undefined;
+}
+
+/** What a result adds to the keys of the stages that need it. */
+export function identityOf({ same_as: sameAs, key, artifacts }: StageResult): [string, string[]] {
+  return sameAs ?? [key, artifacts.map(({ sha256 }) => sha256)];
+}
+
+function fromNeeds(stage: Stage, { resultOf, base }: KeyBasis): unknown[] {
+  const needs = stage.needs.map((id) => resultOf(id)).map((result) => (result ? identityOf(result) : [null, null]));
+  return [needs, worktreeOf(stage) && base];
+}
+
 /** A stage's key covers all that decides its answer, apart from the project's code. */
 export class Keys {
   private readonly secret: Buffer;
@@ -43,21 +60,21 @@ export class Keys {
     this.secret = fingerprintKey(project.root, create);
   }
 
-  /** `base` is the commit that worktrees start from. */
-  of(stage: Stage, resultOf: (id: string) => StageResult | undefined, base: string | undefined): string {
-    const needs = stage.needs.map((id) => [
-      resultOf(id)?.key,
-      resultOf(id)?.artifacts.map((artifact) => artifact.sha256),
-    ]);
-    return this.digest([this.definition(stage), needs, worktreeOf(stage) && base]);
+  of(stage: Stage, basis: KeyBasis): string {
+    return this.digest([this.definition(stage), ...fromNeeds(stage, basis)]);
+  }
+
+  ofNeeds(stage: Stage, basis: KeyBasis): string {
+    return this.digest(fromNeeds(stage, basis));
+  }
+
+  /** All of a command that a gate shows. */
+  ofCommand(stage: CommandStage): string {
+    return this.digest([stage.run, stage.env, inheritedVariables(stage, this.project)]);
   }
 
   /** Undefined for a stage that includes no file. */
-  included(
-    stage: Stage,
-    resultOf: (id: string) => StageResult | undefined,
-    base: string | undefined,
-  ): Included | undefined {
+  included(stage: Stage, basis: KeyBasis): Included | undefined {
     const whole = JSON.stringify(stage);
     if (!whole.includes('"includedFrom":')) return undefined;
     const files = new Map<string, string>();
@@ -66,7 +83,7 @@ export class Keys {
       files.set(value.includedFrom, this.digest(value.text ?? ''));
       return { ...value, text: '' };
     });
-    return { files: Object.fromEntries(files), key: this.of(withoutTexts, resultOf, base) };
+    return { files: Object.fromEntries(files), key: this.of(withoutTexts, basis) };
   }
 
   signature(graph: Graph): string {

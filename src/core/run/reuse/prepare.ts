@@ -15,6 +15,8 @@ import { Keys } from './keys';
 /** What a run would do, worked out before anything is started. */
 export interface Prepared extends Loaded {
   basis: Basis;
+  /** When it began to look at the project. */
+  at: number;
   keys: Keys;
   checkpoints: Checkpoints | undefined;
   code: CodeComparer;
@@ -46,6 +48,7 @@ function onlyOf({ request: { only } }: Loaded, { steering, sameRequest: [last] }
 export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): Promise<Prepared> {
   const { project, graph, request } = loaded;
   const { root } = project;
+  const at = Date.now();
   const keys = new Keys(project, Boolean(request.plan), !preview);
   const checkoutBase = await checkoutBaseFor(project, graph, basis.inPlace ? basis.sameRequest[0]?.state : undefined);
   const opened = await Checkpoints.open(root, preview);
@@ -65,6 +68,7 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): P
       ...loaded,
       request: { ...request, only },
       basis,
+      at,
       keys,
       checkpoints,
       code,

@@ -1,0 +1,68 @@
+import { ranSince } from '../records/history';
+import { type Lock, tryLockFolder } from '../records/lock';
+import { RunRecord } from '../records/record';
+import { wait } from '../wait';
+import { isAgentStage, type Stage, worktreeOf } from '../workflow/graph';
+import type { Run } from './context';
+
+const POLL_SECONDS = 0.1;
+
+/**
+ * One run edits a folder at a time. It has the folder from its first editing stage until it ends or pauses,
+ * so that no other's edits come between its stages.
+ */
+export class EditingTurn {
+  private lock: Lock | undefined;
+  private trying: Promise<string | undefined> | undefined;
+
+  /** `since` is when the run last looked at the folder. */
+  constructor(
+    private readonly run: Run,
+    private readonly since: number,
+  ) {}
+
+  /** Returns once the stage may start. */
+  async waitFor(stage: Stage, signal: AbortSignal): Promise<void> {
+    if (!this.mayEdit(stage)) return;
+    for (let told: string | undefined; ; await wait(POLL_SECONDS, signal)) {
+      signal.throwIfAborted();
+      this.trying ??= this.take();
+      const holder = await this.trying;
+      if (holder === undefined) return;
+      if (holder !== told) this.tell(stage, holder);
+      told = holder;
+    }
+  }
+
+  end(): void {
+    this.lock?.release();
+  }
+
+  private mayEdit(stage: Stage): boolean {
+    if (worktreeOf(stage)) return false;
+    if (!isAgentStage(stage)) return stage.mode === 'command';
+    return stage.access === 'edit' && stage.tasks.some(({ agent }) => !this.run.project.agents.get(agent).mock);
+  }
+
+  /** Gives the key of the run that has the folder instead. */
+  private async take(): Promise<string | undefined> {
+    const { journal, projectFolder } = this.run;
+    const { root, key } = journal.folder;
+    const taken = await tryLockFolder(journal.folder);
+    if ('heldBy' in taken) {
+      this.trying = undefined;
+      return taken.heldBy;
+    }
+    this.lock = taken;
+    // What another run has changed must not pass for this one's work.
+    if (ranSince(root, this.since, key)) await projectFolder.checkpoint();
+    return undefined;
+  }
+
+  private tell(stage: Stage, holder: string): void {
+    const { journal } = this.run;
+    const { id = holder, name, workflow } = RunRecord.open(journal.folder.root, holder)?.header ?? {};
+    const message = `Waiting for run ${id} ('${name ?? workflow}'), which is editing this folder. A stage in a worktree would not wait.`;
+    journal.note('info', 'waiting_for_folder', message, stage.id);
+  }
+}
