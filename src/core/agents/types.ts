@@ -90,8 +90,26 @@ export interface Launch {
   input?: string;
 }
 
+/** Where an agent is started. `folders` is the project's root and all above it. */
+export interface Surroundings {
+  folders: string[];
+  home: string;
+  environment: Environment;
+}
+
+/** What shapes an agent's answers besides its prompt and the code. Files that do not exist may be listed. */
+export interface Influences {
+  /** Files, or folders of them, that count whole and with what they import. */
+  instructions?: string[];
+  /** CLIs also keep notes of their own in these files, so only what `pick` gives counts. */
+  settings?: { files: string[]; pick(text: string): unknown[] }[];
+  /** The names of those that choose the model or the provider. A renewed key changes no answer, so none is named. */
+  variables?: RegExp;
+}
+
 interface AdapterBase {
   title: string;
+  influences?(surroundings: Surroundings): Influences;
   /** It cannot change files when asked not to: by tested flags, or because it has no tools. */
   guarded: boolean;
   /** It can read and edit the project by itself. */

@@ -8,6 +8,7 @@ import { config, Project } from '../../support/project';
 export const core = bundle(
   'agents/call',
   'agents/consent',
+  'agents/fingerprint',
   'agents/open-project',
   'agents/registry',
   'agents/adapters/editor-model',

@@ -2,11 +2,12 @@ import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
 import { listFolder, readIfPresent } from '../../files';
 import { Json } from '../../json';
-import type { Ask, CliAdapter, Reply } from '../types';
+import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { sum } from '../usage';
 import { commandRules } from './commands';
 import { homeOf, projectInstructions, readInstructions } from './instructions';
 import { pathTest } from './mentions';
+import { inEach, jsonSettings, parseSettings, variablesMatching } from './settings';
 import { emitText, notACommand, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 const STREAM = ['-p', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'];
@@ -74,6 +75,38 @@ function allowing(ask: Ask): string[] {
     : allow.flatMap((rule) => ['--allowedTools', rule]);
 }
 
+const MODEL_VARIABLES =
+  /^(ANTHROPIC_(\w+_)?(MODEL|BASE_URL)|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY)|SUBAGENT_MODEL|EFFORT_LEVEL)|MAX_THINKING_TOKENS)$/;
+const MANAGED_FOLDER =
+  { darwin: '/Library/Application Support/ClaudeCode', win32: 'C:\\Program Files\\ClaudeCode' }[
+    process.platform as string
+  ] ?? '/etc/claude-code';
+
+function influences({ folders, home, environment }: Surroundings): Influences {
+  const own = environment.CLAUDE_CONFIG_DIR ?? path.join(home, '.claude');
+  const model = jsonSettings('model', 'modelOverrides', 'effortLevel', 'outputStyle', 'language', 'agent');
+  return {
+    instructions: [
+      ...inEach([MANAGED_FOLDER, own], 'CLAUDE.md', 'rules'),
+      ...inEach(folders, 'CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.claude/CLAUDE.md', '.claude/rules'),
+    ],
+    settings: [
+      {
+        files: [
+          path.join(MANAGED_FOLDER, 'managed-settings.json'),
+          path.join(own, 'settings.json'),
+          ...inEach(folders, '.claude/settings.json', '.claude/settings.local.json'),
+        ],
+        pick: (text) => [
+          ...model(text),
+          ...variablesMatching(MODEL_VARIABLES, Object(parseSettings(text).at('env').value)),
+        ],
+      },
+    ],
+    variables: MODEL_VARIABLES,
+  };
+}
+
 function mentionsFile({ prompt, cwd }: Ask): boolean {
   const mentions = Array.from(prompt.matchAll(/(?<![\w@])@(?=(\S{1,300}))/g), ([, mention = '']) => mention);
   return mentions.length > 0 && mentions.some(pathTest(cwd));
@@ -119,6 +152,7 @@ export const claude: CliAdapter = {
   login: 'claude auth login',
   loginCheck: { args: ['auth', 'status'], loggedIn: (exitCode) => exitCode === 0 },
   billingVariables: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
+  influences,
   effortArgs,
   resumeArgs: (id) => ['--resume', id],
   streamArgs: () => STREAM,

@@ -1,8 +1,9 @@
 import * as path from 'node:path';
 import { readIfPresent, withAncestors } from '../../files';
 import type { Json } from '../../json';
-import type { Ask, CliAdapter, Reply } from '../types';
+import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { homeOf, withInstructions } from './instructions';
+import { inEach } from './settings';
 import { emitText, noteRetry, option } from './shared';
 
 const statusIn = (message: string): number | undefined => Number(/status:? (\d{3})\b/.exec(message)?.[1]) || undefined;
@@ -30,6 +31,25 @@ function withoutServers(ask: Ask): string[] {
     'features.plugins=false',
     'features.apps=false',
   ];
+}
+
+/** The top-level keys, profiles and providers. Codex itself adds other tables, such as the folders that it trusts. */
+function modelSettings(toml: string): string[] {
+  return toml
+    .split(/^(?=[ \t]*\[)/m)
+    .filter((table) => !/^\s*\[(?!\s*(profiles|model_providers)\b)/.test(table))
+    .flatMap((table) => table.split('\n').map((line) => line.trim()))
+    .filter((line) => line && !line.startsWith('#'));
+}
+
+function influences({ folders, home, environment }: Surroundings): Influences {
+  const own = environment.CODEX_HOME ?? path.join(home, '.codex');
+  const files = [...inEach(['/etc/codex', own], 'config.toml'), ...inEach(folders, '.codex/config.toml')];
+  return {
+    instructions: inEach([own, ...folders], 'AGENTS.override.md', 'AGENTS.md'),
+    settings: [{ files, pick: modelSettings }],
+    variables: /^(OPENAI_BASE_URL|CODEX_OSS_(BASE_URL|PORT))$/,
+  };
 }
 
 function decodeItem(item: Json, completed: boolean, reply: Reply): void {
@@ -68,6 +88,7 @@ export const codex: CliAdapter = {
     loggedIn: (exitCode, { CODEX_API_KEY }) => exitCode === 0 || Boolean(CODEX_API_KEY),
   },
   billingVariables: ['CODEX_API_KEY'],
+  influences,
   effortArgs,
   resumeArgs: (id) => ['resume', id],
   streamArgs: (ask) => ['--json', '--output-last-message', ask.scratch('answer.md')],

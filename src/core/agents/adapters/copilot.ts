@@ -1,8 +1,10 @@
+import * as path from 'node:path';
 import { readIfPresent } from '../../files';
 import { Json } from '../../json';
-import type { Ask, CliAdapter } from '../types';
+import type { Ask, CliAdapter, Influences, Surroundings } from '../types';
 import { sum } from '../usage';
 import { commandRules, simpleCommands } from './commands';
+import { inEach, jsonSettings } from './settings';
 import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 const streamArgs = (ask: Ask): string[] => [
@@ -20,6 +22,23 @@ function ruleFor(line: string): string {
   return [...new Set(rules)].join('; ');
 }
 
+function influences({ folders, home, environment }: Surroundings): Influences {
+  const own = environment.COPILOT_HOME ?? path.join(home, '.copilot');
+  const all = [...folders, ...(environment.COPILOT_CUSTOM_INSTRUCTIONS_DIRS?.split(',') ?? [])];
+  const files = [
+    ...inEach([own], 'settings.json', 'config.json'),
+    ...inEach(folders, '.github/copilot/settings.json', '.github/copilot/settings.local.json'),
+  ];
+  return {
+    instructions: [
+      ...inEach([own], 'copilot-instructions.md', 'instructions'),
+      ...inEach(all, 'AGENTS.md', 'CLAUDE.md', 'GEMINI.md', '.github/copilot-instructions.md', '.github/instructions'),
+    ],
+    settings: [{ files, pick: jsonSettings('model', 'effortLevel') }],
+    variables: /^COPILOT_(MODEL|PROVIDER_(BASE_URL|TYPE|MODEL_ID|WIRE_MODEL))$/,
+  };
+}
+
 export const copilot: CliAdapter = {
   title: 'Copilot CLI',
   program: 'copilot',
@@ -34,6 +53,7 @@ export const copilot: CliAdapter = {
   login: 'copilot login',
   billingVariables: ['COPILOT_GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_TOKEN'],
   effortArgs: (effort) => ['--reasoning-effort', effort],
+  influences,
   resumeArgs: (id) => [`--resume=${id}`],
   streamArgs,
 

@@ -1,9 +1,11 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
-import type { Ask, CliAdapter } from '../types';
+import { readIfPresent } from '../../files';
+import type { Ask, CliAdapter, Influences, Surroundings } from '../types';
 import { commandRules } from './commands';
 import { homeOf } from './instructions';
 import { partOfPathTest, pathTest } from './mentions';
+import { inEach, jsonSettings, parseSettings } from './settings';
 import { emitText, notACommand, option, toolEnded, toolStarted } from './shared';
 
 const READING_TOOLS = ['read_file', 'list_directory', 'glob', 'grep_search'];
@@ -56,6 +58,29 @@ function escapeMentions({ prompt, cwd }: Ask): string {
     : `${escaped}\n\n(In sending this, a backslash was put before some at signs. It is not in the original text.)`;
 }
 
+const MODEL_VARIABLES = /^(GEMINI_(MODEL|SYSTEM_MD)|GOOGLE_GENAI_USE_(VERTEXAI|GCA)|GOOGLE_(GEMINI|VERTEX)_BASE_URL)$/;
+
+function influences({ folders, home, environment }: Surroundings): Influences {
+  const own = path.join(environment.GEMINI_CLI_HOME ?? home, '.gemini');
+  const project = folders.slice(0, 1);
+  const files = [...inEach(['/etc/gemini-cli', own], 'settings.json'), ...inEach(project, '.gemini/settings.json')];
+  const otherNames = files
+    .flatMap((file) => parseSettings(readIfPresent(file) ?? '').at('context.fileName').value)
+    .filter((name) => typeof name === 'string');
+  const system = environment.GEMINI_SYSTEM_MD?.replace(/^(1|true)$/i, '.gemini/system.md');
+  return {
+    instructions: [...inEach([own, ...folders], 'GEMINI.md', ...otherNames), ...(system ? [system] : [])],
+    settings: [
+      { files, pick: jsonSettings('model', 'modelConfigs', 'security.auth.selectedType') },
+      {
+        files: [...inEach([...folders, home], '.gemini/.env', '.env'), path.join(own, '.env')],
+        pick: (text) => text.split('\n').filter((line) => MODEL_VARIABLES.test(/(\w+) ?=/.exec(line)?.[1] ?? '')),
+      },
+    ],
+    variables: MODEL_VARIABLES,
+  };
+}
+
 export const gemini: CliAdapter = {
   title: 'Gemini CLI',
   program: 'gemini',
@@ -69,6 +94,7 @@ export const gemini: CliAdapter = {
     loggedIn: (exitCode) => (exitCode === 41 ? false : exitCode === 42 || undefined),
   },
   billingVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
+  influences,
   resumeArgs: (id) => ['--resume', id],
   streamArgs: () => ['--output-format', 'stream-json'],
   prepare: (ask) => ({ input: notACommand(escapeMentions(ask)) }),

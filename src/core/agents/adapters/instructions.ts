@@ -10,6 +10,11 @@ export function homeOf({ environment }: Ask): string {
   return environment.HOME ?? homedir();
 }
 
+/** The paths that an instruction file imports with `@path`. */
+export function importsIn(text: string): string[] {
+  return Array.from(text.matchAll(/(?:^|\s)@((?:~\/)?[\w./-]+\.\w+)/g), ([, name = '']) => name);
+}
+
 /**
  * The instruction `files`, and those they import with `@path`, as one text. Read-only flags make some CLIs skip them.
  * A repository must not point us at files outside itself, so only those inside `base` count.
@@ -22,8 +27,7 @@ export function readInstructions(base: string, files: readonly string[]): string
     if (!/\.(md|txt)$/i.test(file) || !isInside(realBase, file) || (fileSize(file) ?? Infinity) > MOST_BYTES) continue;
     const text = readIfPresent(file) ?? '';
     texts.push(`Instructions from ${path.relative(realBase, file)}:\n\n${text}`);
-    for (const [, name = ''] of text.matchAll(/(?:^|\s)@([\w./-]+\.\w+)/g))
-      queue.add(realPath(path.resolve(path.dirname(file), name)));
+    for (const name of importsIn(text)) queue.add(realPath(path.resolve(path.dirname(file), name)));
   }
   return texts.join('\n\n');
 }

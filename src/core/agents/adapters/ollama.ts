@@ -73,6 +73,8 @@ export const ollama: DirectAdapter = {
   takesEffort: true,
   install: 'see https://ollama.com/download',
 
+  influences: () => ({ variables: /^OLLAMA_HOST$/ }),
+
   async respond({ prompt, environment, signal, effort, model: chosen }, reply) {
     const model = chosen ?? (await listOllamaModels(environment, signal))[0];
     if (!model) throw new UserError('Ollama has no local model. Get one with: ollama pull <model>');

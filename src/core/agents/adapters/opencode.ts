@@ -1,8 +1,10 @@
+import * as path from 'node:path';
 import { Json } from '../../json';
-import type { Ask, CliAdapter, Launch, Reply } from '../types';
+import type { Ask, CliAdapter, Influences, Launch, Reply, Surroundings } from '../types';
 import { addUsage, sum } from '../usage';
 import { commandRules } from './commands';
 import { withInstructions } from './instructions';
+import { inEach, jsonSettings } from './settings';
 import { emitText, option, toolEnded, toolStarted } from './shared';
 
 const READING = { read: { '*': 'allow', '*.env': 'deny', '*.env.*': 'deny' }, grep: 'allow', glob: 'allow' };
@@ -44,6 +46,26 @@ function launch(ask: Ask, prefix: string): Launch {
       }),
     },
     input: withInstructions(ask, ['AGENTS.md', 'CLAUDE.md']),
+  };
+}
+
+function influences({ folders, home, environment }: Surroundings, program: string): Influences {
+  const prefix = program.toUpperCase();
+  const named = (suffix: string): string[] => [environment[`${prefix}_${suffix}`] || []].flat();
+  const own = [path.join(environment.XDG_CONFIG_HOME ?? path.join(home, '.config'), program), ...named('CONFIG_DIR')];
+  const all = [`/etc/${program}`, ...own, ...folders, ...inEach(folders, `.${program}`)];
+  const files = [
+    ...inEach(own, 'config.json'),
+    ...inEach(all, `${program}.json`, `${program}.jsonc`),
+    ...named('CONFIG'),
+  ];
+  return {
+    instructions: [
+      ...inEach([...own, ...folders], 'AGENTS.md'),
+      ...inEach([path.join(home, '.claude'), ...folders], 'CLAUDE.md'),
+    ],
+    settings: [{ files, pick: jsonSettings('model', 'provider', 'agent', 'default_agent', 'instructions') }],
+    variables: new RegExp(`^(${prefix}_CONFIG_CONTENT|(ANTHROPIC|OPENAI)_BASE_URL)$`),
   };
 }
 
@@ -126,6 +148,7 @@ function family(title: string, program: string, npmPackage: string): CliAdapter 
     install: `npm install -g ${npmPackage}`,
     login: `${program} auth login`,
     effortArgs: (effort) => ['--variant', effort],
+    influences: (surroundings) => influences(surroundings, program),
     resumeArgs: (id) => ['--session', id],
     streamArgs: ({ cwd }) => ['--format', 'json', ...option('--dir', program === 'opencode' ? cwd : undefined)],
     launch: (ask) => launch(ask, program.toUpperCase()),

@@ -1,6 +1,8 @@
+import * as path from 'node:path';
 import type { Json } from '../../json';
-import type { CliAdapter, Reply } from '../types';
+import type { CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { addUsage, sum } from '../usage';
+import { inEach, jsonSettings } from './settings';
 import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 function decodeMessage(message: Json, reply: Reply): void {
@@ -25,6 +27,23 @@ function decodeMessage(message: Json, reply: Reply): void {
   reply.error = undefined;
 }
 
+function influences({ folders, home, environment }: Surroundings): Influences {
+  const own = environment.PI_CODING_AGENT_DIR ?? path.join(home, '.pi', 'agent');
+  const both = [own, ...inEach(folders.slice(0, 1), '.pi')];
+  return {
+    instructions: [
+      ...inEach([own, ...folders], 'AGENTS.override.md', 'AGENTS.md', 'CLAUDE.md'),
+      ...inEach(both, 'SYSTEM.md', 'APPEND_SYSTEM.md'),
+    ],
+    settings: [
+      {
+        files: [...inEach(both, 'settings.json'), path.join(own, 'models.json')],
+        pick: jsonSettings('defaultProvider', 'defaultModel', 'defaultThinkingLevel', 'providers'),
+      },
+    ],
+  };
+}
+
 export const pi: CliAdapter = {
   title: 'Pi',
   program: 'pi',
@@ -36,6 +55,7 @@ export const pi: CliAdapter = {
   install: 'npm install -g @earendil-works/pi-coding-agent (needs Node 22.19 or later)',
   login: 'pi, then /login',
   effortArgs: (effort) => ['--thinking', effort],
+  influences,
   resumeArgs: (id) => ['--session', id],
   streamArgs: () => ['--print', '--mode', 'json', '--no-session', '--approve'],
 

@@ -1,0 +1,142 @@
+import * as fs from 'node:fs';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import { execaSync } from 'execa';
+import { errorCode } from '../errors';
+import { isInside, posixRelative, realPath, resolveFrom, withAncestors } from '../files';
+import { sha256, sha256OfFile } from '../hash';
+import { programToStart } from '../process/start';
+import { HOME_FOLDER } from '../project';
+import { importsIn } from './adapters/instructions';
+import { variablesMatching } from './adapters/settings';
+import type { Project } from './open-project';
+import { BUILT_IN, isCli, unwrapEnv } from './registry';
+import type { Agent, Influences, Surroundings } from './types';
+
+export interface AgentFingerprint {
+  /** What no checkpoint holds. It may have secrets in it, so it must not be stored as it is. */
+  outside: unknown;
+  /** The files that are also the project's code, which an agent may edit during a run, by paths from its root. */
+  inProject: Record<string, string>;
+}
+
+const MOST_READ_BYTES = 1 << 20;
+const MOST_INSTRUCTION_FILES = 500;
+/** What a program of unknown make most likely goes by. */
+const CUSTOMARY: Influences = { variables: /(^|_)(MODEL|BASE_URL|API_BASE)$/ };
+const SCRIPT = /\.([cm]?[jt]s|py|(ba|z)?sh|fish|rb|pl|php|lua|ps1|cmd|bat|jar|go|r|awk|exp)$/i;
+const INPUT_FLAG = /^--?[\w-]*(prompt|instructions?|settings|config|rules|read|policy)(-file)?$/;
+
+/** A file that we cannot read is one that the agent cannot read either. */
+function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error)) return undefined;
+    throw error;
+  }
+}
+
+const statsOf = (file: string): fs.Stats | undefined => ifReadable(() => fs.statSync(file, { throwIfNoEntry: false }));
+
+function smallText(file: string): string {
+  const stats = statsOf(file);
+  return (stats?.isFile() && stats.size <= MOST_READ_BYTES && ifReadable(() => fs.readFileSync(file, 'utf8'))) || '';
+}
+
+function digestOf(file: string): string | undefined {
+  const stats = statsOf(file);
+  if (!stats?.isFile()) return undefined;
+  return stats.size > MOST_READ_BYTES ? `${stats.size}@${stats.mtimeMs}` : ifReadable(() => sha256OfFile(file));
+}
+
+/** Arguments also name files that the program writes, such as its log. Those would make every call look new. */
+function namedFiles(root: string, args: readonly string[]): string[] {
+  const words = args.flatMap((arg) => [arg, ...arg.split(/[\s;&|()"'=]+/).filter((word) => word && word !== arg)]);
+  return words.flatMap((word, index) => {
+    const file = resolveFrom(root, word);
+    const stats = statsOf(file);
+    if (!stats?.isFile()) return [];
+    const isScript = SCRIPT.test(word) || stats.mode & 0o111 || word === args[0];
+    return isScript || INPUT_FLAG.test(words[index - 1] ?? '') ? [file] : [];
+  });
+}
+
+function programFiles({ root, agents }: Project, agent: Agent): string[] {
+  const found = isCli(agent.adapter) ? agents.programOf(agent) : undefined;
+  if (!found) return [];
+  const file = realPath(found.file);
+  // npm installs a small launcher, which may stay the same from one version to the next.
+  const npmPackage = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0];
+  const args = [...unwrapEnv(agent.fields.cli_cmd).command.slice(1), ...agent.fields.extra_args];
+  return [file, ...(npmPackage ? [path.join(npmPackage, 'package.json')] : []), ...namedFiles(root, args)];
+}
+
+/** A config entry may start a known CLI without naming its kind. */
+function influencesOn({ adapter, fields }: Agent, surroundings: Surroundings): Influences {
+  const program = path.parse(unwrapEnv(fields.cli_cmd).command[0] ?? '').name;
+  const known = adapter.influences
+    ? adapter
+    : Object.values(BUILT_IN).find((each) => isCli(each) && each.program === program);
+  return known?.influences?.(surroundings) ?? CUSTOMARY;
+}
+
+function instructionFiles(root: string, home: string, named: readonly string[]): string[] {
+  const found = new Set<string>();
+  const add = (file: string): void => {
+    if (found.size < MOST_INSTRUCTION_FILES && statsOf(file)) found.add(realPath(file));
+  };
+  for (const name of named) add(resolveFrom(root, name));
+  for (const file of found) {
+    if (statsOf(file)?.isDirectory()) {
+      const entries = ifReadable(() => fs.readdirSync(file)) ?? [];
+      for (const name of entries.filter((entry) => !entry.startsWith('.')).sort()) add(path.join(file, name));
+    } else
+      for (const name of importsIn(smallText(file)))
+        add(path.resolve(path.dirname(file), name.startsWith('~') ? home + name.slice(1) : name));
+  }
+  return [...found];
+}
+
+/** Those of `files` that checkpoints hold. One that is not yet tracked counts, so that committing it changes nothing. */
+function codeAmong(root: string, files: readonly string[]): Set<string> {
+  const top = withAncestors(root).find((folder) => fs.existsSync(path.join(folder, '.git')));
+  const near = files.filter((file) => isInside(top ?? root, file) && !isInside(path.join(root, HOME_FOLDER), file));
+  if (!top || !near.length) return new Set(near.filter((file) => !path.basename(file).includes('.local.')));
+  const git = programToStart('git', root, process.env);
+  if (!git) return new Set();
+  const args = ['--literal-pathspecs', 'ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...near];
+  const env = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+  const { stdout = '' } = execaSync(git, args, { cwd: root, env, reject: false });
+  return new Set(stdout.split('\0').map((name) => path.resolve(root, name)));
+}
+
+/** Changes when the agent's program, instructions or choice of model does. Where a file lies does not count. */
+export function agentFingerprint(project: Project, name: string): AgentFingerprint {
+  const agent = project.agents.get(name);
+  if (agent.mock) return { outside: [], inProject: {} };
+  const root = realPath(project.root);
+  const environment = project.agents.environmentOf(agent);
+  const home = environment.HOME ?? homedir();
+  const surroundings = { folders: withAncestors(root), home, environment };
+  const { instructions = [], settings = [], variables } = influencesOn(agent, surroundings);
+
+  const digests = new Map<string, string>();
+  for (const file of [...programFiles(project, agent), ...instructionFiles(root, home, instructions)]) {
+    const digest = digestOf(file);
+    if (digest) digests.set(realPath(file), digest);
+  }
+  for (const { files, pick } of settings) {
+    for (const file of files.map((each) => resolveFrom(root, each))) {
+      const picked = pick(smallText(file));
+      if (picked.length && !digests.has(realPath(file))) digests.set(realPath(file), sha256(JSON.stringify(picked)));
+    }
+  }
+  const code = codeAmong(root, [...digests.keys()]);
+  const [outside, inProject]: [unknown[], Record<string, string>] = [[], {}];
+  for (const [file, digest] of digests) {
+    if (code.has(file)) inProject[posixRelative(root, file)] = digest;
+    else outside.push(digest);
+  }
+  return { outside: [...outside, ...(variables ? variablesMatching(variables, environment) : [])], inProject };
+}
