@@ -24,6 +24,15 @@ describe('review loops', () => {
     assert.ok(crew.has(crew.record('work/logs/b/b-reviewer-0-audit2-round1.log')));
   });
 
+  it('hands a fault outside the closing block to the executor, and keeps it in the result', async () => {
+    const crew = new Crew([loop('work', { continue_on_failure: true })], {
+      scripts: { 'b@work': `printf '## Blockers\n- Tax is left out\n\n'; ${APPROVE}` },
+    });
+    assert.match(await crew.run(0, [...ROUND, ...ROUND]), /work: not approved/);
+    assert.match(crew.prompt('a@work', 2), /Tax is left out/);
+    assert.match(crew.result('work'), /Tax is left out/);
+  });
+
   it('does not review an answer that only points to an earlier one', async () => {
     const crew = new Crew([loop('work', { depth: 2 })], {
       scripts: { 'a@work': turns(ANSWER, 'echo See a_executor_0_round1.md', ANSWER), 'b@work': turns(OBJECT, APPROVE) },

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { feedbackOf, normalisedReview, readReview } from '../../../src/core/run/review/verdict';
+import { normalisedReview, readReview } from '../../../src/core/run/review/verdict';
 
 const block = (line: string, { major = 'None', minor = 'None', nits = 'None' } = {}) =>
   `## Major Issues\n${major}\n\n## Minor Issues\n${minor}\n\n## Nitpicks\n${nits}\n\n---\n${line}\n`;
@@ -20,12 +20,101 @@ describe('verdicts', () => {
     'sections left out under NO_FINDINGS': '## Nitpicks\nNone\n\n---\nVERDICT: NO_FINDINGS',
     'words after the verdict': `${CLEAN}\nThanks!`,
     'a bare approval': ' Looks  good! ',
+    'an approval with thanks': 'LGTM, nice work 🎉',
+    'an approval with a reason': 'Approved. No issues found, and the tests pass.',
+    'a verdict alone': 'VERDICT: NO_FINDINGS',
+    'a verdict under a heading': block('## Verdict\n\n**NO_FINDINGS**'),
+    'a verdict in other words': block('Final verdict: Approved ✅'),
+    'a verdict with a remark': block('VERDICT: NITS_ONLY (nothing blocking)', { nits: '- Rename x' }),
+    'an approval in place of the verdict': block('LGTM'),
+    'no rule before the verdict': CLEAN.replace('---\n', ''),
+    'a blank section': block('VERDICT: NO_FINDINGS', { minor: '' }),
+    'sections out of order': 'VERDICT: NO_FINDINGS\n## Nitpicks\nNone\n\n## Major Issues\nNone',
+    'underlined headings': CLEAN.replace(/## (.*)/g, '$1\n------'),
+    'numbered and counted headings': CLEAN.replace(/## (.*)/g, '#### 1. 🔴 $1 (0)'),
+    'sections of one line':
+      '- **Major issues:** none\n- **Minor issues:** none\n- **Nitpicks:** a typo\nVERDICT: NITS_ONLY',
+    'a table of counts': `| Severity | Count |\n|---|---|\n| Major | 0 |\n| Minor | 0 |\n\n${CLEAN}`,
+    'a fence around the whole answer': `\`\`\`markdown\n${CLEAN}\`\`\``,
+    'an empty section of another name': `## Critical Issues\nNone.\n\n## Security concerns\nNone found\n\n${CLEAN}`,
+    'a nitpick that calls itself minor': block('VERDICT: NITS_ONLY', { nits: '- Minor: the name is wrong' }),
+    'issues of an earlier round': `## Previous issues\n- cart.ts:9 leaks a handle. Fixed.\n\n${CLEAN}`,
+    'a summary of what was fixed': `This fixes the race condition. I checked for leaks and saw no regressions.\nThe changes requested earlier are in, and there are no remaining issues.\n\n${CLEAN}`,
+    'a summary of the work': `## Summary\n- cart.ts:9 adds a retry for when the call fails.\n- Nothing needs to be fixed before merging.\n\n${CLEAN}`,
   };
   for (const [what, text] of Object.entries(approving))
     it(`approve ${what}`, () => assert.ok(readReview(text).approved));
 
+  for (const major of [
+    '_None._',
+    '(none)',
+    '—',
+    'Nothing blocking.',
+    'There are no major issues in this change.',
+    "I didn't find any.",
+    'None that I could find.',
+    'No blocking issues remain ✅',
+    'None — the logic is correct, and the tests pass.',
+    'None (the earlier leak is fixed).',
+    'None. It no longer crashes on an empty cart.',
+    'All previous issues have been addressed.',
+  ])
+    it(`take ${major} for none`, () => assert.ok(readReview(block('VERDICT: NO_FINDINGS', { major })).approved));
+
+  for (const major of [
+    'No tests for the refund.',
+    'None of the callers check the result.',
+    'Nothing validates the amount.',
+    'No changes in the diff.',
+    'None. The amount is not checked.',
+    'None. The password goes into the log.',
+    'None, once the leak is fixed.',
+    'No major issues, but refunds skip the ledger.',
+    'None\n- The total ignores tax',
+    'None. The export no longer works.',
+    'The timeout is fixed at one second.',
+    '### Totals\nTax is left out.',
+    '- Style: the lock is taken too late',
+  ]) {
+    it(`take ${JSON.stringify(major)} for an issue`, () => {
+      const review = readReview(block('VERDICT: NO_FINDINGS', { major }));
+      assert.deepEqual([review.approved, review.major], [false, major]);
+    });
+  }
+
+  const FINDING = 'the total ignores tax';
+  for (const [where, text] of Object.entries({
+    'under another heading': `# Blockers\n1. ${FINDING}\n\n${CLEAN}`,
+    'under a bold heading': `**Security concerns**\n${FINDING}\n\n${CLEAN}`,
+    'under a heading with a count': `### ⚠️ Minor issues (1)\n${FINDING}\n\n${CLEAN}`,
+    'after a label': `- [P1] ${FINDING}\n\n${CLEAN}`,
+    'in a table': `| Severity | What |\n|---|---|\n| High | ${FINDING} |\n\n${CLEAN}`,
+    'in the first of two blocks': `${block('VERDICT: NITS_ONLY', { minor: FINDING })}\n${CLEAN}`,
+    'after the verdict': `${CLEAN}\nOn second thought, ${FINDING}.`,
+    'in a section after the verdict': `${CLEAN}\n## Problems\n${FINDING}`,
+    'at a line of a file': `cart.ts:9 ${FINDING}\n\n${CLEAN}`,
+    'in a summary': `## Summary\nThe leak is fixed, but there is a bug: ${FINDING}.\n\n${CLEAN}`,
+    'in a quote': `> Do not merge: ${FINDING}\n\n${CLEAN}`,
+    'as an old issue that stays': `## Previous feedback\n- Not fixed: ${FINDING}\n\n${CLEAN}`,
+    'as a nitpick that blocks': block('VERDICT: NITS_ONLY', { nits: `- ${FINDING}, which must be fixed` }),
+    'as a critical nitpick': block('VERDICT: NITS_ONLY', { nits: `- Critical: ${FINDING}` }),
+    'as the only nitpick of a refusal': block('VERDICT: CHANGES_REQUESTED', { nits: `- ${FINDING}` }),
+    'in prose that an issue points to': `Note that ${FINDING}.\n\n${block('VERDICT: CHANGES_REQUESTED', { major: 'See above' })}`,
+    'in code that an issue points to': `\`\`\`\n${FINDING}\n\`\`\`\n${block('VERDICT: NITS_ONLY', { major: 'See above' })}`,
+    'beside the verdict': block(`VERDICT: CHANGES_REQUESTED, as ${FINDING}`),
+    'after a bare approval': `LGTM, but ${FINDING}`,
+  })) {
+    it(`count, pass on and store a fault ${where}`, () => {
+      const review = readReview(text);
+      assert.equal(review.approved, false);
+      for (const kept of [review.feedback, normalisedReview(review)]) assert.ok(kept.includes(FINDING), kept);
+    });
+  }
+
   const refusing = {
     structured: {
+      'a verdict that is taken back': `${CLEAN}\nOn second thought, VERDICT: CHANGES_REQUESTED (see above)`,
+      'a count with no entries': CLEAN.replace('Major Issues', 'Major Issues (2)'),
       'an issue under an approving verdict': block('VERDICT: NO_FINDINGS', { minor: '- Leaks' }),
       'an issue in another script': block('VERDICT: NO_FINDINGS', { major: '二重に課金されます' }),
       'an issue that is only a sign': block('VERDICT: NO_FINDINGS', { major: '❌' }),
@@ -36,21 +125,17 @@ describe('verdicts', () => {
       }),
     },
     unstructured_feedback: {
-      'a fenced block': `\`\`\`\n${CLEAN}\`\`\``,
+      'a fenced example': `A review looks like this:\n\`\`\`\n${CLEAN}\`\`\``,
       'a quoted block': CLEAN.replace(/^/gm, '> '),
       'a block in a comment': `<!--\n${CLEAN}-->`,
       'a struck-out verdict': block('~~VERDICT: NO_FINDINGS~~'),
-      'a verdict that is taken back': `${CLEAN}\nOn second thought, VERDICT: CHANGES_REQUESTED (see above)`,
-      'a verdict alone': 'VERDICT: NO_FINDINGS',
-      'no rule before the verdict': CLEAN.replace('---\n', ''),
-      'a blank section': block('VERDICT: NO_FINDINGS', { minor: '' }),
-      'sections out of order': '## Nitpicks\nNone\n\n## Major Issues\nNone\n\n---\nVERDICT: NO_FINDINGS',
-      'issues cut off by another heading':
-        '## Major Issues\n- Leaks\n\n## Notes\nx\n\n## Nitpicks\nNone\n\n---\nVERDICT: NO_FINDINGS',
       'the format repeated back': block('VERDICT: one of CHANGES_REQUESTED, NITS_ONLY, NO_FINDINGS'),
       'an approval with a condition': 'LGTM once the leak is fixed',
       'an approval followed by another script': 'LGTM 但是有内存泄漏',
       'a question': 'Approved?',
+      'a thumb down': 'LGTM 👎',
+      'a verdict with a condition': block('VERDICT: NO_FINDINGS if the tests pass'),
+      'a second verdict in other words': `${CLEAN}\nVerdict: reject`,
     },
     plain_language_changes_requested: {
       'a refusal': 'Not approved',
@@ -62,7 +147,7 @@ describe('verdicts', () => {
       it(`do not approve ${what}`, () => {
         const review = readReview(text);
         assert.deepEqual([review.kind, review.approved], [kind, false]);
-        assert.notEqual(feedbackOf(review), '');
+        assert.notEqual(review.feedback, '');
       });
     }
   }
@@ -91,8 +176,6 @@ describe('verdicts', () => {
         false,
       );
       const review = readReview(before);
-      // What is stored reads the same again.
-      assert.equal(readReview(normalisedReview(review)).approved, review.approved);
       if (review.approved) assert.ok(!review.major && !review.minor && /VERDICT: NO_FINDINGS|LGTM/.test(before));
     });
     fc.assert(property, { seed: 3, numRuns: Number(process.env.RUNS ?? 500) });

@@ -4,7 +4,7 @@ import type { TaskAnswer } from '../stages/task';
 
 const WHOLE_ANSWER =
   'Your answer goes to reviewers. Make it the complete piece of work, standing by itself: no pointers to earlier rounds, and no notes on your progress.';
-const VERDICT_FORMAT = `End your answer with this block, outside any code fence and with nothing after it. Write None under a heading that has no entries.
+const VERDICT_FORMAT = `End your answer with this block, outside any code fence and with nothing after it. Put every fault in it, and write None under a heading that has no entries.
 
 ## Major Issues
 Faults that must be fixed, each with its file and line.

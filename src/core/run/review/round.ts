@@ -12,7 +12,7 @@ import type { Replay } from '../stages/replay';
 import { callTask, stageFailureOf, type TaskAnswer, textOf } from '../stages/task';
 import { callAll } from '../stages/together';
 import { type Proposal, reviewerPrompt } from './prompts';
-import { feedbackOf, normalisedReview, type Review, readReview } from './verdict';
+import { normalisedReview, type Review, readReview } from './verdict';
 
 export interface ReviewRound {
   approved: boolean;
@@ -117,7 +117,7 @@ export async function reviewRound(
     });
     for (const warning of review.warnings)
       run.journal.note('warning', 'review_output_normalization', `${answer.task.agent}: ${warning}`, stage.id);
-    const feedback = feedbackOf(review);
+    const { feedback } = review;
     round.approved &&= review.approved;
     round.feedback += feedback && `${round.feedback && '\n\n'}From ${answer.task.agent}:\n${feedback}`;
     round.answers.push(answer);
