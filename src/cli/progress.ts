@@ -35,7 +35,12 @@ function lineFor(
     case 'node_blocked': {
       const stage = stageOf(event.node_id);
       if (!stage) return undefined;
-      const style = stage.status === 'failed' ? 'red' : stage.result?.not_approved ? 'yellow' : undefined;
+      const style =
+        stage.status === 'failed'
+          ? 'red'
+          : stage.result?.not_approved || stage.result?.only_asks
+            ? 'yellow'
+            : undefined;
       return [`${STATUS_MARKS[stage.status]} ${stage.id}: ${describeStage(stage)}`, style];
     }
     case 'invocation_started':

@@ -26,7 +26,7 @@ export const RUN_ICONS: Record<RunStatus, Icon> = {
 };
 
 export function iconOfStage(stage: StageState): Icon {
-  return stage.status === 'succeeded' && (stage.result?.not_approved || stage.outdated)
+  return stage.status === 'succeeded' && (stage.result?.not_approved || stage.result?.only_asks || stage.outdated)
     ? DOUBTFUL_ICON
     : STAGE_ICONS[stage.status];
 }

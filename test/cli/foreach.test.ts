@@ -57,7 +57,14 @@ describe('foreach', () => {
     const crew = crewWith(WORK, { 'a@list': turns(lists(), lists('w', 'x', 'y', 'z')) });
     await crew.run(0, ['a@list']);
     assert.equal(crew.result('each'), '[]');
-    assert.match(await crew.run(1, ['a@list'], '--force'), /failed: each \(.*4/);
+    assert.match(await crew.run(1, ['a@list'], '--force'), /failed: list \(.*4/);
+  });
+
+  it('asks again for a list that cannot be read, and takes a fenced one', async () => {
+    const findings = (body: string) => `printf '<!-- findings -->\n${body}\n<!-- /findings -->'`;
+    const crew = crewWith(WORK, { 'a@list': turns(findings('x and y'), findings('```json\n[{"name":"x"}]\n```')) });
+    assert.match(await crew.run(1, ['a@list']), /failed: list .*not valid JSON/);
+    await crew.run(0, ['a@list', 'a@work']);
   });
 
   it('sends work back within one instance and leaves the others running', async () => {

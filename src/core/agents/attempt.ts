@@ -9,7 +9,7 @@ import { commandLine } from './command-line';
 import { classify, failureOf } from './failure';
 import { type Attempt, judge, type Outcome } from './judge';
 import type { Project } from './open-project';
-import { type Agents, isCli } from './registry';
+import { type Agents, isCli, runsOwnProgram } from './registry';
 import { newReply, StreamReader } from './stream';
 import type { Agent, AgentEvent, Ask, CliAdapter, DirectAdapter, Reply } from './types';
 
@@ -23,6 +23,8 @@ interface Setting {
 
 /** How long a CLI has after a 401 to renew its token and get an answer. */
 const RENEWAL_MILLISECONDS = 5000;
+/** How long a CLI has to exit once it has answered. */
+const EXIT_MILLISECONDS = 10_000;
 
 function answerTooLong(agent: Agent): Outcome {
   const message = `The answer is above the limit of ${megabytes(LIMITS.answerBytes)}.`;
@@ -99,6 +101,9 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
   const reader = new StreamReader(adapter, reply);
   const giveUp = new AbortController();
   let renewal: NodeJS.Timeout | undefined;
+  let lingering: NodeJS.Timeout | undefined;
+  // A wrapper may go on to do more, and its exit code says how that went.
+  const hasAnswered = (): boolean => reply.done && !reply.pending.size && runsOwnProgram(agent);
   const exit: Exit = await runProgram({
     ...commandLine(agent, adapter, program, ask),
     cwd: ask.cwd,
@@ -116,9 +121,17 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
       // A first 401 can be a token that is about to be renewed. Beyond that, the CLI's retries only waste minutes.
       if (reader.overflowing || reply.refusals.length > 1) giveUp.abort();
       else if (reply.refusals.length > refusalsBefore) renewal = setTimeout(() => giveUp.abort(), RENEWAL_MILLISECONDS);
+      if (hasAnswered()) lingering ??= setTimeout(() => giveUp.abort(), EXIT_MILLISECONDS);
+      else {
+        clearTimeout(lingering);
+        lingering = undefined;
+      }
     },
     onStderr: (text) => log.write('stderr', text),
-  }).finally(() => clearTimeout(renewal));
+  }).finally(() => {
+    clearTimeout(renewal);
+    clearTimeout(lingering);
+  });
   if (reader.overflowing) return answerTooLong(agent);
   reader.end();
   const exitCode = exit.kind === 'exit' ? exit.code : undefined;
@@ -127,6 +140,10 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
     log.write('stderr', `Crewdeck skipped unknown events: ${[...reader.unknownTypes].slice(0, 20).join(', ')}\n`);
   if (giveUp.signal.aborted && !reply.done) {
     reply.error = { message: reply.refusals.at(-1) ?? '', status: 401 };
+    return { structured: true };
+  }
+  if (lingering && hasAnswered() && !ask.signal.aborted && ['cancelled', 'idle', 'timeout'].includes(exit.kind)) {
+    reply.emit({ type: 'notice', text: 'It had answered and did not exit, so it was ended.' });
     return { structured: true };
   }
   return exit.kind === 'exit' ? { exitCode, structured: reader.understood } : cutShort(exit, agent);

@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from 'node:util';
+
 const EVIDENCE = [
   /\bquota (reached|exceeded|exhausted|depleted)/,
   /\b(usage|rate) limit (reached|exceeded|hit|exhausted)/,
@@ -22,8 +24,28 @@ const VAGUE = [
   'quotawillreset',
   'maxattemptsreached',
 ];
-const NOTICE =
-  /^\W*((api )?error\W+)?((http )?429\W+(too many|rate|quota)|too many requests\W*$|(you('ve|’ve| have) )?(hit|reached|exceeded|exhausted) your |([\w.]+ ){0,2}(usage limit|rate limit|quota) (reached|exceeded|exhausted|hit)\b ?($|[^\w ]))/i;
+/** A limit as a provider states it. The clause ends there, unlike in "Rate limit exceeded errors are retried". */
+const STATEMENT = new RegExp(
+  `^\\W*(?:[\\w.'’/()-]+[:,]? ){0,7}?(?:${[
+    '(?:limits?|quota|allowance|budget|credits?|cap)(?: (?:has|have|is|was))?(?: been)? (?:reached|exceeded|exhausted|hit|depleted|used up|spent)',
+    "(?:hit|reached|exceeded|exhausted|used(?: up)?(?: all)?(?: of)?) (?:your|the|its) (?:[\\w.'’-]+ ){0,4}(?:limits?|quota|allowance|credits|capacity|cap|requests|messages|usage|tokens)",
+    '(?:out of|no|insufficient|not enough)[ _](?:[\\w-]+ ){0,2}(?:usage|credits?|quota|balance|messages|premium requests)(?: left| remaining)?',
+    'credit balance is too low|too many requests|resource[ _](?:has been )?exhausted|no capacity available',
+    "(?:you(?:['’]re| are| have been|['’]ve been)(?: being)? |(?<![a-z] ))rate[ -]limited|rate_limit_(?:error|exceeded)",
+  ].join('|')})(?= ?$| ?[^\\w\\s]| (?:for|on|until|today|this|please|try|resets?|to (?:continue|run|access))\\b)`,
+  'i',
+);
+const ADVICE =
+  /reset|renew|refresh|try again|retry|later|wait|until|upgrade|plan\b|billing|credit|purchase|buy|subscri|contact|admin|switch|visit|continue|limit|quota|usage|slow down|learn more|details|https?:|request.?id|\b429\b|sorry/i;
+const RESET = /\b(resets?|try again|retry)\b.{0,20}\d/i;
+/** An agent's account of its work, which a provider's notice never has. */
+const WORK_REPORT =
+  /\b(added|adds|fixed|implemented|updated|changed|renamed|wrote|created|done|handle[ds]|handler|tests?|returns?|responds|throws?|shows?|displays?|means|endpoint|function|middleware|client|(is|are|we|it) now|I)\b/i;
+const ABOUT_A_CASE = /^\W*(when|if|once|on|why|the (error|message|text|string))\b/i;
+/** A line from the project's own tests, compiler or source. */
+const PROJECT_OUTPUT =
+  /\b(expect(ed|s)?|assert\w*)\b|^\W*(FAIL(ED)?|PASS(ED)?|not ok|ok)\b(?!:| to)|^\s*[✓✔✗✘×●]|\btest_\w|\w\.(test|spec)\.|\w\.([cm]?[jt]sx?|py|go|rs|rb|java|cs|php)[:(]\d|^\s*\d+ \||^[+-]\s|\b(throw new|console\.log)\b/;
+const TEST_REPORT = /\b\d+ (tests? )?(failed|failing|passed|passing)\b|^\W*(FAIL\b|not ok \d)|\bAssertionError\b/m;
 const UNIT_SECONDS: [RegExp, number][] = [
   [/^(ms|milli)/, 0.001],
   [/^s/, 1],
@@ -31,6 +53,7 @@ const UNIT_SECONDS: [RegExp, number][] = [
   [/^h/, 3600],
   [/^d/, 86_400],
 ];
+const MOST_NOTICE_CHARS = 600;
 const DAY = 86_400_000;
 
 const squeeze = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
@@ -46,17 +69,33 @@ export function mentionsPhrase(output: string, phrases: readonly string[]): bool
   );
 }
 
-/** For the output of a call that failed. */
+function statesLimit(text: string): boolean {
+  return STATEMENT.test(text) && !ABOUT_A_CASE.test(text) && !WORK_REPORT.test(text);
+}
+
+/** For the output of a call that failed. An agent that ran the project's tests may print anything before its last word. */
 export function mentionsQuota(output: string): boolean {
-  return linesOf(output).some((line) => {
+  const lines = linesOf(stripVTControlCharacters(output).trim());
+  return (TEST_REPORT.test(output) ? lines.slice(-1) : lines).some((line) => {
+    if (PROJECT_OUTPUT.test(line) || /\b(expected|should (return|respond|be))\b/i.test(line)) return false;
     const plain = line.trim().toLowerCase().replaceAll('_', ' ');
-    return EVIDENCE.some((pattern) => pattern.test(plain));
+    return EVIDENCE.some((pattern) => pattern.test(plain)) || statesLimit(line.trim());
   });
 }
 
-/** For a call that exited well: the whole answer is a limit notice, as opposed to an answer that talks about limits. */
+function isWholeNotice(text: string): boolean {
+  if (text.length > MOST_NOTICE_CHARS || WORK_REPORT.test(text)) return false;
+  const sentences = text.split(/[.!]\s+|\n/).filter((sentence) => /\p{L}/u.test(sentence));
+  const isError = (sentence: string): boolean => /^\W*(api )?error\b/i.test(sentence);
+  const states = (sentence: string): boolean => statesLimit(sentence) || (isError(sentence) && mentionsQuota(sentence));
+  return sentences.some(states) && sentences.every((each) => states(each) || isError(each) || ADVICE.test(each));
+}
+
+/** For a call that exited well: the answer is a limit notice or is cut off by one, as opposed to talking about limits. */
 export function isQuotaNotice(answer: string): boolean {
-  return answer.length < 400 && NOTICE.test(answer) && mentionsQuota(answer);
+  const end = stripVTControlCharacters(answer.slice(-4 * MOST_NOTICE_CHARS)).trim();
+  const lastLine = end.slice(end.lastIndexOf('\n') + 1);
+  return isWholeNotice(end) || (/^\p{L}/u.test(lastLine) && RESET.test(lastLine) && isWholeNotice(lastLine));
 }
 
 function afterDurations(text: string, now: number): number[] {

@@ -3,7 +3,7 @@ import { LIMITS } from '../limits';
 import type { AgentEvent, CliAdapter, Reply } from './types';
 
 export function newReply(emit: (event: AgentEvent) => void): Reply {
-  return { answer: '', done: false, refusals: [], edited: new Set(), tools: new Map(), emit };
+  return { answer: '', done: false, pending: new Set(), refusals: [], edited: new Set(), tools: new Map(), emit };
 }
 
 /** Feeds a CLI's stdout to its adapter, in chunks that may end anywhere. */

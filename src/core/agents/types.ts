@@ -70,6 +70,8 @@ export interface Reply {
   answer: string;
   /** The closing event of a successful turn was seen. */
   done: boolean;
+  /** What the CLI is still at work on although a turn has closed, such as a sub-agent in the background. */
+  pending: Set<string>;
   error?: { message: string; status?: number; resetsAt?: number; code?: FailureCode };
   /** The 401s that the CLI has retried since the model last answered. */
   refusals: string[];

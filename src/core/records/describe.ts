@@ -16,6 +16,7 @@ export function stageWord(stage: StageState): string {
     return stage.gate?.answer ? (stage.gate.answer.approved ? 'approved' : 'rejected') : 'waiting for you';
   if (isUnapproved(stage)) return stage.status === 'failed' ? 'failed, not approved' : 'not approved';
   if (stage.outdated) return 'outdated';
+  if (stage.status === 'succeeded' && stage.result?.only_asks) return 'asks a question';
   if (stage.status === 'succeeded') return stage.reusedFrom === undefined ? 'done' : 'reused';
   return stage.status === 'cancelled' ? 'stopped' : stage.status;
 }
@@ -78,7 +79,8 @@ export function describeStage(stage: StageState, now?: number): string {
 export function describeProgress(run: RunState): string {
   const stages = [...run.stages.values()];
   const unapproved = stages.filter((stage) => stage.result?.not_approved).length;
-  return `${stages.filter(isFinished).length} of ${plural(stages.length, 'stage')}${unapproved ? `, ${unapproved} not approved` : ''}`;
+  const asking = stages.filter((stage) => stage.result?.only_asks).length;
+  return `${stages.filter(isFinished).length} of ${plural(stages.length, 'stage')}${unapproved ? `, ${unapproved} not approved` : ''}${asking ? `, ${asking} with a question` : ''}`;
 }
 
 export function describeCall(call: CallState): string {

@@ -74,6 +74,8 @@ const resultSchema = z.object({
   skipped: z.optional(z.boolean()),
   /** It succeeded although its reviewers did not approve. */
   not_approved: z.optional(z.boolean()),
+  /** Its agent was free to edit, changed nothing and asked a question. */
+  only_asks: z.optional(z.boolean()),
   /** It was kept on the user's word, so it proves nothing about the code of its run. */
   unverified: z.optional(z.boolean()),
   /** The key that the stage had when the user chose to keep this result although `key` differs. */

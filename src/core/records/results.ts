@@ -46,6 +46,19 @@ export function resultPieces(stage: string, sections: readonly Section[]): Piece
   return [`# ${stage} Results\n\nGenerated: ${localTime()}\n\n`, ...titled(sections)];
 }
 
+/** The answers in a result, without its titles, time and list of generated files. Any other text is one answer. */
+export function answersIn(stage: string, result: string): string[] {
+  const title = `# ${stage} Results\n\nGenerated: `;
+  if (!result.startsWith(title)) return [result];
+  const rule = '\n\n---\n\n';
+  const body = result.slice(title.length).replace(/^.*\n*/, '');
+  const lastRule = body.lastIndexOf(rule);
+  const isClosing = lastRule !== -1 && /^(## Generated Files\n|$)/.test(body.slice(lastRule + rule.length));
+  return (isClosing ? body.slice(0, lastRule) : body).split(
+    /(?:^|\n\n---\n\n)## (?:Output|.+ \((?:executor|reviewer)(?: \d+)?\))\n\n/,
+  );
+}
+
 export function writeArtifact(
   folder: RunFolder,
   stage: string,

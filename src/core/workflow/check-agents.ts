@@ -9,6 +9,7 @@ import { readUserText, resolveFrom } from '../files';
 import { Json } from '../json';
 import { LIMITS } from '../limits';
 import type { Problems } from '../syntax/problems';
+import { checkAgentLiterals } from './check-literals';
 import type { CompileContext } from './compile-context';
 import type { DeclaredStage } from './document';
 
@@ -113,6 +114,7 @@ function effortConflict(agent: Agent, { agents, root }: Project): string | undef
 
 /** These hold for every entry, used or not. */
 export function warnAboutAgents(config: Config, problems: Problems): void {
+  checkAgentLiterals(config, problems);
   for (const [name, fields] of config.agents) {
     if (fields.prompt_transport === 'argv')
       problems.warn(

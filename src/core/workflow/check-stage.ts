@@ -1,9 +1,10 @@
 import type { Role } from '../agents/types';
 import { own } from '../schema';
 import type { Problems } from '../syntax/problems';
+import { checkStageLiterals } from './check-literals';
 import { type DeclaredStage, isMarkdown } from './document';
 import { ID_PATTERN, type StageFields } from './schema';
-import { ARTIFACT_NAMES, type Piece, splitTemplate } from './templates';
+import { ownTokenIn } from './templates';
 
 type Key = keyof StageFields;
 type Kind = Exclude<StageFields['mode'], 'sequential'> | 'single-agent sequential' | 'review loop';
@@ -102,6 +103,7 @@ export function checkStage(stage: DeclaredStage, problems: Problems): void {
         'The section of a foreach stage may hold only HTML comments.',
       );
   }
+  checkStageLiterals(stage, problems);
   if (kind === 'command') checkCommand(stage, problems);
   if ((fields.mode === 'parallel' || fields.mode === 'sequential') && !lost.has('providers'))
     checkProviders(stage, kind, problems);
@@ -112,10 +114,7 @@ function checkCommand(stage: DeclaredStage, problems: Problems): void {
   const span = stage.at('run');
   if (words[0]?.trim() === '' || words.some((word) => word.includes('\0')))
     problems.error('invalid-value', span, "'run' must start with a program, and cannot hold NUL.");
-  const isOurs = (piece: Piece): boolean =>
-    typeof piece !== 'string' &&
-    (piece.kind === 'artifact' ? ARTIFACT_NAMES.some((name) => name === piece.name) : piece.kind !== 'unknown');
-  if (splitTemplate(words.join(' '), span).some(isOurs))
+  if (ownTokenIn(words.join(' '), span))
     problems.warn(
       'template-in-command',
       span,

@@ -1,4 +1,5 @@
 import { UserError } from '../errors';
+import { Json } from '../json';
 import { LIMITS, megabytes } from '../limits';
 import type { Item } from './graph';
 
@@ -36,14 +37,25 @@ export function checkItems(value: unknown, maxItems: number): Item[] {
   return value;
 }
 
-export function parseItems(json: string, maxItems: number): Item[] {
-  checkSize(json);
-  let value: unknown;
-  try {
-    value = JSON.parse(json);
-  } catch {
-    throw new UserError('The items are not valid JSON. They must be a bare JSON array, with no code fence.');
-  }
+/** The one list in `text`, without the fence or prose around it. Where JSON stands outside it too, nothing is guessed. */
+function listIn(text: string): string {
+  const emptyList = /^[ \t`]*\[[ \t]*\][ \t`\r]*$/m;
+  const start = text.search(/\[\s*\{/);
+  const last = Array.from(text.matchAll(/\}\s*\]/g)).at(-1);
+  const end = last ? last.index + last[0].length : 0;
+  const [list, around] =
+    start === -1
+      ? [emptyList.test(text) ? '[]' : '', text.replace(emptyList, '')]
+      : [text.slice(start, end), `${text.slice(0, start)}\n${text.slice(end)}`];
+  const hasMore = around.split('\n').some((line) => /" ?:|^[[\]{},]+$/.test(line.trim()));
+  return list && !hasMore ? list : text;
+}
+
+export function parseItems(text: string, maxItems: number): Item[] {
+  checkSize(text);
+  const json = listIn(text);
+  const { value } = Json.parse(json);
+  if (value === undefined) throw new UserError('The items are not valid JSON. They must be one JSON array of objects.');
   const items = checkItems(value, maxItems);
   // JSON.parse keeps the last of two equal keys. Outside strings, each key has exactly one colon.
   const colons =

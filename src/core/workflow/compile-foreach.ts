@@ -87,6 +87,7 @@ export function finishGroups(stages: readonly Stage[], { config, index, problems
     const most = wanted.get(stage.id);
     if (most === undefined || !isAgentStage(stage)) continue;
     const text = `\n\nThe findings block must hold only a JSON array of at most ${most} objects, with no code fence.\n`;
+    stage.maxItems = most;
     stage.prompt.push({ role: 'shared', parts: [{ kind: 'text', text }] });
   }
 }

@@ -1,5 +1,6 @@
 import { own } from '../schema';
 import type { Span } from '../syntax/source';
+import { checkName } from './check-literals';
 import type { CompileContext } from './compile-context';
 import type { ComposedStage, ComposedWorktree, Scope } from './compose';
 import { instancePrefix, type Worktree } from './graph';
@@ -87,6 +88,7 @@ function compileWorktree(worktree: ComposedWorktree, { config, problems }: Compi
     complain(['branch_name'], "'branch_name' needs 'create_branch: true'.");
   if (branchName != null && BAD_BRANCH.test(branchName))
     complain(['branch_name'], `'${branchName}' is not a valid Git branch name.`);
+  else if (branchName) checkName('branch_name', branchName, spanOf(worktree, 'branch_name'), problems);
   const setup = profile ? own(profiles, profile)?.run : [];
   if (profile && !setup && isKnown) {
     problems.unknownName(

@@ -6,6 +6,7 @@ import type { Source, Span } from '../syntax/source';
 import { type Path, YamlBlock } from '../syntax/yaml';
 import { TOO_MANY_STAGES } from '../syntax/yaml-parse';
 import { attachSections } from './attach-sections';
+import { checkText } from './check-literals';
 import {
   type ImportFields,
   importSchema,
@@ -96,6 +97,7 @@ export function parseWorkflow(source: Source, reported: Problems): WorkflowDocum
   const fields = top.value;
   if (!fields) return undefined;
   if (fields.nodes.length > LIMITS.stages) return void problems.error('limit', yaml.keyAt(['nodes']), TOO_MANY_STAGES);
+  checkText('name', fields.name, yaml.at(['name']), problems);
   requireUnquoted(yaml, ['repeat_force_run_count'], problems);
   for (const worktree of Object.keys(fields.worktrees))
     requireUnquoted(yaml, ['worktrees', worktree, 'create_branch'], problems);

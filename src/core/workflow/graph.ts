@@ -57,6 +57,8 @@ export interface AgentStage extends Common {
   tasks: Task[];
   access: 'edit' | 'read-only' | 'plan';
   findings: boolean;
+  /** Set where its findings are the items of a foreach stage. */
+  maxItems?: number;
   depth: number;
   auditRounds: number;
   reviewersFirst: boolean;

@@ -80,8 +80,8 @@ const stageKeys = {
     where(
       mapping({
         output_of: required(name, 'The earlier stage whose output decides.'),
-        contains: optional(nonBlank, 'Run only if the output has this text.'),
-        not_contains: optional(nonBlank, 'Run only if the output lacks this text.'),
+        contains: optional(nonBlank, 'Run only if the answer has this text.'),
+        not_contains: optional(nonBlank, 'Run only if the answer lacks this text.'),
       }),
       (when) => (when.contains === undefined) !== (when.not_contains === undefined),
       "takes one of 'contains' and 'not_contains'",

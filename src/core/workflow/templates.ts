@@ -69,6 +69,15 @@ export function splitTemplate(text: string, span: Span, isCode: (offset: number)
   return pieces;
 }
 
+/** The first token in `text` that a prompt would fill in, as opposed to another tool's, such as `{{.Id}}`. */
+export function ownTokenIn(text: string, span: Span): Token | undefined {
+  return splitTemplate(text, span)
+    .filter((piece) => typeof piece !== 'string')
+    .find((token) =>
+      token.kind === 'artifact' ? ARTIFACT_NAMES.some((name) => name === token.name) : hasKnownPrefix(token),
+    );
+}
+
 export function hasKnownPrefix(token: Token): boolean {
   return TOKEN_PREFIXES.some((prefix) => token.text.slice(2).trimStart().startsWith(`${prefix}:`));
 }

@@ -34,8 +34,72 @@ describe('the outcome of a call', () => {
     for (const text of [
       'The client is rate limited here, so add a retry.',
       'Rate limit exceeded errors are now retried.',
+      'Quota exceeded: uploads above it get a 413. The README says so.',
+      'Too many requests: the endpoint responds with 429 and Retry-After.',
+      'When the daily limit is reached, the banner appears.',
+      'Done. Users who hit the limit see: Try again in 5 minutes.',
+      'No usage of the old API is left.',
+      'No credits are charged for a failed call.',
     ])
       assert.equal((await custom(`echo "${text}"`)).failure, undefined);
+  });
+
+  for (const notice of [
+    "You're out of credits · resets 9pm (Europe/Oslo)",
+    'Weekly limit reached ∙ resets Mon 9am',
+    'Claude AI usage limit reached|1804078800',
+    'Credit balance is too low',
+    'Sorry, you have exceeded your premium request allowance. Please wait for it to renew.',
+    'You exceeded your current quota, please check your plan and billing details.',
+    "You've used all your free messages for today. Upgrade to continue.",
+    'Your monthly spending cap has been reached.\nContact your admin.',
+    'API Error: 429 {"type":"error","error":{"type":"rate_limit_error"}}',
+    "I read the cart and began on the total.\n\nYou've hit your limit · resets 3pm",
+  ]) {
+    it(`is a spent quota, whatever the exit code, after: ${notice.replaceAll('\n', ' ')}`, async () => {
+      for (const code of [0, 1]) {
+        const { failure } = await custom(`echo "$NOTICE"; exit ${code}`, { environment: { NOTICE: notice } });
+        assert.equal(failure?.code, 'quota_or_rate_limit');
+      }
+    });
+  }
+
+  it("is no spent quota where the project's own tests or code speak of one", async () => {
+    for (const OUTPUT of [
+      'AssertionError: expected "Rate limit exceeded" to equal "ok"',
+      '  ✗ answers 429 Too Many Requests when rate limited',
+      'src/quota.ts:12:3 error: "quota exceeded" is never used',
+      'Error: 429 Too Many Requests\nTests: 1 failed, 8 passed',
+      'FAILED tests/api.py::test_throttle - status 429',
+    ]) {
+      const { failure } = await custom('echo "$OUTPUT"; exit 1', { environment: { OUTPUT } });
+      assert.equal(failure.code, 'provider_error', OUTPUT);
+    }
+  });
+
+  it("keeps the answer when a background task's turn follows it", async () => {
+    const later = (result: string) => ({ ...RESULT, result, origin: { kind: 'task-notification' } });
+    assert.equal((await claude(printing(RESULT, later('It ended.'), later('')))).answer, 'The answer.\n\nIt ended.');
+    const plan = '1. Do it\n\nPLAN READY';
+    assert.equal((await claude(printing({ ...RESULT, result: plan }, later('It ended.')))).answer, plan);
+  });
+
+  it('is the answer of a CLI that then stays, unless a sub-agent or a wrapper is still at work', async () => {
+    const staying = (program: string, ...events: object[]) =>
+      new FakeAgents({ agent: { cli_cmd: [program], provider_kind: 'claude', invocation_idle_timeout_seconds: 1.5 } })
+        .install(program, `${printing(...events)}sleep 600`)
+        .call('agent');
+    const task = { type: 'system', subtype: 'task_started', task_id: 'a', task_type: 'local_agent' };
+    const calls = await Promise.all([
+      claude(`${printing(RESULT)}sleep 600`),
+      staying('claude', { ...task, task_type: 'local_bash' }, RESULT),
+      staying('claude', task, RESULT),
+      staying('wrapper', RESULT),
+    ]);
+    assert.deepEqual(
+      calls.map(({ answer, failure }) => failure?.code ?? answer),
+      ['The answer.', 'The answer.', 'timeout', 'timeout'],
+    );
   });
 
   it('is read from a wrapper that answers as Crewplane expects', async () => {

@@ -14,6 +14,24 @@ const KINDS = {
 const one = (kind, more) => flow(`- {id: a, ${KINDS[kind]}, ${more}}`, kind === 'input' ? '' : sections('a'));
 const agents = (mode, providers) => flow(`- {id: a, mode: ${mode}, ${providers}}`, sections('a'));
 
+describe('a template where none is expanded', () => {
+  it('is a problem in a model, a condition and a config entry', () => {
+    const code = 'template-not-expanded';
+    checkProblems(agents('sequential', 'providers: [{provider: mock, model: «"{{env:M}}"»}]'), code);
+    checkProblems(agents('sequential', 'providers: [{provider: mock, model: «"gpt-{{ size }}"»}]'), code);
+    const asking = (text: string) =>
+      flow(
+        `- {id: a, mode: gate}\n- {id: b, mode: gate, needs: a, when: {output_of: a, contains: ${text}}}`,
+        sections('a', 'b'),
+      );
+    checkProblems(asking('«"{{env:WORD}}"»'), code);
+    checkProblems(asking('"{{ name }}"'));
+    const entry =
+      'version: "1.0"\nagents:\n  bot: {cli_cmd: [sh], default_model: «"{{env:M}}"», «extra_args»: ["{{env:A}}"]}';
+    checkProblems({ [FLOW]: agents('sequential', 'providers: [mock]'), [CONFIG]: entry }, code, code);
+  });
+});
+
 describe('the keys of each kind of stage', () => {
   for (const [entry, ...allowed] of [
     ['findings: true', 'parallel', 'single', 'loop'],

@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
 import { listFolder, readIfPresent } from '../../files';
 import { Json } from '../../json';
+import { isCompletePlan } from '../../plan-format/prompt';
 import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { sum } from '../usage';
 import { commandRules } from './commands';
@@ -112,7 +113,28 @@ function mentionsFile({ prompt, cwd }: Ask): boolean {
   return mentions.length > 0 && mentions.some(pathTest(cwd));
 }
 
+const TURN = 'turn';
+
+/**
+ * A background task that ends starts one more turn, with a result of its own. That may be a mere remark,
+ * or the conclusion that was waiting for the task, so both are kept. Only a plan says where it ends.
+ */
+function withLaterTurn(answer: string, later: string): string {
+  return isCompletePlan(answer) && !isCompletePlan(later) ? answer : [answer, later].filter(Boolean).join('\n\n');
+}
+
+/** A shell command in the background may be a server, which never ends. A sub-agent is worth waiting for. */
+function trackTask(event: Json, { pending }: Reply): void {
+  const [subtype, id] = [event.text('subtype'), event.text('task_id')];
+  const hasEnded = /^(completed|failed|stopped|killed)$/.test(event.text('patch.status'));
+  if (subtype === 'task_started' && event.text('task_type') !== 'local_bash' && !event.is('ambient')) pending.add(id);
+  else if (subtype === 'task_notification' || hasEnded) pending.delete(id);
+  // Each turn begins with this, well before the model's first word.
+  else if (subtype === 'init') pending.add(TURN);
+}
+
 function decodeResult(event: Json, reply: Reply): void {
+  reply.pending.delete(TURN);
   for (const denial of event.items('permission_denials')) toolEnded(reply, denial.text('tool_use_id'), 'denied');
   if (event.is('is_error')) {
     const message =
@@ -125,7 +147,8 @@ function decodeResult(event: Json, reply: Reply): void {
     reply.error = event.text('terminal_reason').startsWith('aborted')
       ? { message: 'The turn was interrupted.', code: 'cancelled' }
       : { ...reply.error, message, status: event.number('api_error_status') };
-  } else Object.assign(reply, { answer: event.text('result'), done: true, error: undefined });
+  } else
+    Object.assign(reply, { answer: withLaterTurn(reply.answer, event.text('result')), done: true, error: undefined });
 
   // After a resume, the other totals include the earlier turns.
   const models = [event.items('model_usage_since_last_result'), event.items('modelUsage')].find((list) => list.length);
@@ -199,6 +222,7 @@ export const claude: CliAdapter = {
         emitText(reply, 'reasoning', event.text('event.delta.thinking'));
         return true;
       case 'assistant':
+        if (!nested) reply.pending.add(TURN);
         for (const block of event.items('message.content')) {
           if (block.text('type') === 'tool_use')
             toolStarted(reply, block.text('id'), block.text('name'), block.at('input'));
@@ -214,6 +238,7 @@ export const claude: CliAdapter = {
         }
         return true;
       case 'system':
+        trackTask(event, reply);
         if (event.text('subtype') === 'permission_denied') toolEnded(reply, event.text('tool_use_id'), 'denied');
         if (event.text('subtype') === 'api_retry')
           noteRetry(

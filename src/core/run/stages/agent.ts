@@ -1,15 +1,18 @@
 import { writeFileSync } from 'node:fs';
 import { keepsSessions } from '../../agents/call';
 import type { Session } from '../../agents/types';
+import { UserError } from '../../errors';
 import { RunRecord } from '../../records/record';
 import { type Piece, resultPieces, type Section, titled, trimmed, writeArtifact } from '../../records/results';
 import { latestCalls } from '../../records/state';
-import { type AgentStage, isReviewLoop } from '../../workflow/graph';
+import { parseItems } from '../../workflow/collection';
+import { type AgentStage, isReviewLoop, type Task } from '../../workflow/graph';
 import { type Product, StageFailure, type Work } from '../context';
 import { ReviewLoop } from '../review/loop';
 import { accessOf } from './agent-call';
 import { publishGenerated } from './generated-files';
 import { feedbackSection, followUp, type Prompt, paragraphs, renderPrompt } from './prompt';
+import { noteQuestions } from './question';
 import { Replay } from './replay';
 import { callTask, describeTaskFailure, stageFailureOf, type TaskAnswer, textOf } from './task';
 import { callAll } from './together';
@@ -28,11 +31,23 @@ export function findingsIn(answer: string): string[] {
   return bodies;
 }
 
-function findingsOf(answer: TaskAnswer): string {
+/** Checked here, since a stage that succeeded is reused, and its list would fail every later run alike. */
+function asItems(body: string, { agent }: Task, maxItems: number): string {
+  try {
+    parseItems(body, maxItems);
+    return body;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    throw new StageFailure(`The findings of ${agent} cannot be used as items. ${error.message}`);
+  }
+}
+
+function findingsOf(answer: TaskAnswer, { maxItems }: AgentStage): string {
   const { task, failure } = answer;
+  if (failure && maxItems !== undefined) throw stageFailureOf([answer]);
   if (failure) return `The call of ${task.agent} failed, so it has no findings.`;
   const [body, ...more] = findingsIn(textOf(answer));
-  if (body && !more.length) return body;
+  if (body && !more.length) return maxItems === undefined ? body : asItems(body, task, maxItems);
   const fault = more.length
     ? `has ${more.length + 1} findings blocks`
     : body === undefined
@@ -43,6 +58,8 @@ function findingsOf(answer: TaskAnswer): string {
   );
 }
 
+export const FAILURE_TITLE = '# Invocation Failed';
+
 function failureStub({ task, failure }: TaskAnswer): string {
   const facts = {
     Provider: task.agent,
@@ -51,7 +68,7 @@ function failureStub({ task, failure }: TaskAnswer): string {
     'Failure Kind': failure?.code,
     Advice: failure?.remedy,
   };
-  return `# Invocation Failed\n\n${Object.entries(facts)
+  return `${FAILURE_TITLE}\n\n${Object.entries(facts)
     .map(([name, value]) => `- ${name}: ${value}\n`)
     .join('')}`;
 }
@@ -142,7 +159,7 @@ export async function runAgentStage(work: Work<AgentStage>): Promise<Product> {
     : { answers: await runUnreviewed(work), approved: true };
   const as = ({ task }: TaskAnswer, body: Piece): Section => ({ agent: task.agent, role: task.role, body });
   const executors = answers.filter(({ task }) => task.role === 'executor');
-  const findings = stage.findings ? executors.map((answer) => as(answer, findingsOf(answer))) : undefined;
+  const findings = stage.findings ? executors.map((answer) => as(answer, findingsOf(answer, stage))) : undefined;
   const generated = publishGenerated(
     work,
     executors.map(({ task, file }) => ({ task: task.id, file })),
@@ -162,5 +179,11 @@ export async function runAgentStage(work: Work<AgentStage>): Promise<Product> {
         findings.length === 1 ? [findings[0]?.body ?? '', '\n'] : titled(findings),
       ),
     );
-  return { artifacts: [...artifacts, ...generated.artifacts], not_approved: approved ? undefined : true };
+  // Reviewers have judged a loop's answer, question or not.
+  const asks = !isReviewLoop(stage) && noteQuestions(work, executors);
+  return {
+    artifacts: [...artifacts, ...generated.artifacts],
+    not_approved: approved ? undefined : true,
+    only_asks: asks || undefined,
+  };
 }

@@ -8,7 +8,7 @@ import { type Product, type Run, StageFailure, type Work } from '../context';
 import type { ReuseDecision } from '../reuse/decision';
 import { runAgentStage } from './agent';
 import { runCommandStage } from './command';
-import { readResult } from './prompt';
+import { conditionHolds } from './when';
 
 export function finish({ journal }: Run, id: string, result: StageResult): void {
   writeStageManifest(journal, id, result);
@@ -39,10 +39,7 @@ export function isSkipped(run: Run, stage: Stage): boolean {
     return status === 'skipped' && !(planOnly && mode === 'command');
   };
   if (stage.needs.length && stage.needs.every(wasSkipped)) return true;
-  return (
-    stage.when !== undefined &&
-    readResult(run, stage.when.stage, 'output').includes(stage.when.text) !== stage.when.expected
-  );
+  return stage.when !== undefined && !conditionHolds(run, stage.when);
 }
 
 export function plainProduct(run: Run, stage: Stage, text: string): Product {
