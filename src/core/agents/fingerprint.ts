@@ -118,7 +118,7 @@ export function agentFingerprint(project: Project, name: string): AgentFingerpri
   const root = realPath(project.root);
   const environment = project.agents.environmentOf(agent);
   const home = environment.HOME ?? homedir();
-  const surroundings = { folders: withAncestors(root), home, environment };
+  const surroundings = { folders: withAncestors(root), home, environment, read: smallText };
   const { instructions = [], settings = [], variables } = influencesOn(agent, surroundings);
 
   const digests = new Map<string, string>();

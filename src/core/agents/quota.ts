@@ -28,24 +28,29 @@ const VAGUE = [
 const STATEMENT = new RegExp(
   `^\\W*(?:[\\w.'’/()-]+[:,]? ){0,7}?(?:${[
     '(?:limits?|quota|allowance|budget|credits?|cap)(?: (?:has|have|is|was))?(?: been)? (?:reached|exceeded|exhausted|hit|depleted|used up|spent)',
-    "(?:hit|reached|exceeded|exhausted|used(?: up)?(?: all)?(?: of)?) (?:your|the|its) (?:[\\w.'’-]+ ){0,4}(?:limits?|quota|allowance|credits|capacity|cap|requests|messages|usage|tokens)",
-    '(?:out of|no|insufficient|not enough)[ _](?:[\\w-]+ ){0,2}(?:usage|credits?|quota|balance|messages|premium requests)(?: left| remaining)?',
-    'credit balance is too low|too many requests|resource[ _](?:has been )?exhausted|no capacity available',
+    "(?:hit|reached|exceeded|exhausted|over|used(?: up)?(?: all)?(?: of)?) (?:your|the|its) (?:[\\w.'’-]+ ){0,5}(?:limits?|quota|allowance|credits|capacity|cap|requests|messages|usage|tokens)",
+    '(?:out of|(?:have|has) no|insufficient|not enough)[ _](?:[\\w-]+ ){0,2}(?:usage|credits?|quota|balance|messages|premium requests)(?: left| remaining)?',
+    'usage (?:is )?paused|credit balance is too low|too many requests|resource[ _](?:has been )?exhausted|no capacity available',
     "(?:you(?:['’]re| are| have been|['’]ve been)(?: being)? |(?<![a-z] ))rate[ -]limited|rate_limit_(?:error|exceeded)",
   ].join('|')})(?= ?$| ?[^\\w\\s]| (?:for|on|until|today|this|please|try|resets?|to (?:continue|run|access))\\b)`,
   'i',
 );
+/** Programs have other limits too, such as of recursion, time or turns. */
+const PROVIDERS_LIMIT =
+  /(^\W*|\b(usage|rate|session|weekly|daily|monthly|hourly|hour|spend|spending|message|request|plan|credit|account) |\byour .{0,40})limit/i;
 const ADVICE =
-  /reset|renew|refresh|try again|retry|later|wait|until|upgrade|plan\b|billing|credit|purchase|buy|subscri|contact|admin|switch|visit|continue|limit|quota|usage|slow down|learn more|details|https?:|request.?id|\b429\b|sorry/i;
+  /reset|renew|refresh|try again|retry|later|wait|until|upgrade|plan\b|billing|credit|purchase|buy|subscri|contact|admin|switch|visit|continue|limit|quota|usage|slow down|learn more|details|come back|tomorrow|https?:|request.?id|sorry/i;
 const RESET = /\b(resets?|try again|retry)\b.{0,20}\d/i;
 /** An agent's account of its work, which a provider's notice never has. */
 const WORK_REPORT =
-  /\b(added|adds|fixed|implemented|updated|changed|renamed|wrote|created|done|handle[ds]|handler|tests?|returns?|responds|throws?|shows?|displays?|means|endpoint|function|middleware|client|(is|are|we|it) now|I)\b/i;
+  /\b(added|adds|fixed|implemented|updated|changed|renamed|wrote|created|done|handle[ds]|handler|tests?|returns?|responds|throws?|shows?|displays?|means|endpoint|function|middleware|client|(is|are|we|it) now|I)\b|\w\.([jt]sx?|py|go|rs)\b/i;
 const ABOUT_A_CASE = /^\W*(when|if|once|on|why|the (error|message|text|string))\b/i;
 /** A line from the project's own tests, compiler or source. */
 const PROJECT_OUTPUT =
   /\b(expect(ed|s)?|assert\w*)\b|^\W*(FAIL(ED)?|PASS(ED)?|not ok|ok)\b(?!:| to)|^\s*[✓✔✗✘×●]|\btest_\w|\w\.(test|spec)\.|\w\.([cm]?[jt]sx?|py|go|rs|rb|java|cs|php)[:(]\d|^\s*\d+ \||^[+-]\s|\b(throw new|console\.log)\b/;
-const TEST_REPORT = /\b\d+ (tests? )?(failed|failing|passed|passing)\b|^\W*(FAIL\b|not ok \d)|\bAssertionError\b/m;
+const ABOUT_THE_PROJECT = /\b(expected|should (return|respond|be)|returns|responds|limiter|disk quota)\b|[!=]==/i;
+const TEST_REPORT =
+  /\b\d+ (tests? )?(failed|failing|passed|passing)\b|^[ \t-]{0,8}(FAIL\b|not ok \d)|\bAssertionError\b/m;
 const UNIT_SECONDS: [RegExp, number][] = [
   [/^(ms|milli)/, 0.001],
   [/^s/, 1],
@@ -70,6 +75,7 @@ export function mentionsPhrase(output: string, phrases: readonly string[]): bool
 }
 
 function statesLimit(text: string): boolean {
+  if (/\blimit/i.test(text) && !PROVIDERS_LIMIT.test(text) && !RESET.test(text)) return false;
   return STATEMENT.test(text) && !ABOUT_A_CASE.test(text) && !WORK_REPORT.test(text);
 }
 
@@ -77,7 +83,7 @@ function statesLimit(text: string): boolean {
 export function mentionsQuota(output: string): boolean {
   const lines = linesOf(stripVTControlCharacters(output).trim());
   return (TEST_REPORT.test(output) ? lines.slice(-1) : lines).some((line) => {
-    if (PROJECT_OUTPUT.test(line) || /\b(expected|should (return|respond|be))\b/i.test(line)) return false;
+    if (PROJECT_OUTPUT.test(line) || ABOUT_THE_PROJECT.test(line)) return false;
     const plain = line.trim().toLowerCase().replaceAll('_', ' ');
     return EVIDENCE.some((pattern) => pattern.test(plain)) || statesLimit(line.trim());
   });
@@ -85,15 +91,18 @@ export function mentionsQuota(output: string): boolean {
 
 function isWholeNotice(text: string): boolean {
   if (text.length > MOST_NOTICE_CHARS || WORK_REPORT.test(text)) return false;
-  const sentences = text.split(/[.!]\s+|\n/).filter((sentence) => /\p{L}/u.test(sentence));
-  const isError = (sentence: string): boolean => /^\W*(api )?error\b/i.test(sentence);
-  const states = (sentence: string): boolean => statesLimit(sentence) || (isError(sentence) && mentionsQuota(sentence));
-  return sentences.some(states) && sentences.every((each) => states(each) || isError(each) || ADVICE.test(each));
+  if (/^\W*(api )?error\b/i.test(text)) return mentionsQuota(text);
+  const sentences = text.split(/[.!:]\s+|\n/).map((sentence) => sentence.trim());
+  const belongs = (sentence: string): boolean =>
+    statesLimit(sentence) || ADVICE.test(sentence) || sentence.split(' ').length < 3;
+  return sentences.some(statesLimit) && sentences.every(belongs);
 }
 
 /** For a call that exited well: the answer is a limit notice or is cut off by one, as opposed to talking about limits. */
 export function isQuotaNotice(answer: string): boolean {
-  const end = stripVTControlCharacters(answer.slice(-4 * MOST_NOTICE_CHARS)).trim();
+  const end = stripVTControlCharacters(answer.slice(-4 * MOST_NOTICE_CHARS))
+    .replace(/(https?:)\S+/g, '$1//')
+    .trim();
   const lastLine = end.slice(end.lastIndexOf('\n') + 1);
   return isWholeNotice(end) || (/^\p{L}/u.test(lastLine) && RESET.test(lastLine) && isWholeNotice(lastLine));
 }

@@ -97,6 +97,8 @@ export interface Surroundings {
   folders: string[];
   home: string;
   environment: Environment;
+  /** Empty where the file cannot be read. */
+  read(file: string): string;
 }
 
 /** What shapes an agent's answers besides its prompt and the code. Files that do not exist may be listed. */

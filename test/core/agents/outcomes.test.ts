@@ -38,6 +38,7 @@ describe('the outcome of a call', () => {
       'Too many requests: the endpoint responds with 429 and Retry-After.',
       'When the daily limit is reached, the banner appears.',
       'Done. Users who hit the limit see: Try again in 5 minutes.',
+      'The recursion limit was exceeded.',
       'No usage of the old API is left.',
       'No credits are charged for a failed call.',
     ])
@@ -70,6 +71,7 @@ describe('the outcome of a call', () => {
       '  ✗ answers 429 Too Many Requests when rate limited',
       'src/quota.ts:12:3 error: "quota exceeded" is never used',
       'Error: 429 Too Many Requests\nTests: 1 failed, 8 passed',
+      'Error: CPU time limit exceeded',
       'FAILED tests/api.py::test_throttle - status 429',
     ]) {
       const { failure } = await custom('echo "$OUTPUT"; exit 1', { environment: { OUTPUT } });

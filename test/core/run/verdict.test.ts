@@ -40,6 +40,8 @@ describe('verdicts', () => {
     'a nitpick that calls itself minor': block('VERDICT: NITS_ONLY', { nits: '- Minor: the name is wrong' }),
     'issues of an earlier round': `## Previous issues\n- cart.ts:9 leaks a handle. Fixed.\n\n${CLEAN}`,
     'a summary of what was fixed': `This fixes the race condition. I checked for leaks and saw no regressions.\nThe changes requested earlier are in, and there are no remaining issues.\n\n${CLEAN}`,
+    'an old issue that is ticked off': `1. **Major: a leak** — fixed in cart.ts:9.\n\n${CLEAN}`,
+    'praise under an unknown heading': `## Money\n- Rounding is correct\n\n${CLEAN}`,
     'a summary of the work': `## Summary\n- cart.ts:9 adds a retry for when the call fails.\n- Nothing needs to be fixed before merging.\n\n${CLEAN}`,
   };
   for (const [what, text] of Object.entries(approving))
@@ -87,6 +89,10 @@ describe('verdicts', () => {
     'under another heading': `# Blockers\n1. ${FINDING}\n\n${CLEAN}`,
     'under a bold heading': `**Security concerns**\n${FINDING}\n\n${CLEAN}`,
     'under a heading with a count': `### ⚠️ Minor issues (1)\n${FINDING}\n\n${CLEAN}`,
+    'in a list under an unknown heading': `## Money\n- ${FINDING}\n\n${CLEAN}`,
+    'after a rule within a section': block('VERDICT: NO_FINDINGS', { major: `None\n\n---\n- ${FINDING}` }),
+    'as an afterthought': `${CLEAN}\nHowever, ${FINDING}.`,
+    'under a heading among the nitpicks': block('VERDICT: NITS_ONLY', { nits: `- Rename x\n### Problems\n${FINDING}` }),
     'after a label': `- [P1] ${FINDING}\n\n${CLEAN}`,
     'in a table': `| Severity | What |\n|---|---|\n| High | ${FINDING} |\n\n${CLEAN}`,
     'in the first of two blocks': `${block('VERDICT: NITS_ONLY', { minor: FINDING })}\n${CLEAN}`,
@@ -94,6 +100,7 @@ describe('verdicts', () => {
     'in a section after the verdict': `${CLEAN}\n## Problems\n${FINDING}`,
     'at a line of a file': `cart.ts:9 ${FINDING}\n\n${CLEAN}`,
     'in a summary': `## Summary\nThe leak is fixed, but there is a bug: ${FINDING}.\n\n${CLEAN}`,
+    'after a label in a quote': `> **Critical:** ${FINDING}\n\n${CLEAN}`,
     'in a quote': `> Do not merge: ${FINDING}\n\n${CLEAN}`,
     'as an old issue that stays': `## Previous feedback\n- Not fixed: ${FINDING}\n\n${CLEAN}`,
     'as a nitpick that blocks': block('VERDICT: NITS_ONLY', { nits: `- ${FINDING}, which must be fixed` }),

@@ -1,6 +1,5 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
-import { readIfPresent } from '../../files';
 import type { Ask, CliAdapter, Influences, Surroundings } from '../types';
 import { commandRules } from './commands';
 import { homeOf } from './instructions';
@@ -60,12 +59,12 @@ function escapeMentions({ prompt, cwd }: Ask): string {
 
 const MODEL_VARIABLES = /^(GEMINI_(MODEL|SYSTEM_MD)|GOOGLE_GENAI_USE_(VERTEXAI|GCA)|GOOGLE_(GEMINI|VERTEX)_BASE_URL)$/;
 
-function influences({ folders, home, environment }: Surroundings): Influences {
+function influences({ folders, home, environment, read }: Surroundings): Influences {
   const own = path.join(environment.GEMINI_CLI_HOME ?? home, '.gemini');
   const project = folders.slice(0, 1);
   const files = [...inEach(['/etc/gemini-cli', own], 'settings.json'), ...inEach(project, '.gemini/settings.json')];
   const otherNames = files
-    .flatMap((file) => parseSettings(readIfPresent(file) ?? '').at('context.fileName').value)
+    .flatMap((file) => parseSettings(read(file)).at('context.fileName').value)
     .filter((name) => typeof name === 'string');
   const system = environment.GEMINI_SYSTEM_MD?.replace(/^(1|true)$/i, '.gemini/system.md');
   return {

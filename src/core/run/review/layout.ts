@@ -1,6 +1,6 @@
 import { parseBlocks } from '../../syntax/markdown';
 import { Source, textOf } from '../../syntax/source';
-import { fold, isNone, saysNone } from './wording';
+import { fold, isNone, LIST_ITEM, saysNone } from './wording';
 
 export type Verdict = 'CHANGES_REQUESTED' | 'NITS_ONLY' | 'NO_FINDINGS';
 
@@ -20,6 +20,7 @@ export interface Section {
   /** 1 to 6 for a Markdown heading. */
   level: number;
   lines: Line[];
+  followsVerdict?: boolean;
 }
 
 export interface Layout {
@@ -62,8 +63,10 @@ const TOPICS: [Topic, RegExp][] = [
 const HISTORY = /\b(previous|previously|earlier|prior|resolved|addressed|fixed)\b/;
 const STILL_OPEN = /\b(not|still|remaining|be|partially)\b/;
 const ABOUT_ISSUES =
-  /^(critical|blocking|major)\b|\b(issues|problems|concerns|bugs|defects|flaws|vulnerabilities|blockers)( found| \d+)?$/;
+  /^(critical|blocking|major|minor)\b|\bto (fix|address)$|\b(issues|problems|concerns|bugs|defects|flaws|vulnerabilities|blockers)( found| \d+)?$/;
 const CLOSING = /^(summary|conclusion|overall|notes?|verification|assessment|strengths)\b/;
+/** As in "Major: the leak (fixed)". */
+const TICKED_OFF = /(?:[—–(]|\bnow|\bbeen| -)\W{0,4}(fixed|resolved|addressed)\b/i;
 const VERDICT_LABEL = /^(?:(?:final|overall|review|my) )?verdict(?: is)?(?: |$)/;
 const VERDICT_WORDS: [Verdict, RegExp][] = [
   ['CHANGES_REQUESTED', /^(changes requested|request changes)\b/],
@@ -105,15 +108,15 @@ export const bodyOf = ({ lines }: Pick<Section, 'lines'>): string =>
 /** The section that a line would begin. */
 function sectionAt(text: string): Section | undefined {
   const hashes = /^ {0,3}(#{1,6})\s/.exec(text)?.[1]?.length;
-  const isBullet = /^\s*([-*+]|\d+[.)])\s/.test(text);
   const whole = topicOf(text);
   if (whole) return { topic: whole, title: text, level: hashes ?? LABEL, lines: [] };
   const [title = '', label = ''] = /^[\W\d]{0,12}([^:|\]–—]{1,60}?)(?:[:|\]–—]| - )[*_\s]*/u.exec(text) ?? [];
-  const topic = topicOf(label);
+  const labelled = topicOf(label);
+  const topic = labelled && TICKED_OFF.test(text) && !STILL_OPEN.test(fold(text)) ? 'history' : labelled;
   // A table's first row may well begin with "Issue".
   if (topic && !(topic === 'issues' && text.includes('|')))
     return { topic, title, level: hashes ?? INLINE, lines: [{ text: text.slice(title.length), kind: 'prose' }] };
-  const isLabel = !isBullet && text.length < 80 && /^\s*(\*\*[^*]+\*\*:?|[^.:]+:)\s*$/.test(text);
+  const isLabel = !LIST_ITEM.test(text) && text.length < 80 && /^\s*(\*\*[^*]+\*\*:?|[^.:]+:)\s*$/.test(text);
   if ((!hashes && !isLabel) || isNone(text)) return undefined;
   const words = fold(text);
   const isHistory = HISTORY.test(words) && !STILL_OPEN.test(words);
@@ -128,7 +131,10 @@ function isPartOf(open: Section, next: Section, hasFaults: () => boolean): boole
   if (isAskedFor || open.topic === 'remarks') return false;
   const isBelow = next.level > open.level;
   if (open.topic === 'history') return isBelow && (next.topic === 'remarks' || next.level === INLINE);
-  if (open.topic === 'nitpicks') return isBelow && next.topic !== 'major' && !CLOSING.test(fold(next.title));
+  if (open.topic === 'nitpicks') {
+    const isGraver = next.topic === 'major' || (listsFaults(next) && next.level !== INLINE);
+    return isBelow && !isGraver && !CLOSING.test(fold(next.title));
+  }
   if (open.lines.some(({ text }) => text.trim())) return isBelow && hasFaults();
   if (next.topic === 'remarks') return !CLOSING.test(fold(next.title)) && (isBelow || open.topic !== 'issues');
   return isBelow && open.topic !== 'issues';
@@ -157,8 +163,8 @@ export function layoutOf(review: string): Layout {
   let open = untitled();
   const layout: Layout = { sections: [open], verdicts: [] };
   const begin = (section: Section): void => {
-    open = section;
-    layout.sections.push(section);
+    open = { ...section, followsVerdict: layout.verdicts.length > 0 };
+    layout.sections.push(open);
   };
   // Once a section has a fault it keeps it, so a long one is not read again at each label.
   let faulty: Section | undefined;
@@ -166,16 +172,21 @@ export function layoutOf(review: string): Layout {
     if (faulty !== open && !saysNone(bodyOf(open))) faulty = open;
     return faulty === open;
   };
-  let expectsVerdict = false;
+  let [expectsVerdict, afterRule] = [false, false];
   for (const line of linesOf(unwrapped(review))) {
     const { text, kind } = line;
-    if (kind !== 'prose') open.lines.push(line);
-    else if (!text.trim()) {
+    if (kind !== 'prose') {
+      open.lines.push(line);
+      if (/^verdict changes requested$/.test(fold(text)) && kind === 'code') layout.verdicts.push('CHANGES_REQUESTED');
+    } else if (!text.trim()) {
       if (open.level === INLINE) begin(untitled());
       else open.lines.push(line);
     } else if (/^\s*([-*_=] ?){3,}\s*$/.test(text)) {
-      if (open.lines.some((each) => each.text.trim())) begin(untitled());
+      afterRule = true;
     } else {
+      // A rule ends a section, unless it only underlines its title or divides its entries.
+      if (afterRule && !LIST_ITEM.test(text) && open.lines.some((each) => each.text.trim())) begin(untitled());
+      afterRule = false;
       const stated = verdictOn(text, expectsVerdict);
       expectsVerdict = stated !== undefined && !stated.verdict;
       if (stated) {

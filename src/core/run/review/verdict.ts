@@ -1,6 +1,16 @@
 import { clip } from '../../text';
 import { bodyOf, type Line, layoutOf, listsFaults, type Section, type Topic, type Verdict } from './layout';
-import { faultIn, objectionIn, onlyReassures, saysNone, statesApproval } from './wording';
+import {
+  afterthoughtIn,
+  beginsWithNone,
+  doubtfulEntryIn,
+  faultIn,
+  fold,
+  objectionIn,
+  onlyReassures,
+  saysNone,
+  statesApproval,
+} from './wording';
 
 export interface Review {
   kind: 'structured' | 'plain_language_changes_requested' | 'plain_language_approval' | 'unstructured_feedback';
@@ -22,6 +32,10 @@ export interface Review {
 const NO_SECTIONS = { major: '', minor: '', nitpicks: '', remarks: '' };
 const WORST_FIRST: readonly Verdict[] = ['CHANGES_REQUESTED', 'NITS_ONLY', 'NO_FINDINGS'];
 
+/** The titles under which a list tells what was done or checked. Under any other, it may be a list of faults. */
+const DESCRIPTIVE =
+  /\b(summary|overview|overall|conclusion|context|scope|chang(es|ed)|what|why|how|files?|review(ed)?|verif\w+|validation|evidence|check(s|ed|list)?|tests?|testing|ran|commands|strengths|positives?|good|well|highlights|analysis|assessment|notes?|observations|details|implementation|requirements|criteria|i)\b/;
+
 /** As in "Major Issues (2)". */
 const countsEntries = ({ title }: Section): boolean => /[([]\s*[1-9]\d*\s*[)\]]|^\W*[1-9]\d* /.test(title);
 
@@ -35,11 +49,28 @@ function asWritten(section: Section): string {
   return [section.title.trim(), bodyOf(section)].filter(Boolean).join('\n');
 }
 
+/** Reviewers also use a quote to set a warning off. */
+function quotedFaultIn(quote: string): string | undefined {
+  const sections = quote ? layoutOf(quote.replace(/^[ >]+/gm, '')).sections : [];
+  const listed = sections.find((section) => listsFaults(section) && !isEmpty(section));
+  return listed && asWritten(listed);
+}
+
 /** What speaks against the work outside the sections for faults. A nitpick or an old issue must say so outright. */
 function strayFaultIn(section: Section): string | undefined {
   const only = (kind: Line['kind']): string => bodyOf({ lines: section.lines.filter((line) => line.kind === kind) });
   const prose = `${section.title}\n${only('prose')}`;
-  return (section.topic === 'remarks' ? faultIn(prose) : objectionIn(prose)) ?? objectionIn(only('quote'));
+  const { topic, title, followsVerdict } = section;
+  const objection = objectionIn(only('quote')) ?? objectionIn(prose);
+  if (topic !== 'remarks') return objection ?? (beginsWithNone(only('prose')) ? faultIn(only('prose')) : undefined);
+  const mayListFaults = title ? !DESCRIPTIVE.test(fold(title)) : followsVerdict;
+  return (
+    objection ??
+    faultIn(prose) ??
+    quotedFaultIn(only('quote')) ??
+    (mayListFaults ? doubtfulEntryIn(prose) : undefined) ??
+    (followsVerdict ? afterthoughtIn(prose) : undefined)
+  );
 }
 
 /** Nitpicks are left out, unless they are all that was named or the rest points to them. */
