@@ -70,6 +70,8 @@ export interface Reply {
   answer: string;
   /** The closing event of a successful turn was seen. */
   done: boolean;
+  /** What the CLI is still at work on although a turn has closed, such as a sub-agent in the background. */
+  pending: Set<string>;
   error?: { message: string; status?: number; resetsAt?: number; code?: FailureCode };
   /** The 401s that the CLI has retried since the model last answered. */
   refusals: string[];
@@ -90,8 +92,28 @@ export interface Launch {
   input?: string;
 }
 
+/** Where an agent is started. `folders` is the project's root and all above it. */
+export interface Surroundings {
+  folders: string[];
+  home: string;
+  environment: Environment;
+  /** Empty where the file cannot be read. */
+  read(file: string): string;
+}
+
+/** What shapes an agent's answers besides its prompt and the code. Files that do not exist may be listed. */
+export interface Influences {
+  /** Files, or folders of them, that count whole and with what they import. */
+  instructions?: string[];
+  /** CLIs also keep notes of their own in these files, so only what `pick` gives counts. */
+  settings?: { files: string[]; pick(text: string): unknown[] }[];
+  /** The names of those that choose the model or the provider. A renewed key changes no answer, so none is named. */
+  variables?: RegExp;
+}
+
 interface AdapterBase {
   title: string;
+  influences?(surroundings: Surroundings): Influences;
   /** It cannot change files when asked not to: by tested flags, or because it has no tools. */
   guarded: boolean;
   /** It can read and edit the project by itself. */
