@@ -10,7 +10,7 @@ export function isOwnOutput(
   root: string,
   printed: () => string = () => '',
 ): (file: string, wasEmpty: boolean) => boolean {
-  const outputs = [process.stdout, process.stderr].map(({ fd }) => fstatSync(fd));
+  const outputs = [1, 2].map((descriptor) => fstatSync(descriptor));
   return (file, wasEmpty) => {
     const stats = unlessMissing(() => lstatSync(path.join(root, file)));
     if (outputs.some(({ dev, ino }) => stats?.dev === dev && stats.ino === ino)) return true;
