@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { execaSync } from 'execa';
 import { errorCode } from '../errors';
-import { isInside, posixRelative, realPath, resolveFrom, withAncestors } from '../files';
+import { isInside, realPath, resolveFrom, withAncestors } from '../files';
 import { sha256, sha256OfFile } from '../hash';
 import { programToStart } from '../process/start';
 import { HOME_FOLDER } from '../project';
@@ -12,13 +12,6 @@ import { variablesMatching } from './adapters/settings';
 import type { Project } from './open-project';
 import { BUILT_IN, isCli, unwrapEnv } from './registry';
 import type { Agent, Influences, Surroundings } from './types';
-
-export interface AgentFingerprint {
-  /** What no checkpoint holds. It may have secrets in it, so it must not be stored as it is. */
-  outside: unknown;
-  /** The files that are also the project's code, which an agent may edit during a run, by paths from its root. */
-  inProject: Record<string, string>;
-}
 
 const MOST_READ_BYTES = 1 << 20;
 const MOST_INSTRUCTION_FILES = 500;
@@ -111,10 +104,13 @@ function codeAmong(root: string, files: readonly string[]): Set<string> {
   return new Set(stdout.split('\0').map((name) => path.resolve(root, name)));
 }
 
-/** Changes when the agent's program, instructions or choice of model does. Where a file lies does not count. */
-export function agentFingerprint(project: Project, name: string): AgentFingerprint {
+/**
+ * Changes when the agent's program, instructions or choice of model does, apart from files that are compared as code.
+ * Where a file lies does not count. It may hold secrets, so it must not be stored as it is.
+ */
+export function agentFingerprint(project: Project, name: string): unknown[] {
   const agent = project.agents.get(name);
-  if (agent.mock) return { outside: [], inProject: {} };
+  if (agent.mock) return [];
   const root = realPath(project.root);
   const environment = project.agents.environmentOf(agent);
   const home = environment.HOME ?? homedir();
@@ -133,10 +129,6 @@ export function agentFingerprint(project: Project, name: string): AgentFingerpri
     }
   }
   const code = codeAmong(root, [...digests.keys()]);
-  const [outside, inProject]: [unknown[], Record<string, string>] = [[], {}];
-  for (const [file, digest] of digests) {
-    if (code.has(file)) inProject[posixRelative(root, file)] = digest;
-    else outside.push(digest);
-  }
-  return { outside: [...outside, ...(variables ? variablesMatching(variables, environment) : [])], inProject };
+  const outside = [...digests].flatMap(([file, digest]) => (code.has(file) ? [] : [digest]));
+  return [...outside, ...(variables ? variablesMatching(variables, environment) : [])];
 }

@@ -84,6 +84,8 @@ const resultSchema = z.object({
   unverified: z.optional(z.boolean()),
   /** The key that the stage had when the user chose to keep this result although `key` differs. */
   kept_for: z.optional(text),
+  /** A digest of its agents' programs, instructions and models, which a key leaves out since a resumed run may outlast them. */
+  agents: z.optional(text),
   /** Of a gate or command: the part of its key that its needs make up. */
   needs_key: z.optional(text),
   /** What the keys of later stages take in place of this result's key and hashes. */

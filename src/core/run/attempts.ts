@@ -71,6 +71,8 @@ export class Attempts {
       const doing = stage.mode === 'gate' ? 'Asking' : 'Running';
       if (repeatReason) journal.note('info', 'repeated', `${doing} again: ${repeatReason}`, id);
     }
+    // Before its agents start, since they may rewrite their own instructions.
+    this.prepared.keys.ofAgents(stage);
     const worktree = repeated ? worktreeOf(stage)?.name : undefined;
     const tip = worktree === undefined ? undefined : tipOf(run, worktree);
     return {
@@ -92,7 +94,11 @@ export class Attempts {
     const own = mayRunAgain
       ? { ...product, key, needs_key: this.prepared.keys.ofNeeds(stage, this.basis()) }
       : undefined;
-    finish(run, stage.id, own ? this.standingForEarlier(work, own) : { ...product, key });
+    finish(
+      run,
+      stage.id,
+      own ? this.standingForEarlier(work, own) : { ...product, key, agents: this.prepared.keys.ofAgents(stage) },
+    );
   }
 
   /** A result that changes nothing for the stages after it takes the earlier one's place in their keys. */

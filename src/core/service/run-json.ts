@@ -28,6 +28,7 @@ export function runAsJson(run: RunState, folder: RunFolder): object {
       status: stage.status,
       reused: stage.reusedFrom !== undefined,
       not_approved: isUnapproved(stage),
+      only_asks: Boolean(stage.result?.only_asks),
       result: stage.status === 'succeeded' ? folder.result(stage.id, 'output') : null,
       answered_by: stage.gate?.answer?.by ?? null,
       error: stage.error ?? null,

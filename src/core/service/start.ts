@@ -36,7 +36,7 @@ async function recoverKilledRuns({ project: { root }, graph }: Loaded): Promise<
 }
 
 /** Starting over would make the last run's edits a second time, and keeping its stages might be stale. Only the user knows. */
-async function refuseToEditTwice({ basis, changed, code }: Prepared): Promise<void> {
+async function refuseToEditTwice({ basis, drift: changed, code }: Prepared): Promise<void> {
   const [last] = basis.sameRequest;
   if (!last || !changed.length || code.killed || basis.keepFinished || basis.steering) return;
   const edits = (await code.editsOf(last)).filter(({ stands }) => stands).map(({ path }) => path);
@@ -48,7 +48,7 @@ async function refuseToEditTwice({ basis, changed, code }: Prepared): Promise<vo
 
 /** Undefined where the user called the run off. */
 async function settleResume(prepared: Prepared, { askToResume, onNote }: Client): Promise<Prepared | undefined> {
-  const { ifKept, basis, changed, decisions } = prepared;
+  const { ifKept, basis, drift: changed, decisions } = prepared;
   const runId = basis.sameRequest[0]?.folder.id;
   if (!askToResume) await refuseToEditTwice(prepared);
   if (!ifKept || !runId) return prepared;

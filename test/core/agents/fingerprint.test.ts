@@ -37,8 +37,7 @@ describe("an agent's fingerprint", () => {
       delete project.env.XDG_CONFIG_HOME;
       const before = take(agent);
       put(file, text);
-      assert.notDeepEqual(take(agent).outside, before.outside);
-      assert.deepEqual(take(agent).inProject, {});
+      assert.notDeepEqual(take(agent), before);
     });
   }
 
@@ -75,7 +74,7 @@ describe("an agent's fingerprint", () => {
     put('~/mine.md', 'One, and @mine.md');
     const before = take('claude');
     put('~/mine.md', 'Two');
-    assert.notDeepEqual(take('claude').outside, before.outside);
+    assert.notDeepEqual(take('claude'), before);
   });
 
   it("follows the text of a program and its scripts, and neither their times nor the program's log", () => {
@@ -89,9 +88,9 @@ describe("an agent's fingerprint", () => {
     assert.deepEqual(take('bot'), first);
     put('.crewplane/bot.py', 'two');
     const second = take('bot');
-    assert.notDeepEqual(second.outside, first.outside);
+    assert.notDeepEqual(second, first);
     project.install('pi', 'echo newer');
-    assert.notDeepEqual(take('bot').outside, second.outside);
+    assert.notDeepEqual(take('bot'), second);
   });
 
   it("keeps the project's code apart, tracked yet or not", () => {
@@ -99,7 +98,7 @@ describe("an agent's fingerprint", () => {
     const before = take('claude');
     put('CLAUDE.md', 'Be brief');
     const after = take('claude');
-    assert.deepEqual([after.outside, Object.keys(after.inProject)], [before.outside, ['CLAUDE.md']]);
+    assert.deepEqual(after, before);
     git('add', '-A');
     assert.deepEqual(take('claude'), after);
   });

@@ -96,7 +96,12 @@ class Decider {
     }
     const keyBasis = { resultOf: (id: string) => this.assumed(id)?.result, base };
     const key = keys.of(declared, keyBasis);
-    const wanted = { declared, key, included: () => keys.included(declared, keyBasis) };
+    const wanted = {
+      declared,
+      key,
+      agents: () => keys.ofAgents(declared),
+      included: () => keys.included(declared, keyBasis),
+    };
     const needsKey =
       declared.mode === 'gate' || declared.mode === 'command' ? keys.ofNeeds(declared, keyBasis) : undefined;
     let first: RunDecision | undefined;

@@ -12,6 +12,7 @@ import { applyRules, type ReusePolicy } from './rules';
 export interface Wanted {
   declared: Stage;
   key: string;
+  agents(): string | undefined;
   included(): ReturnType<Keys['included']>;
 }
 

@@ -1,12 +1,20 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { agentFingerprint } from '../../agents/fingerprint';
 import type { Project } from '../../agents/open-project';
 import { errorCode } from '../../errors';
 import { unlessMissing } from '../../files';
 import { ensureRecordFolder, projectPath } from '../../project';
 import type { Included, StageResult } from '../../records/events';
-import { type CommandStage, type Graph, isReviewLoop, type Stage, worktreeOf } from '../../workflow/graph';
+import {
+  type CommandStage,
+  type Graph,
+  isAgentStage,
+  isReviewLoop,
+  type Stage,
+  worktreeOf,
+} from '../../workflow/graph';
 import { inheritedVariables } from '../approvals/variables';
 
 /** Raised whenever the same stage would get another key: a new field below, another order, or another digest. */
@@ -51,6 +59,7 @@ export class Keys {
   private readonly secret: Buffer;
   private readonly definitions = new WeakMap<Stage, string>();
   private readonly agentDigests = new Map<string, string>();
+  private readonly fingerprints = new Map<string, string>();
 
   constructor(
     private readonly project: Project,
@@ -66,6 +75,17 @@ export class Keys {
 
   ofNeeds(stage: Stage, basis: KeyBasis): string {
     return this.digest(fromNeeds(stage, basis));
+  }
+
+  /** As they were when first asked about in this start. Undefined for a stage without agents. */
+  ofAgents(stage: Stage): string | undefined {
+    if (!isAgentStage(stage)) return undefined;
+    const digests = stage.tasks.map(({ agent }) => {
+      const digest = this.fingerprints.get(agent) ?? this.digest(agentFingerprint(this.project, agent));
+      this.fingerprints.set(agent, digest);
+      return digest.slice(0, 16);
+    });
+    return digests.join(' ');
   }
 
   /** All of a command that a gate shows. */

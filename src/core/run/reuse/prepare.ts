@@ -2,6 +2,7 @@ import { posixRelative } from '../../files';
 import type { RunRecord } from '../../records/record';
 import { verifies } from '../../records/results';
 import { isFinished } from '../../records/state';
+import type { Graph } from '../../workflow/graph';
 import type { CheckoutBase } from '../../workspace/checkout-base';
 import { type Checkpoint, Checkpoints } from '../../workspace/checkpoints';
 import { Store } from '../../workspace/store';
@@ -24,6 +25,8 @@ export interface Prepared extends Loaded {
   decisions: Map<string, Decision>;
   /** What changed since the last run ended, where this one goes on from that. */
   changed: string[];
+  /** `changed`, and its agents if those did: all that speaks against keeping its finished stages. */
+  drift: string[];
   /** The decisions if the user agrees to keep finished stages although the code changed. Set only where that keeps more. */
   ifKept?: Map<string, Decision>;
 }
@@ -42,6 +45,13 @@ function wasKilledInStage({ state }: RunRecord, now: Checkpoint | string): boole
 function onlyOf({ request: { only } }: Loaded, { steering, sameRequest: [last] }: Basis): string | undefined {
   const stage = only === undefined ? undefined : last?.state.stages.get(only);
   return steering || !stage || !isFinished(stage) ? only : undefined;
+}
+
+function haveAgentsChanged({ state }: RunRecord, { stages }: Graph, keys: Keys): boolean {
+  return stages.some((stage) => {
+    const agents = state.stages.get(stage.id)?.result?.agents;
+    return agents !== undefined && agents !== keys.ofAgents(stage);
+  });
 }
 
 /** A preview writes nothing. The caller closes the checkpoints. */
@@ -64,6 +74,8 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): P
     const decisions = await decideReuse(input);
     const goesOn = last !== undefined && (basis.inPlace || last.state.status !== 'succeeded');
     const changed = goesOn && checkpoints ? await code.changedSince(last.state.checkpoints.at(-1)?.checkpoint) : [];
+    const drift =
+      goesOn && !basis.inPlace && haveAgentsChanged(last, graph, keys) ? [...changed, "an agent's set-up"] : changed;
     const prepared = {
       ...loaded,
       request: { ...request, only },
@@ -75,8 +87,9 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): P
       checkoutBase,
       decisions,
       changed,
+      drift,
     };
-    if (!changed.length || killed || basis.inPlace || basis.keepFinished || basis.steering) return prepared;
+    if (!drift.length || killed || basis.inPlace || basis.keepFinished || basis.steering) return prepared;
     const ifKept = await decideReuse({ ...input, basis: { ...basis, keepFinished: true } });
     return reusedStages(ifKept).length > reusedStages(decisions).length ? { ...prepared, ifKept } : prepared;
   } catch (error) {

@@ -15,6 +15,8 @@ export interface Candidate extends PastStage {
   result: StageResult;
   /** Why the stage's key is no longer that of the result. */
   keyChange: string | undefined;
+  /** The digest of its agents as they are now. */
+  agents(): string | undefined;
   isSameRequest: boolean;
   /** Its run is the last one, and did not finish. */
   isFromUnfinishedRun: boolean;
@@ -63,6 +65,12 @@ export const RULES: readonly Rule[] = [
     name: 'Not undone',
     waivedBy: [],
     breach: async (candidate) => (await candidate.code.wasUndone(candidate)) && 'its changes were undone',
+  },
+  {
+    name: 'Same agents',
+    waivedBy: ['AfterCrash', 'OnUsersWord', 'Continue', 'Steered'],
+    breach: ({ result, agents }) =>
+      result.agents !== undefined && result.agents !== agents() && "an agent's program, instructions or model changed",
   },
   {
     name: 'Same code',
