@@ -8,7 +8,18 @@ import { listSome } from '../core/text';
 import type { AskOptions } from './options';
 import { say } from './terminal';
 
+const PATIENCE_MILLISECONDS = 2000;
+
+/** A slow command and a pipe that was left open look alike, and going on without the first would lose its context. */
 async function readStdin(signal: AbortSignal): Promise<string> {
+  const notice = setTimeout(
+    () => say('Waiting for stdin to end. If nothing is to come from there, add </dev/null to the command.', 'yellow'),
+    PATIENCE_MILLISECONDS,
+  );
+  return readToEnd(signal).finally(() => clearTimeout(notice));
+}
+
+async function readToEnd(signal: AbortSignal): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of addAbortSignal(signal, process.stdin)) {

@@ -1,32 +1,39 @@
-const MASK = '[masked]';
-const SECRET_WORD = /(^|[^A-Z0-9])(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|KEY)([^A-Z0-9]|$)/i;
-const NUMBER_OR_PATH = /^(\d+(\.\d+)?$|(~|\.{1,2})?\/[\w.@ -]+(\/[\w.@ -]*)+$|[A-Za-z]:[\\/])/;
-const SENSITIVE_NAME = /secret|token|password|passwd|api[_-]?key|credential|private/i;
-const SHORTEST_SECRET = 12;
+import { CONTEXT_CHARS, findShapes, type Range, undecidedFrom } from './secret-shapes';
+import { isDistinctive, looksRandom, secrecyOf } from './secret-values';
 
-function looksSecret(value: string): boolean {
-  return value.length >= SHORTEST_SECRET && !NUMBER_OR_PATH.test(value);
+export const MASK = '[masked]';
+
+/** The value if its name makes it a secret, and any secret within it, such as the password of an address. */
+function secretsIn(name: string, value: string): string[] {
+  const secrecy = secrecyOf(name);
+  const within = findShapes(value)
+    .map(([start, end]) => value.slice(start, end))
+    .filter((part) => isDistinctive(part, 'secret'));
+  return secrecy && isDistinctive(value, secrecy) ? [value, ...within] : within;
 }
 
 export function secretsInEnvironment(environment: Record<string, string | undefined>): string[] {
-  return Object.entries(environment).flatMap(([name, value]) =>
-    value && SECRET_WORD.test(name) && looksSecret(value) ? [value] : [],
-  );
+  return Object.entries(environment).flatMap(([name, value]) => (value ? secretsIn(name, value.trim()) : []));
+}
+
+function isSensitive(name: string, value: string): boolean {
+  const secrecy = secrecyOf(name);
+  return secrecy === 'doubtful' ? isDistinctive(value, secrecy) : secrecy !== undefined;
 }
 
 /** Each argument, split into the part that may be shown and the sensitive value that follows it. */
 function splitArguments(args: readonly string[]): { shown: string; value?: string }[] {
   return args.map((arg, index) => {
     const before = args[index - 1] ?? '';
-    if (/^--[^=]+$/.test(before) && SENSITIVE_NAME.test(before) && !arg.startsWith('--'))
-      return { shown: '', value: arg };
+    if (/^--[^=]+$/.test(before) && isSensitive(before, arg) && !arg.startsWith('--')) return { shown: '', value: arg };
     const name = /^[\w.-]+=/.exec(arg)?.[0];
-    return name && SENSITIVE_NAME.test(name) ? { shown: name, value: arg.slice(name.length) } : { shown: arg };
+    const value = arg.slice(name?.length);
+    return name && isSensitive(name.slice(0, -1), value) ? { shown: name, value } : { shown: arg };
   });
 }
 
 export function secretsInArguments(args: readonly string[]): string[] {
-  return splitArguments(args).flatMap(({ value }) => (value && looksSecret(value) ? [value] : []));
+  return splitArguments(args).flatMap(({ value }) => (value && isDistinctive(value, 'secret') ? [value] : []));
 }
 
 export function redactArguments(args: readonly string[]): string[] {
@@ -41,12 +48,16 @@ function inJson(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 
+function inAddress(text: string): string {
+  return new URLSearchParams({ '': text }).toString().slice(1);
+}
+
 function linesOf(secret: string): string[] {
   return secret.includes('\n')
     ? secret
         .split('\n')
         .map((line) => line.trim())
-        .filter(looksSecret)
+        .filter((line) => line.length >= 12 && !line.startsWith('-----') && (!/\s/.test(line) || looksRandom(line)))
     : [];
 }
 
@@ -56,6 +67,7 @@ export interface MaskStream {
   flush(): string;
 }
 
+/** The one scanner. It masks the values that it was given, and whatever has the shape of a secret. */
 export class Masker {
   private readonly secrets: string[];
 
@@ -64,17 +76,17 @@ export class Masker {
     private readonly replacements: ReadonlyMap<string, string> = new Map(),
   ) {
     // Agents log JSON, in which a secret with quotes or line breaks is spelled differently. In a diff, its lines are apart.
-    const spellings = [...secrets].flatMap((secret) => [secret, inJson(secret), ...linesOf(secret)]);
+    const spellings = [...secrets].flatMap((secret) => [secret, inJson(secret), inAddress(secret), ...linesOf(secret)]);
     this.secrets = [...new Set(spellings)].filter(Boolean);
   }
 
   mask(text: string): string {
-    return this.maskPart(text, 0, text.length).masked;
+    return this.maskPart(text, 0, 0, text.length).masked;
   }
 
   /** In order, the longer first where two start together. They may overlap. */
-  find(text: string): [start: number, end: number][] {
-    const ranges: [number, number][] = [];
+  find(text: string): Range[] {
+    const ranges = findShapes(text);
     for (const secret of this.secrets) {
       for (let start = text.indexOf(secret); start !== -1; start = text.indexOf(secret, start + 1))
         ranges.push([start, start + secret.length]);
@@ -84,31 +96,39 @@ export class Masker {
 
   /** A masker that also rewrites `from`, with the same care for chunk boundaries. */
   replacing(from: string, to: string): Masker {
-    return new Masker([...this.secrets, from], new Map([...this.replacements, [from, to], [inJson(from), inJson(to)]]));
+    const spellings = [inJson, inAddress, String].map((spell) => [spell(from), spell(to)] as const);
+    return new Masker([...this.secrets, from], new Map([...this.replacements, ...spellings]));
   }
 
   stream(): MaskStream {
+    // `held` begins with text that has passed already, since a shape depends on what stands before it.
     let held = '';
+    let passed = 0;
     let hidden = 0;
     const pass = (text: string, cut: number): string => {
-      const { masked, end } = this.maskPart(text, hidden, cut);
-      [held, hidden] = [text.slice(cut), Math.max(0, end - cut)];
+      const { masked, end } = this.maskPart(text, passed, hidden, cut);
+      const kept = Math.max(0, cut - CONTEXT_CHARS);
+      [held, passed, hidden] = [text.slice(kept), cut - kept, Math.max(cut, end) - kept];
       return masked;
     };
     return {
       push: (chunk) => {
         const text = held + chunk;
-        return pass(text, this.unfinishedFrom(text));
+        return pass(text, Math.max(passed, Math.min(this.unfinishedFrom(text), undecidedFrom(text))));
       },
       flush: () => pass(held, held.length),
     };
   }
 
-  /** Masks from `from` to `to`. Secrets that overlap become one mask, and `end` is where the last one ends. */
-  private maskPart(text: string, from: number, to: number): { masked: string; end: number } {
+  /**
+   * Masks from `from` to `to`, where an earlier mask covers all before `hidden`. Secrets that overlap become one mask,
+   * and `end` is where the last one ends.
+   */
+  private maskPart(text: string, from: number, hidden: number, to: number): { masked: string; end: number } {
     let masked = '';
-    let at = from;
+    let at = hidden;
     for (const [start, end] of this.find(text)) {
+      if (start < from) continue;
       if (start >= to) break;
       if (start >= at) masked += text.slice(at, start) + (this.replacements.get(text.slice(start, end)) ?? MASK);
       at = Math.max(at, end);

@@ -44,6 +44,14 @@ describe('command stages', () => {
 });
 
 describe('send_back', () => {
+  it('sends back a failure in any line, but not a program that the shell cannot find', async () => {
+    const crew = new Crew([
+      step('build'),
+      command('test', ['build'], 'test -e again || { touch again; false | cat; }\nno-such-program', back('build')),
+    ]);
+    assert.match(await crew.run(1, ['a@build', 'a@build']), /Exit code 127.*no-such-program/);
+  });
+
   it('loops until the tests pass, keeps the edits, and gives one diff for all attempts', async () => {
     const crew = new Crew(
       [step('build'), command('test', ['build'], passesAt(3), back('build')), step('report', ['test'])],

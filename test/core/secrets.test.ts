@@ -5,17 +5,29 @@ import { Masker, redactArguments, secretsInArguments, secretsInEnvironment } fro
 const SECRET = 'zq81-fake-77-value';
 
 describe('secrets', () => {
-  it('are the long values of variables with a secret word in their name, but no numbers or paths', () => {
-    const secret = { MY_TOKEN: `${SECRET}1`, api_key: `${SECRET}2`, PASSWORD: `${SECRET}3` };
+  it('are the values of variables with a secret word in their name, but no words, numbers or paths', () => {
+    const secret = {
+      MY_TOKEN: `${SECRET}1`,
+      api_key: `${SECRET}2`,
+      PGPASSWORD: 'hunter22',
+      AWS_SECRET_ACCESS_KEY: '/q7Hc2Lw9/Zt4Rb8Nx3Kd6Vf1',
+      STRIPE_KEY: '9f8e7d6c5b4a3928',
+    };
     const plain = {
       MONKEY: SECRET,
       TOKENIZER: SECRET,
       SHORT_KEY: 'eleven-char',
       MAX_TOKEN: '1234567890123',
+      SONAR_PROJECT_KEY: 'payments-service',
+      ROUTING_KEY: 'orders.created-v2',
+      DB_PASSWORD: 'development',
+      SECRET_NAME: 'prod-db-credentials',
+      GOOGLE_APPLICATION_CREDENTIALS: 'keys/service-account.json',
       KEY_FILE: '/home/me/.ssh/id',
       KEY_PATH: 'C:\\Users\\me\\id',
     };
     assert.deepEqual(secretsInEnvironment({ ...secret, ...plain }), Object.values(secret));
+    assert.deepEqual(secretsInEnvironment({ DATABASE_URL: 'postgres://app:k3x9pq7w@db/app' }), ['k3x9pq7w']);
   });
 
   it('are found and redacted in arguments', () => {
@@ -61,5 +73,76 @@ describe('Masker', () => {
       },
     );
     fc.assert(property, { seed: 3, numRuns: 2000 });
+  });
+});
+
+describe('secrets by shape', () => {
+  const RANDOM = 'q7Hc2Lw9Zt4Rb8Nx3Kd6Vf1Mj5Gs0PyA';
+  const found = [
+    ['run PGPASSWORD=§ psql', 'hunter22'],
+    ['PGPASSWORD=§', 'sunshine'],
+    [' REDIS_PASS="§"', 'two words'],
+    ['-MYSQL_PWD=§', 'k3!x=9;z'],
+    ['SECRET_KEY_BASE=§', RANDOM],
+    ['AWS_SECRET_ACCESS_KEY=§', `/${RANDOM}/q`],
+    ['      POSTGRES_PASSWORD: §', 'hunter22'],
+    ['spring.datasource.password=§', 'hunter22'],
+    ['Server=db;Password=§;Pooling=true', 'hunter22'],
+    ['login --password § --quiet', 'hunter22'],
+    ['The token: §. It was refused.', RANDOM],
+    ['GET /items?page=2&access_token=§&all=1', RANDOM],
+    ['Connecting to postgres://app:§@db.invalid/app', 'k3x@pq7w'],
+    ['redis://:§@cache', 'sunshine'],
+    ['https://§@git.invalid/team/app', RANDOM],
+    ['-H "Authorization: Bearer §"', RANDOM],
+    ['Authorization: Basic §', 'bWFkZTp1cC1oZXJlcw=='],
+    ['`§`', `sk_live_${RANDOM}`],
+    ['§', `sk-ant-api03-${RANDOM}`],
+    ['id §,', 'AKIA'.padEnd(20, 'Q7')],
+    ['§', `eyJ${RANDOM}.eyJ${RANDOM}.${RANDOM}`],
+    ['-----BEGIN RSA PRIVATE KEY-----\n§\n-----END RSA PRIVATE KEY-----', `${RANDOM}${RANDOM}\n${RANDOM}`],
+  ];
+  const withEach = (fill) => found.map(([line, secret]) => `${line.replace('§', fill(secret))}\n`).join('');
+  const [text, masked] = [withEach(String), withEach(() => '[masked]')];
+  const masker = new Masker([]);
+
+  it('are masked in text and in JSON, and masking again changes nothing', () => {
+    assert.equal(masker.mask(text), masked);
+    assert.equal(JSON.parse(masker.mask(JSON.stringify(text))), masked);
+    assert.equal(masker.mask(masked), masked);
+  });
+
+  it('are masked however a stream is cut, also in a very long line', () => {
+    const long = JSON.stringify(text.repeat(40));
+    const property = fc.property(fc.integer({ min: 1, max: 40 }), fc.boolean(), (size, isLong) => {
+      const [whole, step] = isLong ? [long, size * 97] : [text, size];
+      const stream = masker.stream();
+      let passed = '';
+      for (let at = 0; at < whole.length; at += step) passed += stream.push(whole.slice(at, at + step));
+      assert.equal(passed + stream.flush(), masker.mask(whole));
+    });
+    fc.assert(property, { seed: 5, numRuns: 150 });
+  });
+
+  it('do not hold up ordinary text', () => {
+    assert.equal(masker.stream().push('The token is read once'), 'The token is read once');
+  });
+
+  it('are not seen in code, paths or prose', () => {
+    const plain = `
+      password = getPassword()
+      const password = options.password2;
+      connect(user=name, password=password2)
+      const API_KEY = readKey('v2');
+      TOKEN=$(cat token.txt) PASSWORD="$1" --password-stdin
+      Pass the token: it expires. Send a Bearer authentication header.
+      tests/test_token.py::test_refresh_1 PASS: test_login2
+      SONAR_PROJECT_KEY=payments-service
+      SECRET_NAME=prod-db-credentials
+      GOOGLE_APPLICATION_CREDENTIALS=keys/service-account.json
+      postgres://postgres:postgres@localhost:5432 https://user:\${PASSWORD}@host http://localhost:3000/@me
+      ssh://git@git.invalid/app task-list-of-2024-everything sk-learn-is-a-python-library
+      npm_config_registry_of_this_project key: 9f8e7d6c5b4a392817069f8e7d6c5b4a39281706`;
+    assert.equal(masker.mask(plain), plain);
   });
 });

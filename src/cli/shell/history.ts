@@ -23,8 +23,8 @@ export class History {
     });
   }
 
-  async add(typed: string): Promise<void> {
-    const line = (await withoutSecrets(typed)).replaceAll('\n', ' ');
+  add(root: string, typed: string): void {
+    const line = withoutSecrets(root, typed).replaceAll('\n', ' ');
     if (line === this.lines.at(-1)) return;
     this.lines.push(line);
     this.onDisk(() => {

@@ -36,7 +36,7 @@ export async function shell(options: { agent?: string }): Promise<number> {
     if (!line) continue;
     turn = new AbortController();
     try {
-      await history.add(line);
+      history.add(session.root, line);
       await session.handle(line, turn.signal);
     } catch (error) {
       if (error instanceof InvalidFile) printProblems(error.problems);

@@ -1,5 +1,6 @@
 import { sha256OfFile } from '../hash';
 import { runProgram } from '../process/run';
+import { strictCommand } from '../process/strict-shell';
 import { showCommand } from '../secrets';
 import { callAgent } from './call';
 import { CallLog } from './call-log';
@@ -46,7 +47,9 @@ export class LocalExecutor implements Executor {
 
   async runCommand({ files, variables, ...call }: CommandCall, signal: AbortSignal): Promise<CommandOutcome> {
     const { agents, masker } = this.project;
-    const log = new CallLog(files.log, masker, { cli_executable: showCommand(call.command).replace(/\s+/g, ' ') });
+    const log = new CallLog(files.log, masker, {
+      cli_executable: masker.mask(showCommand(call.command)).replace(/\s+/g, ' '),
+    });
     const output = new CommandOutput(files.answer);
     const plain = { stdout: withoutColour(), stderr: withoutColour() };
     const masks = { stdout: masker.stream(), stderr: masker.stream() };
@@ -56,9 +59,11 @@ export class LocalExecutor implements Executor {
       log.write(stream, text);
       output.add(masks[stream].push(text) + (chunk === undefined ? masks[stream].flush() : ''));
     };
+    const environment = { ...agents.environmentOf(), ...variables };
     const exit = await runProgram({
       ...call,
-      environment: { ...agents.environmentOf(), ...variables },
+      command: typeof call.command === 'string' ? strictCommand(call.command, call.cwd, environment) : call.command,
+      environment,
       signal,
       onStdout: (text) => listen('stdout', text),
       onStderr: (text) => listen('stderr', text),

@@ -26,6 +26,8 @@ import {
 } from './schema';
 
 export interface Config {
+  /** The project that it is for. */
+  root: string;
   agents: Map<string, AgentFields>;
   /** Entries that have errors, so that their users are not also told that they are unknown. */
   brokenAgents: Set<string>;
@@ -56,6 +58,7 @@ export function loadConfig(
   const file = options.file ?? projectPath(root, 'config.yml');
   const nowhere = new Source(file, '').span(0);
   const config: Config = {
+    root,
     agents: new Map(),
     brokenAgents: new Set(),
     unread: new Set(),

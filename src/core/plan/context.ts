@@ -99,7 +99,7 @@ export async function gatherContext(
   }
   const blocks: Context['blocks'] = [];
   for (const each of raw) {
-    const { block, files } = await maskBlock(each, project.masker);
+    const { block, files } = maskBlock(each, project.masker);
     blocks.push({ ...block, bytes: Buffer.byteLength(block.text), masked: files });
   }
   return { blocks, masked: [...new Set(blocks.flatMap((block) => block.masked))] };

@@ -1,9 +1,9 @@
 import * as fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { UserError } from '../errors';
 import { fileSize, unlessMissing } from '../files';
 import { LIMITS, megabytes } from '../limits';
+import { makeScratch } from '../process/scratch';
 import { findRepository, git, gitList, type Repository, runGit } from '../workspace/git';
 
 export type GitView = 'working' | 'staged' | 'branch' | 'status' | 'log';
@@ -36,7 +36,7 @@ async function withUntracked(root: string, { gitDir, commonDir }: Repository, ag
     throw new UserError(
       `The untracked file ${huge} is far above the limit of ${megabytes(LIMITS.includeBytes)} for context. Ignore it in Git, or choose other context.`,
     );
-  const scratch = fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-diff-'));
+  const { folder: scratch, remove } = makeScratch('diff');
   try {
     const [index, copy] = [path.join(gitDir, 'index'), path.join(scratch, 'index')];
     unlessMissing(() => fs.cpSync(index, copy, { preserveTimestamps: true }));
@@ -61,7 +61,7 @@ async function withUntracked(root: string, { gitDir, commonDir }: Repository, ag
     );
     return await git([...DIFF, ...against], { cwd: root, env });
   } finally {
-    fs.rmSync(scratch, { recursive: true, force: true });
+    await remove();
   }
 }
 

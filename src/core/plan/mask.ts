@@ -1,6 +1,5 @@
 import type { ContextBlock } from '../plan-format/prompt';
 import type { Masker } from '../secrets';
-import { findSecrets } from './find-secrets';
 
 /** Names the file that an offset belongs to, which in a diff varies. Offsets must be asked for in rising order. */
 function fileFinder({ label, text }: ContextBlock): (offset: number) => string {
@@ -14,25 +13,10 @@ function fileFinder({ label, text }: ContextBlock): (offset: number) => string {
 }
 
 /** Gives the block without its secrets, and the files that had some. */
-export async function maskBlock(
-  { label, text }: ContextBlock,
-  masker: Masker,
-): Promise<{ block: ContextBlock; files: string[] }> {
-  const files = new Set<string>();
-  const mask = async (content: string, fileAt: (offset: number) => string | undefined): Promise<string> => {
-    const ranges = [...(await findSecrets(content)), ...masker.find(content)].sort((a, b) => a[0] - b[0]);
-    const pieces: string[] = [];
-    let taken = 0;
-    for (const [start, end] of ranges) {
-      if (start >= taken) pieces.push(content.slice(taken, start), '[masked]');
-      const file = fileAt(start);
-      if (file) files.add(file);
-      taken = Math.max(taken, end);
-    }
-    return pieces.join('') + content.slice(taken);
-  };
+export function maskBlock({ label, text }: ContextBlock, masker: Masker): { block: ContextBlock; files: string[] } {
   // A command's label is the command, which may carry a token too.
-  const shownLabel = await mask(label, () => undefined);
-  const shownText = await mask(text, fileFinder({ label: shownLabel, text }));
-  return { block: { label: shownLabel, text: shownText }, files: [...files] };
+  const shown = masker.mask(label);
+  const fileAt = fileFinder({ label: shown, text });
+  const files = new Set(masker.find(text).map(([start]) => fileAt(start)));
+  return { block: { label: shown, text: files.size ? masker.mask(text) : text }, files: [...files] };
 }

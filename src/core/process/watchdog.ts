@@ -54,7 +54,7 @@ function publish(): void {
   if (watchdogPid()) shell?.stdin?.write(`${[...live].map(({ pid }) => pid ?? 0).join(' ')}\n`);
 }
 
-/** Call before the spawn: if we die in between, the reaper still finds the program by its mark. */
+/** Has the reaper run if we die before `ended`. Call it before a spawn: the reaper finds the program by its mark. */
 export function watch(): { started(pid: number | undefined): void; ended(): void } {
   const entry: { pid?: number } = {};
   live.add(entry);

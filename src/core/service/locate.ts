@@ -1,7 +1,8 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { UserError } from '../errors';
-import { isInside, posixRelative, realPath, unlessMissing } from '../files';
+import { isInside, posixRelative, realPath, unlessMissing, withAncestors } from '../files';
 import {
   findProjectRoot,
   HOME_FOLDER,
@@ -24,6 +25,22 @@ function resolveWorkflow(root: string, given: string): string {
   return !isFile(given) && isFile(byName) ? byName : path.resolve(given);
 }
 
+/**
+ * A workflow runs in the project that the user is in, wherever its file is kept. Only a project within that one keeps
+ * its own workflows, and so does any project if the user is in none.
+ */
+function projectFor(file: string, here: string): string {
+  const home = withAncestors(file).findLast(
+    (folder) => path.basename(folder) === HOME_FOLDER && isInside(here, realPath(path.dirname(folder))),
+  );
+  if (home) return realPath(path.dirname(home));
+  const isInProject =
+    here !== realPath(homedir()) && [HOME_FOLDER, '.git'].some((name) => existsSync(path.join(here, name)));
+  if (isInProject || isInside(here, realPath(file))) return here;
+  const elsewhere = withAncestors(file).find((folder) => path.basename(folder) === HOME_FOLDER);
+  return elsewhere ? realPath(path.dirname(elsewhere)) : here;
+}
+
 /** The project and workflow that a command line means. */
 export function locateWorkflow(
   given: string | undefined,
@@ -32,8 +49,7 @@ export function locateWorkflow(
   const configFile = config === undefined ? undefined : path.resolve(config);
   const here = currentProject();
   const named = given === undefined ? undefined : resolveWorkflow(configFile ? rootOfConfig(configFile) : here, given);
-  const belongsElsewhere = named && (named.split(path.sep).includes(HOME_FOLDER) || !isInside(here, realPath(named)));
-  const root = configFile ? rootOfConfig(configFile) : belongsElsewhere ? findProjectRoot(path.dirname(named)) : here;
+  const root = configFile ? rootOfConfig(configFile) : named ? projectFor(named, here) : here;
   if (named) return { root, file: named, configFile };
   const [file, ...others] = topLevelWorkflows(root);
   if (!file)

@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import type { Project } from '../agents/open-project';
+import { loadConfig } from '../config/config';
+import { maskerFor } from '../config/masker';
 import { readPreferences } from '../config/preferences';
 import { UserError } from '../errors';
 import { writeNew } from '../files';
-import { maskBlock } from '../plan/mask';
 import { renderUserCommand, type UserCommand } from '../plan/user-commands';
 import { asPlanPrompt, type ContextBlock, PLAN_MARK, withContext } from '../plan-format/prompt';
 import { projectPath } from '../project';
-import { Masker, secretsInEnvironment } from '../secrets';
+import { Problems } from '../syntax/problems';
 
 // From what a person typed to what an agent is asked.
 
@@ -87,6 +88,7 @@ export function shownPrompt({ masker }: Project, prompt: string, plan: boolean, 
   return masker.mask(plan ? asPlanPrompt(prompt, explore) : prompt);
 }
 
-export async function withoutSecrets(text: string): Promise<string> {
-  return (await maskBlock({ label: '', text }, new Masker(secretsInEnvironment(process.env)))).block.text;
+/** It works in a project whose config is broken, too. */
+export function withoutSecrets(root: string, text: string): string {
+  return maskerFor(loadConfig(root, new Problems())).mask(text);
 }

@@ -1,6 +1,8 @@
+import * as path from 'node:path';
 import { type Project, type ProjectRef, projectWith } from '../agents/open-project';
 import { loadConfig } from '../config/config';
-import { posixRelative, realPath } from '../files';
+import { isInside, posixRelative, realPath } from '../files';
+import { findProjectRoot } from '../project';
 import { type Problem, Problems } from '../syntax/problems';
 import { type Buffers, readSource } from '../syntax/read-source';
 import { Source, textOf } from '../syntax/source';
@@ -52,7 +54,9 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
   if (!document) return { project, problems: reported.list };
   const problems = document.yaml.hasSyntaxErrors ? new Problems() : reported;
 
-  const composition = compose(document, root, buffers, problems, parse);
+  // A workflow that is kept elsewhere imports from where it is kept.
+  const importRoot = isInside(root, file) ? root : findProjectRoot(path.dirname(file));
+  const composition = compose(document, importRoot, buffers, problems, parse);
   const documents = [...new Set(composition.scopes.map((scope) => scope.document))];
   for (const stage of new Set(composition.stages.map(({ declared }) => declared))) checkStage(stage, problems);
   for (const each of documents.slice(1)) warnOfIgnoredBudget(each, problems);

@@ -1,19 +1,18 @@
 import * as fs from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { isInside, realPath } from '../files';
+import { makeScratch } from '../process/scratch';
 import { gitList, runGit } from './git';
 import type { Store } from './store';
 import type { Workspace } from './workspace';
 
 /** A throwaway copy of the project. It keeps an agent's writes out of the way; it is not a sandbox. */
 export async function openCopy(store: Store, tree: string): Promise<Workspace> {
-  const holder = realPath(fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-copy-')));
+  const scratch = makeScratch('copy');
+  const holder = scratch.folder;
   const root = path.join(holder, path.basename(store.root));
   const options = store.options(root, path.join(holder, `${path.basename(root)}.index`));
-  const remove = async (): Promise<undefined> =>
-    void (await rm(holder, { recursive: true, force: true, maxRetries: 3 }));
+  const remove = async (): Promise<undefined> => void (await scratch.remove());
   try {
     fs.mkdirSync(root);
     const [entries] = await Promise.all([

@@ -3,12 +3,13 @@ import { summarise } from '../../agents/failure';
 import type { Failure } from '../../failure';
 import { writeNew } from '../../files';
 import { describeExit } from '../../process/run';
+import { lacksProgram } from '../../process/strict-shell';
 import { describeArtifact } from '../../records/results';
-import { showCommand } from '../../secrets';
+import { MASK, showCommand } from '../../secrets';
 import type { CommandStage } from '../../workflow/graph';
 import { type Product, StageFailure, type Work } from '../context';
 import { callFiles } from './call-files';
-import { renderParts, sentText } from './prompt';
+import { maskedSources, renderParts, sentText } from './prompt';
 import { inWorkspace } from './workspace';
 
 const FEEDBACK_CHARS = 12_000;
@@ -17,6 +18,11 @@ const MOST_VARIABLE_BYTES = 128_000;
 
 async function variablesOf(work: Work<CommandStage>): Promise<Record<string, string>> {
   const entries = Object.entries(work.stage.env).map(async ([name, parts]) => {
+    const [source] = maskedSources(work.run, parts);
+    if (source)
+      throw new StageFailure(
+        `${name} would get ${MASK} in place of a secret in the result of '${source}', so the command was not run. Pass a secret as {{env:NAME}}, or fetch it in the command that needs it.`,
+      );
     const value = sentText(await renderParts(work, parts));
     if (Buffer.byteLength(value) > MOST_VARIABLE_BYTES || value.includes('\0')) {
       throw new StageFailure(
@@ -69,9 +75,8 @@ export async function runCommandStage(work: Work<CommandStage>): Promise<Product
     return { artifacts: [describeArtifact(journal.folder, 'output', result)] };
   }
   // No agent can mend a program that is not installed.
-  const feedback =
-    exit.kind === 'not-started'
-      ? undefined
-      : `The command '${shown}' failed. ${describeExit(exit)}. The end of its output:\n\n${tail.slice(-FEEDBACK_CHARS)}`;
+  const feedback = lacksProgram(exit, tail)
+    ? undefined
+    : `The command '${shown}' failed. ${describeExit(exit)}. The end of its output:\n\n${tail.slice(-FEEDBACK_CHARS)}`;
   throw new StageFailure(`'${shown}' failed. ${failure.message}`, failure.code, feedback);
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
@@ -62,9 +63,10 @@ async function copyGenerated(work: Work, workspace: Workspace, answerFile: strin
     }
     [count, bytes] = [count + 1, bytes + stats.size];
     const content = fs.readFileSync(source);
-    const text = content.toString('utf8');
-    const masked = work.run.project.masker.mask(text);
-    writeNew(path.join(generatedFolder(answerFile), file), masked === text ? content : masked);
+    // Latin-1 gives every byte back as it was.
+    const encoding = isUtf8(content) ? 'utf8' : 'latin1';
+    const masked = work.run.project.masker.mask(content.toString(encoding));
+    writeNew(path.join(generatedFolder(answerFile), file), Buffer.from(masked, encoding));
   }
   if (skipped.length)
     work.run.journal.note(

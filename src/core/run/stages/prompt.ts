@@ -1,8 +1,9 @@
 import * as path from 'node:path';
-import { readIfPresent } from '../../files';
+import { readChunks, readIfPresent } from '../../files';
 import type { RunFolder } from '../../records/layout';
 import { readArtifact, verifiedPath } from '../../records/results';
-import { countCodePoints, fenced, formatCount } from '../../text';
+import { MASK } from '../../secrets';
+import { countCodePoints, fenced, formatCount, listSome } from '../../text';
 import { type Audience, isAgentStage, type Part, type Segment } from '../../workflow/graph';
 import { readCommittedFile } from '../../workspace/commits';
 import { artifactOf, type Run, StageFailure, type Work } from '../context';
@@ -49,6 +50,48 @@ export function readResult(run: Run, stage: string, kind: 'output' | 'findings')
   return readArtifact(run.journal.folder, artifactOf(run, stage, kind));
 }
 
+function holdsMask(file: string): boolean {
+  let end = '';
+  for (const chunk of readChunks(file)) {
+    const text = end + chunk.toString('latin1');
+    if (text.includes(MASK)) return true;
+    end = text.slice(-MASK.length);
+  }
+  return false;
+}
+
+/** The stages whose results `parts` hand on, as text or as a file, with a secret masked. */
+export function maskedSources(run: Run, parts: readonly Part[]): string[] {
+  return parts.flatMap((part) => {
+    if (part.kind !== 'artifact' || /_(?:size|sha256)$/.test(part.name)) return [];
+    const artifact = artifactOf(run, part.stage, part.name.startsWith('findings') ? 'findings' : 'output');
+    return holdsMask(verifiedPath(run.journal.folder, artifact)) ? [part.stage] : [];
+  });
+}
+
+/** An agent is sent no secret that a file or a result happens to hold, and the user hears of it. */
+function withoutSecrets({ run, stage }: Work, parts: readonly Part[], rendered: Prompt): Prompt {
+  const sources = new Set<string>();
+  const prompt = rendered.map((piece, index) => {
+    const part = parts[index];
+    if (!part || part.kind === 'env' || typeof piece !== 'string') return piece;
+    if (part.kind === 'artifact') {
+      if (piece.includes(MASK)) sources.add(`the result of '${part.stage}'`);
+      return piece;
+    }
+    const file = part.kind === 'text' ? part.includedFrom : part.path;
+    if (!file) return piece;
+    const masked = run.project.masker.mask(piece);
+    if (masked.includes(MASK)) sources.add(file);
+    return masked;
+  });
+  if (sources.size) {
+    const message = `The prompt has ${MASK} in place of a secret in ${listSome([...sources])}. If the agent needs it, pass it as {{env:NAME}}.`;
+    run.journal.note('warning', 'secret_masked', message, stage.id);
+  }
+  return prompt;
+}
+
 async function renderPart(work: Work, part: Part): Promise<Prompt[number]> {
   const { run } = work;
   switch (part.kind) {
@@ -73,8 +116,9 @@ async function renderPart(work: Work, part: Part): Promise<Prompt[number]> {
   }
 }
 
-export function renderParts(work: Work, parts: readonly Part[]): Promise<Prompt> {
-  return Promise.all(parts.map((part) => renderPart(work, part)));
+export async function renderParts(work: Work, parts: readonly Part[]): Promise<Prompt> {
+  const rendered = await Promise.all(parts.map((part) => renderPart(work, part)));
+  return isAgentStage(work.stage) ? withoutSecrets(work, parts, rendered) : rendered;
 }
 
 export function renderPrompt(work: Work, segments: readonly Segment[], role: Audience): Promise<Prompt> {
