@@ -1,7 +1,7 @@
 import { sha256OfFile } from '../hash';
 import { runProgram } from '../process/run';
 import { strictCommand } from '../process/strict-shell';
-import { showCommand } from '../secrets';
+import { Masker, type MaskStream, showCommand } from '../secrets';
 import { callAgent } from './call';
 import { CallLog } from './call-log';
 import { CommandOutput, withoutColour } from './command-output';
@@ -9,6 +9,13 @@ import type { AgentCall, AgentOutcome, CallListener, CommandCall, CommandOutcome
 import { GrowingFile } from './growing-file';
 import type { Project } from './open-project';
 import { isCli } from './registry';
+
+/** A command's log and its answer are the same text, and scanning is most of what a long one costs. */
+class MaskedAlready extends Masker {
+  override stream(): MaskStream {
+    return { push: (chunk) => chunk, flush: () => '' };
+  }
+}
 
 /** Runs agents and commands on this machine, with this process's environment. */
 export class LocalExecutor implements Executor {
@@ -47,7 +54,7 @@ export class LocalExecutor implements Executor {
 
   async runCommand({ files, variables, ...call }: CommandCall, signal: AbortSignal): Promise<CommandOutcome> {
     const { agents, masker } = this.project;
-    const log = new CallLog(files.log, masker, {
+    const log = new CallLog(files.log, new MaskedAlready([]), {
       cli_executable: masker.mask(showCommand(call.command)).replace(/\s+/g, ' '),
     });
     const output = new CommandOutput(files.answer);
@@ -56,8 +63,9 @@ export class LocalExecutor implements Executor {
     // Colours go first: one that splits a secret would hide it from the mask.
     const listen = (stream: 'stdout' | 'stderr', chunk?: string): void => {
       const text = plain[stream](chunk);
-      log.write(stream, text);
-      output.add(masks[stream].push(text) + (chunk === undefined ? masks[stream].flush() : ''));
+      const masked = masks[stream].push(text) + (chunk === undefined ? masks[stream].flush() : '');
+      log.write(stream, masked);
+      output.add(masked);
     };
     const environment = { ...agents.environmentOf(), ...variables };
     const exit = await runProgram({
