@@ -72,12 +72,16 @@ function inAddress(text: string, at: number): Range | undefined {
 
 function inHeader(text: string, at: number): Range | undefined {
   const value = matchAt(CREDENTIALS, text, at)?.[0].replace(/\.$/, '');
-  const isSecret = value && (looksRandom(value) || value.endsWith('=')) && !isStandIn(value) && !isPath(value);
+  const isSecret =
+    value &&
+    (looksRandom(value) || /^(?:[A-Za-z\d+/]{4})*[A-Za-z\d+/]{2}[A-Za-z\d+/=]=$/.test(value)) &&
+    !isStandIn(value) &&
+    !isPath(value);
   return isSecret ? [at, at + value.length] : undefined;
 }
 
-function isNoValue(value: string): boolean {
-  const isMember = MEMBER.test(value) && !looksRandom(value);
+function isNoValue(value: string, isVariable: boolean): boolean {
+  const isMember = MEMBER.test(value) && (!isVariable || /env|conf|setting|pass|token|secret|key/i.test(value));
   return isMember || isStandIn(value) || isPath(value) || value.includes('://') || /^[\w.$]+[([<].*[)\]>]$/.test(value);
 }
 
@@ -106,7 +110,7 @@ function assigned(text: string, { 0: whole, 1: sign = '', index }: RegExpExecArr
   const isCapitals = name === name.toUpperCase();
   const isVariable = isCapitals && sign === '=';
   const isSecret = (value: string, isLiteral: boolean): boolean =>
-    !isNoValue(value) &&
+    !isNoValue(value, isVariable) &&
     (isVariable
       ? isSecretVariable(value, secrecy) && (isLiteral || isDistinctive(value, secrecy))
       : isSecretInCode(value, secrecy, isLiteral));
@@ -121,7 +125,9 @@ function assigned(text: string, { 0: whole, 1: sign = '', index }: RegExpExecArr
   const value = inline.replace(/[.)\]}>]{1,9}$/, '');
   // Without quotes, `password = hashed2` names a variable. A setting is in capitals, or has no spaces.
   const isSetting = written.startsWith('--') || (value === inline && (sign === '=' || isCapitals));
-  return isSecret(value, isSetting && !isVariable) ? [at, at + value.length] : undefined;
+  return isSecret(value, isVariable ? secrecy === 'password' && text[at + value.length] === ' ' : isSetting)
+    ? [at, at + value.length]
+    : undefined;
 }
 
 interface Rule {

@@ -79,7 +79,9 @@ describe('Masker', () => {
 describe('secrets by shape', () => {
   const RANDOM = 'q7Hc2Lw9Zt4Rb8Nx3Kd6Vf1Mj5Gs0PyA';
   const found = [
-    ['run PGPASSWORD=§ psql', 'hunter22'],
+    ['run PGPASSWORD=§ psql', 'sunshine'],
+    ['DB_PASSWORD=§', 'Summer.Time'],
+    ['AccountKey=§;Suffix=net', `${RANDOM}==`],
     ['PGPASSWORD=§', 'sunshine'],
     [' REDIS_PASS="§"', 'two words'],
     ['-MYSQL_PWD=§', 'k3!x=9;z'],
@@ -133,6 +135,7 @@ describe('secrets by shape', () => {
       password = getPassword()
       const password = options.password2;
       connect(user=name, password=password2)
+      def sign(private_key: ed25519.Ed25519PrivateKey)
       const API_KEY = readKey('v2');
       TOKEN=$(cat token.txt) PASSWORD="$1" --password-stdin
       Pass the token: it expires. Send a Bearer authentication header.
