@@ -1,6 +1,7 @@
 import { sha256OfFile } from '../hash';
 import { runProgram } from '../process/run';
-import { showCommand } from '../secrets';
+import { strictCommand } from '../process/strict-shell';
+import { Masker, type MaskStream, showCommand } from '../secrets';
 import { callAgent } from './call';
 import { CallLog } from './call-log';
 import { CommandOutput, withoutColour } from './command-output';
@@ -8,6 +9,13 @@ import type { AgentCall, AgentOutcome, CallListener, CommandCall, CommandOutcome
 import { GrowingFile } from './growing-file';
 import type { Project } from './open-project';
 import { isCli } from './registry';
+
+/** A command's log and its answer are the same text, and scanning is most of what a long one costs. */
+class MaskedAlready extends Masker {
+  override stream(): MaskStream {
+    return { push: (chunk) => chunk, flush: () => '' };
+  }
+}
 
 /** Runs agents and commands on this machine, with this process's environment. */
 export class LocalExecutor implements Executor {
@@ -46,19 +54,24 @@ export class LocalExecutor implements Executor {
 
   async runCommand({ files, variables, ...call }: CommandCall, signal: AbortSignal): Promise<CommandOutcome> {
     const { agents, masker } = this.project;
-    const log = new CallLog(files.log, masker, { cli_executable: showCommand(call.command).replace(/\s+/g, ' ') });
+    const log = new CallLog(files.log, new MaskedAlready([]), {
+      cli_executable: masker.mask(showCommand(call.command)).replace(/\s+/g, ' '),
+    });
     const output = new CommandOutput(files.answer);
     const plain = { stdout: withoutColour(), stderr: withoutColour() };
     const masks = { stdout: masker.stream(), stderr: masker.stream() };
     // Colours go first: one that splits a secret would hide it from the mask.
     const listen = (stream: 'stdout' | 'stderr', chunk?: string): void => {
       const text = plain[stream](chunk);
-      log.write(stream, text);
-      output.add(masks[stream].push(text) + (chunk === undefined ? masks[stream].flush() : ''));
+      const masked = masks[stream].push(text) + (chunk === undefined ? masks[stream].flush() : '');
+      log.write(stream, masked);
+      output.add(masked);
     };
+    const environment = { ...agents.environmentOf(), ...variables };
     const exit = await runProgram({
       ...call,
-      environment: { ...agents.environmentOf(), ...variables },
+      command: typeof call.command === 'string' ? strictCommand(call.command, call.cwd, environment) : call.command,
+      environment,
       signal,
       onStdout: (text) => listen('stdout', text),
       onStderr: (text) => listen('stderr', text),
