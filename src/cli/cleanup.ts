@@ -57,12 +57,13 @@ export async function cleanWorkspaces(
     return EXIT.done;
   }
   for (const checkout of chosen) {
-    const { removed, commit } = await removeLeftCheckout(checkout);
+    const { removed, commit, ignored } = await removeLeftCheckout(checkout);
     answer(
       removed
         ? `Removed ${checkout.folder}${commit ? `; its work is commit ${commit}` : ''}`
         : `Kept ${checkout.folder}: it holds files that Git cannot store. Remove it by hand once you have what you need.`,
     );
+    if (ignored) say(ignored);
   }
   if (!chosen.length) say('There are no checkouts to remove.');
   return EXIT.done;
@@ -73,7 +74,10 @@ export async function cleanRuns(options: CleanupOptions & { keep: number }): Pro
   const keys = prunableRuns(root, options.keep, secondsIn(options.olderThan));
   if (keys.length) answer(keys.join('\n'));
   const removes = options.yes && !options.dryRun;
-  if (removes) await pruneRuns(root, keys);
+  if (removes && !(await pruneRuns(root, keys)))
+    say(
+      'The checkpoints are in use, so their space is not freed yet. Run this again when no run or plan is under way.',
+    );
   say(
     removes || !keys.length
       ? `Removed ${plural(keys.length, 'run')}.`

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { isInside, listFolder, posixRelative, realPath, writeNew } from './files';
+import { shieldFromGit } from './git-shield';
 
 export const HOME_FOLDER = '.crewplane';
 export const WORKFLOW_SUFFIX = '.task.md';
@@ -21,7 +22,13 @@ export function projectPath(root: string, folder: RecordFolder | 'workflows' | '
   return path.join(root, HOME_FOLDER, folder);
 }
 
-/** Creates a record folder that is private to the user and hides itself from Git. */
+/** Keeps `git clean` and `git stash --all` from taking the record folders. */
+export function shieldRecords(root: string): void {
+  const home = realPath(path.join(root, HOME_FOLDER));
+  if (path.basename(home) === HOME_FOLDER) shieldFromGit(home, RECORD_FOLDERS);
+}
+
+/** Creates a record folder that is private to the user, and that Git neither shows nor removes. */
 export function ensureRecordFolder(root: string, name: RecordFolder): string {
   const folder = projectPath(root, name);
   const ignore = path.join(folder, '.gitignore');
@@ -32,6 +39,7 @@ export function ensureRecordFolder(root: string, name: RecordFolder): string {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     fs.writeFileSync(ignore, '*\n');
   }
+  shieldRecords(root);
   return folder;
 }
 
@@ -42,6 +50,8 @@ export function findProjectRoot(start: string, boundary?: string): string {
   for (let folder = first; !top || isInside(top, folder); folder = path.dirname(folder)) {
     // Records left in the home folder must not make it the project of everything below it.
     if (folder !== first && folder !== top && folder === homedir()) break;
+    // A record folder has a `.git` too.
+    if (path.basename(path.dirname(folder)) === HOME_FOLDER && folder !== top) continue;
     if ([HOME_FOLDER, '.git'].some((name) => fs.existsSync(path.join(folder, name)))) return folder;
     if (folder === path.dirname(folder)) break;
   }

@@ -1,7 +1,17 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
+import { Checkpoints } from '../../src/core/workspace/checkpoints';
 import { Project, until } from '../support/project';
 import { chainOf, checkoutsOf, fails, holdAt, inWorktree, picture, succeeds } from '../support/tree';
+
+const MB = 1 << 20;
+
+function storeSize(project: Project) {
+  const folder = project.path('.crewplane/checkpoints');
+  const stats = fs.readdirSync(folder, { recursive: true }).map((name) => fs.statSync(`${folder}/${name}`));
+  return stats.reduce((total, each) => total + (each.isFile() ? each.size : 0), 0);
+}
 
 describe('cleanup workspaces', () => {
   const clean = (project, ...flags) => succeeds(project, ['cleanup', 'workspaces', ...flags]);
@@ -21,6 +31,13 @@ describe('cleanup workspaces', () => {
     project.git('gc', '-q', '--prune=now');
     assert.equal(project.git('show', `${commit}:untracked.txt`), 'precious\n');
     assert.deepEqual([checkoutsOf(project), project.has(kept)], [[], false]);
+  });
+
+  it('names and copies what was written under an ignored name', async () => {
+    const project = new Project({ '.gitignore': '*.local\n', ...inWorktree({ a: 'echo idea > a.local; exit 1' }) });
+    await fails(project, ['run'], /stays at/);
+    const [, copies] = /in no commit: a\.local\. Copies are in (.*)/.exec((await clean(project, '--yes')).stderr);
+    assert.equal(project.read(`${copies}/a.local`), 'idea\n');
   });
 
   it('keeps a checkout whose work cannot be stored', async () => {
@@ -58,8 +75,6 @@ describe('cleanup runs', () => {
       versions.push({ files: picture(project.root), blob: project.git('hash-object', 'version.txt').trim() });
     }
     assert.match((await succeeds(project, ['cleanup', 'runs', '--keep', '1'])).stderr, /2 runs would be removed/);
-    const objects = project.path('.crewplane/checkpoints/objects');
-    for (const name of fs.readdirSync(objects, { recursive: true })) fs.utimesSync(`${objects}/${name}`, 1000, 1000);
     await succeeds(project, ['cleanup', 'runs', '--keep', '1', '--yes']);
 
     assert.equal(project.list('.crewplane/execution-results').length, 1);
@@ -70,6 +85,29 @@ describe('cleanup runs', () => {
     await succeeds(project, ['run']);
     await succeeds(project, ['undo', 'latest']);
     assert.deepEqual(picture(project.root), versions[1].files);
+  });
+
+  it('keeps only the differences between versions of a large file, and frees it with the last run', async () => {
+    const project = new Project(chainOf({ a: 'printf x >> data.bin' }));
+    const data = randomBytes(6 * MB);
+    project.write({ 'data.bin': data });
+    for (let count = 0; count < 4; count++) await succeeds(project, ['run', '--force']);
+    assert.ok(storeSize(project) < 7 * MB);
+    await succeeds(project, ['undo']);
+    assert.ok(fs.readFileSync(project.path('data.bin')).equals(Buffer.concat([data, Buffer.from('xxx')])));
+    await succeeds(project, ['cleanup', 'runs', '--keep', '0', '--yes']);
+    assert.ok(storeSize(project) < MB / 10);
+  });
+
+  it('leaves the checkpoints while a plan or a starting run has them open', async () => {
+    const project = new Project({ 'a.txt': 'a' });
+    const checkpoints = await Checkpoints.open(project.root);
+    const { tree } = await checkpoints.take();
+    assert.match((await succeeds(project, ['cleanup', 'runs', '--yes'])).stderr, /checkpoints are in use/);
+    assert.equal((await checkpoints.store.list(tree)).length, 1);
+    await checkpoints.close();
+    await succeeds(project, ['cleanup', 'runs', '--yes']);
+    await assert.rejects(checkpoints.store.list(tree));
   });
 
   it('spares a run that is under way', async () => {

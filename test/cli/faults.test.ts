@@ -121,7 +121,6 @@ describe('a run', () => {
 
   for (const [what, script] of Object.entries({
     'its records are': 'rm -rf .crewplane/execution-stages .crewplane/execution-results .crewplane/locks',
-    'all ignored files are': 'git clean -fdXq',
   })) {
     it(`ends cleanly when ${what} deleted under it, and the next one works`, async () => {
       const project = new Project(

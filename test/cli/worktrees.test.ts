@@ -143,6 +143,38 @@ describe('a worktree', () => {
     assert.equal(checkoutsOf(project).length, 3);
   });
 
+  it("has the project's submodules, nested ones too, without fetching them", async () => {
+    const add = (project, library, name) => {
+      project.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', library.root, name);
+      project.commit();
+    };
+    const [inner, library] = [new Project({ 'deep.txt': 'deep\n' }), new Project({ 'lib.txt': 'lib\n' })];
+    const project = new Project(inWorktree({ a: 'cat lib/lib.txt lib/inner/deep.txt > seen.txt' }, BRANCHED));
+    add(library, inner, 'inner');
+    add(project, library, 'lib');
+    add(project, inner, 'unused');
+    project.git('-c', 'protocol.file.allow=always', 'submodule', 'update', '-q', '--init', '--recursive');
+    project.git('submodule', 'deinit', '-q', 'unused');
+    for (const each of [inner, library]) fs.rmSync(each.root, { recursive: true });
+    assert.match((await succeeds(project, ['run'])).stderr, /the checkout lacks them: unused\./);
+    assert.equal(project.git('show', 'result:seen.txt'), 'lib\ndeep\n');
+    assert.equal(project.git('diff', '--name-only', 'main', 'result'), 'seen.txt\n');
+    assert.deepEqual([checkoutsOf(project), project.git('status', '--porcelain')], [[], '']);
+  });
+
+  it('names and copies what an agent wrote under an ignored name, but not what tools or set-up made', async () => {
+    const setup_profiles = { deps: { run: [['sh', '-c', 'mkdir -p src/build; touch src/build/generated.ts']] } };
+    const a =
+      'echo plan > src/build/plan.ts; mkdir -p build node_modules; touch node_modules/x; cd build; touch $(seq 150)';
+    const files = inWorktree({ a }, { setup_profile: 'deps' }, { setup_profiles });
+    const project = new Project({ '.gitignore': 'build/\nnode_modules/\n', ...files });
+    const { stderr } = await succeeds(project, ['run']);
+    const [, named, copies] = /in no commit: (.*)\. Copies are in (.*)/.exec(stderr);
+    assert.equal(named, 'build/ (too large to copy), src/build/plan.ts');
+    assert.deepEqual(Object.keys(picture(copies)), ['src/build/plan.ts']);
+    assert.deepEqual(checkoutsOf(project), []);
+  });
+
   it('fails a call that commits, or that breaks its checkout, and touches no repository above it', async () => {
     for (const script of ['git -c user.name=a -c user.email=a@b commit -q --allow-empty -m x', 'rm .git']) {
       const project = new Project(inWorktree({ a: `echo x > x; ${script}` }));

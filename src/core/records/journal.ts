@@ -5,6 +5,7 @@ import { type EventBody, OUTSIDE_EVENTS, parseEvent, type RunEvent } from './eve
 import { upgradeEvent } from './format-1';
 import type { RunFolder } from './layout';
 import { apply, copyOf } from './reducer';
+import { Spare } from './spare';
 import type { RunHeader, RunState, StageState } from './state';
 
 /** Reads a journal as it grows. */
@@ -60,6 +61,7 @@ export function appendEvent(
 
 /** The engine's end of a journal. */
 export class Journal {
+  readonly spare: Spare;
   private readonly descriptor: number;
   private readonly reader: JournalReader;
   private ownBytes = 0;
@@ -74,6 +76,7 @@ export class Journal {
     offset = 0,
   ) {
     this.current = copyOf(state);
+    this.spare = new Spare(folder);
     this.descriptor = openForAppending(folder.journal);
     this.reader = new JournalReader(folder.journal, offset);
   }
@@ -121,6 +124,7 @@ export class Journal {
 
   close(): void {
     fs.closeSync(this.descriptor);
+    this.spare.discard();
   }
 
   private announce(event: RunEvent): void {

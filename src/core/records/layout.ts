@@ -8,6 +8,9 @@ import { ensureRecordFolder, projectPath } from '../project';
 
 const RUN_ID = /\d{8}-\d{6}(-\d+)?$/;
 
+/** In a stage's folder: what was written in its checkout under names that Git ignores. */
+export const IGNORED_COPIES = 'ignored-files';
+
 function bounded(name: string, length: number = LIMITS.fileNameLength): string {
   return name.length <= length ? name : `${name.slice(0, length - 14)}--${shortHash(name)}`;
 }

@@ -3,23 +3,28 @@ import * as path from 'node:path';
 import * as z from 'zod/mini';
 import { openProject } from '../agents/open-project';
 import { listFolder, readIfPresent } from '../files';
+import { ensureRecordFolder } from '../project';
 import { runKeys, runningRuns, runRecords } from '../records/history';
-import { RunFolder } from '../records/layout';
-import { removeDeadLocks } from '../records/lock';
+import { IGNORED_COPIES, RunFolder } from '../records/layout';
+import { ownedRuns, removeDeadLocks } from '../records/lock';
+import { removeDeadSpares } from '../records/spare';
 import { readJson } from '../schema';
 import { CHECKOUT_KINDS } from '../workspace/checkout';
 import { cacheRoot, repositoryId } from '../workspace/checkout-base';
 import { type CheckoutNote, removeCheckout, storeCheckout } from '../workspace/checkout-work';
-import { findRepository, git } from '../workspace/git';
+import { findRepository } from '../workspace/git';
+import { findIgnoredWork, rescueIgnoredWork } from '../workspace/ignored-work';
+import { prune } from '../workspace/packing';
 import { Store } from '../workspace/store';
 
-const TREE_IN_JOURNAL = /(?<="(?:tree|before|after|backup|state_after)":")[0-9a-f]{40}/g;
+const OBJECT_IN_JOURNAL = /(?<=")[0-9a-f]{40}(?=")/g;
 
 const noteSchema = z.object({
   top: z.string(),
   root: z.string(),
   run: z.string(),
   stage: z.string(),
+  setUpAt: z.optional(z.number()),
   base: z.string().check(z.regex(/^[0-9a-f]+$/)),
   status: z.enum(['running', 'successful', 'failed', 'cancelled']),
 });
@@ -61,16 +66,29 @@ export async function leftCheckouts(
     });
 }
 
-/** Stores the checkout's work first, and leaves it where that cannot be done. */
-export async function removeLeftCheckout({
-  folder,
-  note,
-}: LeftCheckout): Promise<{ removed: boolean; commit?: string }> {
-  const stored = fs.existsSync(folder)
-    ? await storeCheckout(folder, note).catch(() => undefined)
-    : { commit: note.base, whole: true };
+/** Copies what the checkout has under ignored names to its stage's records, and names it. */
+async function rescueIgnored({ folder, note }: LeftCheckout): Promise<string | undefined> {
+  const work = await findIgnoredWork(folder, note.setUpAt ?? 0);
+  if (!work.length) return undefined;
+  const { masker } = openProject({ root: note.root });
+  ensureRecordFolder(note.root, 'execution-stages');
+  const copies = path.join(new RunFolder(note.root, note.run).stage(note.stage), IGNORED_COPIES);
+  return rescueIgnoredWork(folder, work, copies, (text) => masker.mask(text));
+}
+
+/** Stores the checkout's work first, and leaves it where that cannot be done. `ignored` names what no commit holds. */
+export async function removeLeftCheckout(
+  checkout: LeftCheckout,
+): Promise<{ removed: boolean; commit?: string; ignored?: string }> {
+  const { folder, note } = checkout;
+  const store = async (): Promise<{ commit: string; whole: boolean; ignored?: string }> => {
+    const stored = await storeCheckout(folder, note);
+    return { ...stored, ignored: stored.whole ? await rescueIgnored(checkout) : undefined };
+  };
+  const stored = fs.existsSync(folder) ? await store().catch(() => undefined) : { commit: note.base, whole: true };
   if (stored?.whole) await removeCheckout(folder, note.top);
-  return { removed: Boolean(stored?.whole), commit: stored?.commit === note.base ? undefined : stored?.commit };
+  const commit = stored?.commit === note.base ? undefined : stored?.commit;
+  return { removed: Boolean(stored?.whole), commit, ignored: stored?.ignored };
 }
 
 /** The keys of finished runs, apart from the newest `keep` of each workflow. One that is running or paused is never listed. */
@@ -88,28 +106,17 @@ export function prunableRuns(root: string, keep: number, olderThanSeconds: numbe
   return prunable.map(({ key }) => key);
 }
 
-export async function pruneRuns(root: string, keys: readonly string[]): Promise<void> {
-  for (const folder of keys.map((key) => new RunFolder(root, key)))
+/** Also frees the checkpoints that no remaining run names. False where those must wait, because they are in use. */
+export async function pruneRuns(root: string, keys: readonly string[]): Promise<boolean> {
+  // One may have been resumed since it was listed.
+  const owned = ownedRuns(root);
+  for (const folder of keys.filter((key) => !owned.has(key)).map((key) => new RunFolder(root, key)))
     for (const each of [folder.results, folder.stages]) fs.rmSync(each, { recursive: true, force: true });
-  if (runningRuns(root).length) return;
+  if (runningRuns(root).length) return false;
   removeDeadLocks(root);
-  await pruneCheckpoints(root);
-}
-
-/** Keeps what the remaining runs name, and anything recent, which a plan or a run that is just starting may be using. */
-async function pruneCheckpoints(root: string): Promise<void> {
+  removeDeadSpares(root);
   const store = new Store(root);
-  if (!store.exists) return;
-  const named = runKeys(root).flatMap(
-    (key) => readIfPresent(new RunFolder(root, key).journal)?.match(TREE_IN_JOURNAL) ?? [],
-  );
-  const run = (args: string[], lines: Iterable<string> = []): Promise<string> =>
-    git(args, { ...store.options(), input: Array.from(lines, (line) => `${line}\n`).join('') });
-  const kept = (await run(['cat-file', '--batch-check'], new Set(named))).match(/^\w+(?= tree )/gm) ?? [];
-  const all = await run(
-    ['mktree'],
-    kept.map((tree) => `040000 tree ${tree}\t${tree}`),
-  );
-  await run(['update-ref', 'refs/kept', all]);
-  await run(['gc', '--quiet', '--prune=1.day.ago']);
+  const namedBy = (key: string): string[] =>
+    readIfPresent(new RunFolder(root, key).journal)?.match(OBJECT_IN_JOURNAL) ?? [];
+  return !store.exists || prune(store, () => new Set(runKeys(root).flatMap(namedBy)));
 }

@@ -9,7 +9,7 @@ import { shortHash } from '../hash';
 import { megabytes } from '../limits';
 import { HOME_FOLDER } from '../project';
 import { listSome, plural } from '../text';
-import { findRepository, gitList, type Repository } from './git';
+import { findRepository, gitList, type Repository, requireGit } from './git';
 
 /** What the checkouts of one run are made from. They start at `repository.head`. */
 export interface CheckoutBase {
@@ -83,7 +83,8 @@ export async function findCheckoutBase(
   settings: WorkspaceSettings,
   sources: readonly string[],
 ): Promise<CheckoutBase> {
-  const repository = await findRepository(root);
+  // Storing a sparse checkout needs `git add --sparse`.
+  const [repository] = await Promise.all([findRepository(root), requireGit(root, 34)]);
   if (!repository?.head)
     throw new UserError('Worktrees need a Git repository with a commit. Commit the project first.');
   checkCache(cacheRoot(settings), repository);

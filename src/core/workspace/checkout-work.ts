@@ -12,12 +12,19 @@ export interface CheckoutNote {
   run: string;
   stage: string;
   base: string;
+  /** When set-up ended. Ignored files from before then are not the call's. */
+  setUpAt?: number;
   status: 'running' | 'successful' | 'failed' | 'cancelled';
 }
 
-/** No hook or setting of the user's may stand between an agent's work and its commit. */
+/** No hook or setting of the user's, nor Windows' limit on paths, may stand between an agent's work and its commit. */
 export const UNHINDERED: Record<string, string> = {
-  GIT_CONFIG_PARAMETERS: [`core.hooksPath=${devNull}`, 'core.safecrlf=false', 'core.fsmonitor=false']
+  GIT_CONFIG_PARAMETERS: [
+    `core.hooksPath=${devNull}`,
+    'core.safecrlf=false',
+    'core.fsmonitor=false',
+    'core.longpaths=true',
+  ]
     .map((setting) => `'${setting}'`)
     .concat(process.env.GIT_CONFIG_PARAMETERS || [])
     .reverse()
@@ -37,7 +44,10 @@ export function inCheckout(folder: string): GitOptions {
  * Commits all that is not ignored, and keeps the commit from garbage collection.
  * `whole` is false where the checkout holds work that the commit does not.
  */
-export async function storeCheckout(folder: string, note: CheckoutNote): Promise<{ commit: string; whole: boolean }> {
+export async function storeCheckout(
+  folder: string,
+  note: CheckoutNote,
+): Promise<{ commit: string; whole: boolean; changed: string[] }> {
   const options = inCheckout(folder);
   const added = await runGit(['add', '--all', '--sparse', '--ignore-errors'], { ...options, accept: [1] });
   const [tree, head, changed] = await Promise.all([
@@ -56,7 +66,7 @@ export async function storeCheckout(folder: string, note: CheckoutNote): Promise
     changed.some((field) => /^:\d+ 160000 /.test(field)) ||
     (rulesChanged && (await hasIgnoredFiles(options))) ||
     (await hasWorkInSubmodules(options));
-  return { commit, whole: !leavesOut };
+  return { commit, whole: !leavesOut, changed: changed.filter((_, index) => index % 2) };
 }
 
 async function hasIgnoredFiles(options: GitOptions): Promise<boolean> {
@@ -82,7 +92,11 @@ async function hasWorkInSubmodules(options: GitOptions): Promise<boolean> {
 
 export async function removeCheckout(folder: string, top: string): Promise<void> {
   if (fs.existsSync(top))
-    await runGit(['worktree', 'remove', '--force', '--force', folder], { cwd: top, accept: [128, 255] });
+    await runGit(['worktree', 'remove', '--force', '--force', folder], {
+      cwd: top,
+      env: UNHINDERED,
+      accept: [128, 255],
+    });
   await rm(folder, { recursive: true, force: true });
   fs.rmSync(`${folder}.json`, { force: true });
   const run = path.dirname(folder);

@@ -1,17 +1,20 @@
 import * as fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import * as path from 'node:path';
-import { realPath } from '../files';
-import { HOME_FOLDER, RECORD_FOLDERS } from '../project';
-import { findRepository, GitMissing, type Repository } from './git';
+import { realPath, unlessMissing } from '../files';
+import { HOME_FOLDER, RECORD_FOLDERS, shieldRecords } from '../project';
+import { wait } from '../wait';
+import { findRepository, GitUnusable, type Repository, RepositoryRefused, requireGit } from './git';
 import { type Latest, loadLatest, saveLatest } from './latest';
+import { LEAST_BYTES_TO_PACK, packIfWorthIt } from './packing';
 import { rememberPermissions } from './permissions';
 import { listForced, readRepositoryState } from './repository-state';
 import { Store } from './store';
+import { type Presence, signIn } from './store-users';
 import { type Clock, readClock, stampInProject, stampOutside, stillHolds, takeSurvey } from './survey';
-import { CannotStore, TreeIndex, type Update } from './tree-index';
+import { CannotStore, type Coverage, TreeIndex, type Update } from './tree-index';
 
-/** The project at one moment: its non-ignored files byte for byte, `HEAD`, and a digest of what is staged. */
+/** The project's repository at one moment: its non-ignored files byte for byte, `HEAD`, and a digest of what is staged. */
 export interface Checkpoint {
   tree: string;
   head: string;
@@ -20,9 +23,26 @@ export interface Checkpoint {
 
 const RECORD_RULES = RECORD_FOLDERS.map((folder) => `**/${HOME_FOLDER}/${folder}/\n`).join('');
 const TRIES = 8;
+/** A long run packs the store on its way, and not only at its end. */
+const MOST_UNPACKED_BYTES = 16 * LEAST_BYTES_TO_PACK;
+
+function isHomeOrDisk(folder: string): boolean {
+  const real = realPath(folder);
+  return real === realPath(homedir()) || real === path.dirname(real);
+}
+
+/** The whole repository, unless that is one of a user's dotfiles, around all else that they own. */
+function coverageOf(root: string, repository: Repository | undefined): Coverage {
+  const { top = root, prefix = '' } = repository ?? {};
+  return { top, project: prefix, covered: isHomeOrDisk(top) ? prefix : '' };
+}
 
 export class Checkpoints {
   private readonly index: TreeIndex;
+  private readonly coverage: Coverage;
+  private presence: Presence | undefined;
+  /** Of the files that were stored since packing was last considered. */
+  private storedBytes = 0;
   private latest: Latest | undefined;
   private hasAskedGit = false;
   /** The store may have been made anew, without the earlier checkpoints. */
@@ -35,27 +55,36 @@ export class Checkpoints {
     readonly store: Store,
     readonly repository: Repository | undefined,
     private readonly scratch: string | undefined,
+    /** For the user, where checkpoints cover less than they should. */
+    readonly warning: string | undefined,
   ) {
-    this.index = new TreeIndex(store, repository?.top ?? store.root, repository?.prefix ?? '');
+    this.coverage = coverageOf(store.root, repository);
+    this.index = new TreeIndex(store, this.coverage);
   }
 
   /** Gives the reason instead where the project cannot be checkpointed. A preview leaves nothing behind. */
   static async open(root: string, preview = false): Promise<Checkpoints | string> {
-    if (root === realPath(homedir()) || root === path.dirname(root))
-      return 'the project is a whole home folder or disk';
-    if (preview && !new Store(root).exists) return 'none was taken yet';
+    if (isHomeOrDisk(root)) return 'the project is a whole home folder or disk';
+    const { exists } = new Store(root);
+    if (preview && !exists) return 'none was taken yet';
+    let repository: Repository | undefined;
+    let warning: string | undefined;
     try {
-      const repository = await findRepository(root);
-      const scratch = preview ? fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-preview-')) : undefined;
-      const store = new Store(root, scratch);
-      store.create();
-      const checkpoints = new Checkpoints(store, repository, scratch);
-      checkpoints.latest = loadLatest(store, repository, checkpoints.index.checksum);
-      return checkpoints;
+      [repository] = await Promise.all([findRepository(root), exists || requireGit(root)]);
     } catch (error) {
-      if (error instanceof GitMissing) return 'Git is not installed';
-      throw error;
+      if (error instanceof GitUnusable) return error.reason;
+      if (!(error instanceof RepositoryRefused)) throw error;
+      warning = `Checkpoints treat the project as a folder outside Git. ${error.message}`;
     }
+    const scratch = preview ? fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-preview-')) : undefined;
+    const store = new Store(root, scratch);
+    if (!preview) store.create();
+    const presence = preview ? undefined : signIn(store, 'writer');
+    while (presence?.sees('pruner')) await wait(0.05);
+    const checkpoints = new Checkpoints(store, repository, scratch, warning);
+    checkpoints.presence = presence;
+    checkpoints.latest = loadLatest(store, repository, checkpoints.index.checksum);
+    return checkpoints;
   }
 
   /** Callers that ask while one is being taken share the next. */
@@ -67,7 +96,7 @@ export class Checkpoints {
         this.queued = undefined;
         return this.captureOrRetry();
       });
-      this.running = this.queued.catch(() => undefined);
+      this.running = this.queued.then(() => this.packAfter(MOST_UNPACKED_BYTES)).catch(() => undefined);
     }
     return this.queued;
   }
@@ -82,8 +111,10 @@ export class Checkpoints {
     const sameRules =
       String(then?.forced) === String(now?.forced) && then?.ignored.every((file) => stillIgnored.has(file));
     if (sameRules && !this.hasRecovered) return { tree: before.tree, revealed: [] };
-    const wasIgnored = (file: string): boolean =>
-      file !== '.' && (ignored.has(file) || wasIgnored(path.posix.dirname(file)));
+    const project = this.coverage.project.slice(this.coverage.covered.length);
+    const isOrIsIn = (file: string): boolean =>
+      file !== '.' && (ignored.has(file) || isOrIsIn(path.posix.dirname(file)));
+    const wasIgnored = (file: string): boolean => isOrIsIn(path.posix.join(project, file));
     const revealed = (await this.store.changes(before.tree, after.tree)).flatMap((change) =>
       change.after && !change.before && wasIgnored(change.path) ? [{ path: change.path, ...change.after }] : [],
     );
@@ -99,10 +130,20 @@ export class Checkpoints {
       const { latest, repository, index } = this;
       if (latest && this.store.exists) saveLatest(this.store, repository, index.checksum, latest);
       index.share();
+      await this.packAfter(0);
+      shieldRecords(this.store.root);
     }
+    this.presence?.leave();
   }
 
-  /** Git gives up when a file vanishes while it reads, as happens beside a stage at work. */
+  private async packAfter(bytes: number): Promise<void> {
+    if (this.storedBytes <= bytes) return;
+    this.storedBytes = 0;
+    // A store that could not be packed is only larger.
+    await packIfWorthIt(this.store).catch(() => undefined);
+  }
+
+  /** Mends the store, which may have been damaged or deleted since the last one. */
   private async captureOrRetry(): Promise<Checkpoint> {
     for (let tries = 1; ; tries++) {
       try {
@@ -133,7 +174,13 @@ export class Checkpoints {
 
   private async update(mayHaveNewFiles: boolean): Promise<Update> {
     const update = await this.index.update(mayHaveNewFiles);
-    if (!this.scratch) rememberPermissions(this.store, update.files);
+    if (this.scratch) return update;
+    const found = update.files.flatMap((file) => {
+      const stats = unlessMissing(() => fs.lstatSync(path.join(this.store.root, file)));
+      return stats?.isFile() ? [{ file, mode: stats.mode, size: stats.size }] : [];
+    });
+    rememberPermissions(this.store, found);
+    for (const { size } of found) this.storedBytes += size;
     return update;
   }
 
@@ -146,19 +193,20 @@ export class Checkpoints {
   }
 
   private async takeInAll(earlier: Latest | undefined, clock: Clock | undefined): Promise<Latest> {
-    const { repository, store, index } = this;
+    const { repository, store, index, coverage } = this;
+    const covered = path.resolve(coverage.top, coverage.covered);
     // Checked again now that the clock is read, since the new stamp vouches only for the time from then on.
     const state =
-      earlier && stillHolds(earlier.stateStamp) ? earlier.state : await readRepositoryState(repository, store);
+      earlier && stillHolds(earlier.stateStamp) ? earlier.state : await readRepositoryState(repository, store, covered);
     if (!this.scratch) store.setFile('info/exclude', `${state.excludes}\n${RECORD_RULES}`);
     index.excludesFile = state.excludesFile;
 
-    const asked = [this.update(true), index.ignored(), listForced(repository, store.root)] as const;
+    const asked = [this.update(true), index.ignored(), listForced(repository, covered)] as const;
     // A failure waits for the others, so that a retry does not run beside them.
     await Promise.allSettled(asked);
     const [{ changed, isComplete }, { held, others }, tracked] = await Promise.all(asked);
     // Git keeps following a file that became ignored; a checkpoint does so only if the repository does.
-    const [forced, holds] = [new Set(tracked.filter((file) => index.isFile(file))), new Set(held)];
+    const [forced, holds] = [new Set(index.present(tracked)), new Set(held)];
     const dropped = held.filter((file) => !forced.has(file));
     const added = [...forced].filter((file) => !holds.has(file));
     await index.drop(dropped);
@@ -169,30 +217,25 @@ export class Checkpoints {
     const latest = { tree, state, forced: [...forced], ignored };
     // A file that Git could not read may become readable without a change to its folder.
     if (!clock || !isComplete || !hasForced) return latest;
-    const trackedInProject = tracked.map((file) => file.slice(repository?.prefix.length));
-    const survey = takeSurvey(store.root, new Set(ignored), trackedInProject, clock);
+    const trackedInCovered = tracked.map((file) => file.slice(coverage.covered.length));
+    const survey = takeSurvey(covered, new Set(ignored), trackedInCovered, clock);
     return { ...latest, stateStamp: stampOutside(state.sources, clock), survey };
   }
 }
 
-/** `.crewplane/` and a workflow's own `sources` are not code. */
+/** `.crewplane/`, that of another project in the repository, and a workflow's own `sources` are not code. */
 export function isCode(file: string, sources: ReadonlySet<string>): boolean {
-  return !file.startsWith(`${HOME_FOLDER}/`) && !sources.has(file);
+  const isCrewplanes = file.startsWith('../') ? file.includes(`/${HOME_FOLDER}/`) : file.startsWith(`${HOME_FOLDER}/`);
+  return !isCrewplanes && !sources.has(file);
 }
 
-/** In what the code of two checkpoints differs. */
+/** The files in which the code of two checkpoints differs. Staging and committing change none. */
 export async function differences(
   store: Store,
   before: Checkpoint,
   after: Checkpoint,
   sources: ReadonlySet<string>,
 ): Promise<string[]> {
-  const files = (await store.changes(before.tree, after.tree))
-    .map((change) => change.path)
-    .filter((file) => isCode(file, sources));
-  return [
-    ...(before.head === after.head ? [] : ['HEAD']),
-    ...(before.staged === after.staged || before.head !== after.head ? [] : ['what is staged']),
-    ...files,
-  ];
+  const changes = await store.changes(before.tree, after.tree);
+  return changes.map((change) => change.path).filter((file) => isCode(file, sources));
 }

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { execa } from 'execa';
 import { UserError } from '../errors';
+import { realPath } from '../files';
 import { programToStart, START_OPTIONS } from '../process/start';
 
 export interface GitOptions {
@@ -17,15 +19,27 @@ export interface GitResult {
   stderr: string;
 }
 
-export class GitMissing extends UserError {
-  constructor() {
-    super('This needs Git, which was not found. Install it and try again.');
+/** Git is missing, does not run, or is too old. `reason` can follow "because". */
+export class GitUnusable extends UserError {
+  constructor(readonly reason = 'Git is not installed') {
+    super(`This needs Git, but ${reason}. Install a current Git and try again.`);
+  }
+}
+
+/** Git trusts no repository of another user's, since its settings can name programs to run. */
+export class RepositoryRefused extends UserError {
+  constructor(top: string) {
+    super(
+      `Git refuses the repository at ${top}, which belongs to another user. If you trust it, run: git config --global --add safe.directory "${top}"`,
+    );
   }
 }
 
 /** Inside a Git hook these point at the user's own index and objects. */
 const LOCATING =
-  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|INDEX_VERSION|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|PREFIX|NAMESPACE|EXTERNAL_DIFF|\w+_PATHSPECS)$/;
+
+const ANY_FAILURE = Array.from({ length: 255 }, (_, index) => index + 1);
 
 /**
  * Git runs after every stage and ends by itself, so it needs no watchdog. Ctrl-C does not reach it,
@@ -42,7 +56,7 @@ export async function runGit(
     GIT_TERMINAL_PROMPT: '0',
   };
   const program = programToStart('git', cwd, inherited);
-  if (!program) throw new GitMissing();
+  if (!program) throw new GitUnusable();
   const result = await execa(program, args, {
     ...START_OPTIONS,
     ...(input === undefined ? { stdin: 'ignore' } : { input }),
@@ -54,7 +68,7 @@ export async function runGit(
   });
   const { exitCode: code, signal } = result;
   if (code === undefined && !signal)
-    throw result.code === 'ENOENT' && existsSync(cwd) ? new GitMissing() : result.cause;
+    throw result.code === 'ENOENT' && existsSync(cwd) ? new GitUnusable() : result.cause;
   const stderr = asBuffer(result.stderr).toString('utf8').slice(-4000);
   if (code === 0 || (code && accept.includes(code))) return { code, stdout: asBuffer(result.stdout), stderr };
   const subcommand = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
@@ -78,6 +92,17 @@ export function nulSeparated(entries: readonly string[]): string {
   return entries.map((entry) => `${entry}\0`).join('');
 }
 
+/** `minor` is that of the oldest Git 2 that will do. */
+export async function requireGit(cwd: string, minor = 30): Promise<void> {
+  const { stdout, stderr } = await runGit(['--version'], { cwd, accept: ANY_FAILURE });
+  const [version, major, found] = /(\d+)\.(\d+)[.\d]*/.exec(stdout.toString('utf8')) ?? [];
+  // Without the developer tools, the `git` of macOS is a stub that only says so.
+  if (!version)
+    throw new GitUnusable(`the 'git' on your PATH does not run (${stderr.trim().split('\n')[0] || 'no output'})`);
+  if ((Number(major) - 2 || Number(found) - minor) < 0)
+    throw new GitUnusable(`Git ${version} is older than 2.${minor}`);
+}
+
 export interface Repository {
   top: string;
   gitDir: string;
@@ -92,7 +117,6 @@ export interface Repository {
 export async function findRepository(root: string): Promise<Repository | undefined> {
   const args = [
     'rev-parse',
-    '--path-format=absolute',
     '--show-toplevel',
     '--git-dir',
     '--git-common-dir',
@@ -101,12 +125,17 @@ export async function findRepository(root: string): Promise<Repository | undefin
     '-q',
     'HEAD',
   ];
-  const { code, stdout } = await runGit(args, { cwd: root, accept: [1, 128] });
-  if (code === 128) return undefined;
+  const { stdout, stderr } = await runGit(args, { cwd: root, accept: ANY_FAILURE });
   const [top = '', gitDir = '', commonDir = '', prefix = '', head = ''] = stdout.toString('utf8').split('\n');
+  if (!commonDir) {
+    if (stderr.includes('safe.directory')) throw new RepositoryRefused(/'(.*)'/.exec(stderr)?.[1] ?? root);
+    if (!stderr.includes('not a git repository')) await requireGit(root);
+    return undefined;
+  }
   if (prefix && (await runGit(['check-ignore', '-q', '--', prefix], { cwd: top, accept: [1, 128] })).code === 0)
     return undefined;
-  return { top, gitDir, commonDir, prefix, head };
+  const from = realPath(root);
+  return { top, gitDir: resolve(from, gitDir), commonDir: resolve(from, commonDir), prefix, head };
 }
 
 /** What differs between two commits of the project's own repository, as a unified diff. */

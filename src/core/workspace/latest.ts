@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { writeAtomic } from '../atomic';
@@ -27,6 +27,9 @@ export type Latest = z.infer<typeof latestSchema>;
 
 const savedSchema = z.object({ key: z.string(), latest: latestSchema });
 
+/** Goes up when a checkpoint of the same files would differ. */
+const FORMAT = 2;
+
 /** These decide which Git runs, and which settings it reads. */
 const GIT_VARIABLES = /^(GIT_CONFIG.*|XDG_CONFIG_HOME|HOME|USERPROFILE|PATH)$/i;
 
@@ -38,7 +41,7 @@ function keyOf({ root }: Store, repository: Repository | undefined, indexChecksu
   const { ino, birthtimeMs } = statSync(root);
   const variables = Object.entries(process.env).filter(([name]) => GIT_VARIABLES.test(name));
   const place = [root, ino, birthtimeMs, repository?.top, repository?.gitDir, repository?.commonDir];
-  return sha256(JSON.stringify([place, variables.sort(), indexChecksum]));
+  return sha256(JSON.stringify([FORMAT, place, variables.sort(), indexChecksum]));
 }
 
 export function saveLatest(
@@ -48,6 +51,10 @@ export function saveLatest(
   latest: Latest,
 ): void {
   writeAtomic(fileOf(store), JSON.stringify({ key: keyOf(store, repository, indexChecksum), latest }), false);
+}
+
+export function forgetLatest(store: Store): void {
+  rmSync(fileOf(store), { force: true });
 }
 
 export function loadLatest(

@@ -87,7 +87,12 @@ function repositoryFiles({ top, gitDir, commonDir }: Repository, root: string): 
   ];
 }
 
-export async function readRepositoryState(repository: Repository | undefined, store: Store): Promise<RepositoryState> {
+/** `covered` is the folder whose files a checkpoint holds. */
+export async function readRepositoryState(
+  repository: Repository | undefined,
+  store: Store,
+  covered: string,
+): Promise<RepositoryState> {
   if (!repository) {
     // Asked in the store, so that a repository around the project, which ignores it, has no say.
     const { excludesFile, files } = await readSettings(store.options());
@@ -104,11 +109,11 @@ export async function readRepositoryState(repository: Repository | undefined, st
     staged: staged && sha256(staged),
     excludes: readIfPresent(join(repository.commonDir, 'info', 'exclude')) ?? '',
     excludesFile,
-    sources: [...new Set([...files, ...repositoryFiles(repository, store.root)])],
+    sources: [...new Set([...files, ...repositoryFiles(repository, covered)])],
   };
 }
 
-/** The project's files that are tracked although a rule ignores them, by their paths from the repository's top. */
+/** The files under `root` that are tracked although a rule ignores them, by their paths from the repository's top. */
 export async function listForced(repository: Repository | undefined, root: string): Promise<string[]> {
   const args = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard', '--full-name'];
   return repository ? gitList(args, { cwd: root }) : [];

@@ -3,8 +3,10 @@ import { devNull } from 'node:os';
 import * as path from 'node:path';
 import { writeAtomic } from '../atomic';
 import { readIfPresent } from '../files';
+import { repositoryTop } from '../git-shield';
 import { ensureRecordFolder, projectPath } from '../project';
 import { type GitOptions, git, gitList, runGit } from './git';
+import { fromStoredPath, OUTSIDE, splitUp, toStoredPath } from './outside';
 
 export const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
@@ -16,10 +18,13 @@ export interface Entry {
 }
 
 export interface Change {
+  /** From the project's root. That of a file elsewhere in its repository starts with `../`. */
   path: string;
   before?: Entry;
   after?: Entry;
 }
+
+const FOLDER_MODE = '040000';
 
 const CONFIG = `[core]
   repositoryformatversion = 0
@@ -31,6 +36,8 @@ const CONFIG = `[core]
   splitIndex = false
   sparseCheckout = false
   ignoreStat = false
+  ignoreCase = false
+  untrackedCache = false
   trustctime = true
   checkStat = default
   hooksPath = ${JSON.stringify(devNull)}
@@ -39,6 +46,7 @@ const CONFIG = `[core]
   compression = 1
 [index]
   skipHash = false
+  version = 2
 [advice]
   addEmbeddedRepo = false
 [gc]
@@ -62,12 +70,22 @@ export function parseRawDiff(fields: readonly string[]): Change[] {
   return changes;
 }
 
+/** The files among `changes` that lie at most `depth` folders above the project. */
+function fromStored(changes: readonly Change[], depth: number): Change[] {
+  return changes.flatMap((change) => {
+    const file = (change.before ?? change.after)?.mode !== FOLDER_MODE && fromStoredPath(change.path, depth);
+    return file ? [{ ...change, path: file }] : [];
+  });
+}
+
 /**
- * A Git object store of our own under `.crewplane/checkpoints`. The user's repository is never written
- * to, so its garbage collection cannot take a checkpoint, and none of its filters touches the bytes.
+ * A Git object store of our own under `.crewplane/checkpoints`. It shares no object with the user's
+ * repository, whose garbage collection cannot take a checkpoint, and whose filters do not touch the bytes.
  */
 export class Store {
   readonly folder: string;
+  /** How many folders below the top of its repository the project lies. */
+  readonly depth: number;
   private checked = false;
 
   /** With `scratch`, new objects go to that folder and the store stays as it is. */
@@ -76,6 +94,10 @@ export class Store {
     private readonly scratch?: string,
   ) {
     this.folder = projectPath(root, 'checkpoints');
+    this.depth = path
+      .relative(repositoryTop(root) ?? root, root)
+      .split(path.sep)
+      .filter(Boolean).length;
   }
 
   get exists(): boolean {
@@ -114,25 +136,34 @@ export class Store {
   }
 
   async changes(before: string, after: string, ...pathspecs: string[]): Promise<Change[]> {
-    return before === after
-      ? []
-      : parseRawDiff(
-          await gitList(
-            ['diff-tree', '-r', '-z', '--no-renames', '--end-of-options', before, after, '--', ...pathspecs],
-            this.options(),
-          ),
-        );
+    const all = await this.compare(before, after, pathspecs);
+    // A checkpoint that covers only the project says nothing of the files around it, least of all that they were missing.
+    const isOneSided = all.some((change) => change.path === OUTSIDE && !(change.before && change.after));
+    return fromStored(all, isOneSided ? 0 : this.depth);
+  }
+
+  private async compare(before: string, after: string, pathspecs: readonly string[]): Promise<Change[]> {
+    const args = ['diff-tree', '-r', '-t', '-z', '--no-renames', '--end-of-options', before, after, '--', ...pathspecs];
+    return before === after ? [] : parseRawDiff(await gitList(args, this.options()));
   }
 
   /** The changes as a unified diff. Trees are built of just these files, so any number of paths will do. */
   async patch(changes: readonly Change[]): Promise<string> {
-    if (!changes.length) return '';
-    const trees = await Promise.all(
-      (['before', 'after'] as const).map((side) =>
-        this.treeOf(changes.flatMap((change) => (change[side] ? [{ path: change.path, ...change[side] }] : []))),
-      ),
-    );
-    return `${await git(['diff-tree', '-r', '-p', '--no-renames', '--no-ext-diff', '--no-textconv', ...trees], this.options())}\n`;
+    const split = changes.map((change) => ({ ...change, ...splitUp(change.path) }));
+    let patch = '';
+    for (const level of new Set(split.map(({ up }) => up))) {
+      const trees = await Promise.all(
+        (['before', 'after'] as const).map((side) =>
+          this.treeOf(
+            split.flatMap((each) => (each.up === level && each[side] ? [{ path: each.down, ...each[side] }] : [])),
+          ),
+        ),
+      );
+      const prefixes = [`--src-prefix=a/${'../'.repeat(level)}`, `--dst-prefix=b/${'../'.repeat(level)}`];
+      const flags = ['-r', '-p', '--no-renames', '--no-ext-diff', '--no-textconv', ...prefixes];
+      patch += `${await git(['diff-tree', ...flags, ...trees], this.options())}\n`;
+    }
+    return patch;
   }
 
   /** A tree of `entries`, laid over `base` if one is given. */
@@ -141,7 +172,7 @@ export class Store {
     const index = this.newIndexPath();
     try {
       if (base) await runGit(['read-tree', base], this.options(this.root, index));
-      const input = entries.map((entry) => `${entry.mode} ${entry.blob}\t${entry.path}\0`).join('');
+      const input = entries.map((entry) => `${entry.mode} ${entry.blob}\t${toStoredPath(entry.path)}\0`).join('');
       await runGit(['update-index', '-z', '--index-info'], { ...this.options(this.root, index), input });
       return await git(['write-tree'], this.options(this.root, index));
     } finally {
@@ -149,8 +180,13 @@ export class Store {
     }
   }
 
+  /** The files in the project's own folder, or at a `:(literal)` path, which may lead out of it. */
   async list(tree: string, ...pathspecs: string[]): Promise<(Entry & { path: string })[]> {
-    return (await this.changes(EMPTY_TREE, tree, ...pathspecs)).flatMap((change) =>
+    const stored = pathspecs.map((each) =>
+      each.replace(/(?<=^:\(literal\)).*/s, (file) => toStoredPath(file.replace(/(^|\/)\.\.$/, '$&/'))),
+    );
+    const depth = stored.some((each, index) => each !== pathspecs[index]) ? this.depth : 0;
+    return fromStored(await this.compare(EMPTY_TREE, tree, stored), depth).flatMap((change) =>
       change.after ? [{ path: change.path, ...change.after }] : [],
     );
   }

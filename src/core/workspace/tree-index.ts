@@ -1,12 +1,18 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { UserError } from '../errors';
+import { describeError, UserError } from '../errors';
 import { fileSize, listFolder, readRange, unlessMissing } from '../files';
 import { type GitOptions, gitList, nulSeparated, runGit } from './git';
+import { isReadableIndex, readIndex } from './index-file';
+import { centreOn } from './outside';
+import { folded, ignoresCase, spellingsIn } from './spelling';
+import { copyStill } from './still-copy';
 import { EMPTY_BLOB, EMPTY_TREE, type Store } from './store';
 
 const CHECKSUM_BYTES = 20;
 const STALE_INDEX_MILLISECONDS = 7 * 86_400_000;
+/** How far the time that a disk gives a file may lag behind the clock. */
+const TICK_MILLISECONDS = 50;
 
 /** Trying again will not help. */
 export class CannotStore extends UserError {}
@@ -18,6 +24,17 @@ export interface Update {
   /** Those that were read, by their paths in the project. */
   files: string[];
 }
+
+/** Which files a checkpoint holds. Both paths are from `top`, and empty or ending in a slash. */
+export interface Coverage {
+  /** The top of the user's repository, or else the project. */
+  top: string;
+  project: string;
+  covered: string;
+}
+
+const asRaw = (name: string): string => Buffer.from(name).toString('latin1');
+const asText = (raw: string): string => Buffer.from(raw, 'latin1').toString('utf8');
 
 /**
  * A Git index of the project's files, which is what makes a checkpoint cheap. Its paths start at
@@ -32,12 +49,12 @@ export class TreeIndex {
 
   constructor(
     private readonly store: Store,
-    private readonly top: string,
-    private readonly prefix: string,
+    private readonly coverage: Coverage,
   ) {
     this.file = store.newIndexPath();
     this.shared = path.join(store.folder, 'index');
-    this.options = store.options(top, this.file);
+    this.options = store.options(coverage.top, this.file);
+    if (!isReadableIndex(this.shared)) return;
     unlessMissing(() => {
       // Git reads again each file that is not older than the index, which is how it sees an edit within the same second.
       const seconds = Math.floor(fs.statSync(this.shared).mtimeMs / 1000);
@@ -54,30 +71,22 @@ export class TreeIndex {
 
   /** Takes in what changed on disk, without looking for new files if the caller knows that there are none. */
   async update(mayHaveNewFiles: boolean): Promise<Update> {
-    // The first time, one pack is far quicker to write than a file for every object.
-    const packed = fs.existsSync(this.file) ? [] : ['-c', 'core.bigFileThreshold=1'];
-    const args = this.inProject(
-      ...packed,
-      'add',
-      mayHaveNewFiles ? '--all' : '--update',
-      '--verbose',
-      '--ignore-errors',
-    );
+    const began = Date.now();
+    const files: string[] = [];
     const seeded = new Set<string>();
-    for (let report = ''; ; ) {
-      const { stdout, stderr, code } = await runGit(args, { ...this.options, accept: [1, 128] });
-      if (/No space left|Out of diskspace|quota exceeded/i.test(stderr))
-        throw new CannotStore('The disk is full, so no checkpoint can be taken. Free some space and run again.');
-      if (/insufficient permission|Read-only file system|Unable to create .*Permission denied/.test(stderr))
-        throw new CannotStore(`No checkpoint can be taken, because ${this.store.folder} is read-only.`);
-      if (code === 128) throw new UserError(`No checkpoint can be taken: ${stderr.trim().split('\n').at(-1)}`);
-      const added = stdout.toString('utf8');
-      report += added;
+    // Without an index, as after the store was deleted, Git cannot say which files went.
+    for (let changed = !fs.existsSync(this.file); ; ) {
+      const { report, isComplete } = await this.add(mayHaveNewFiles);
+      changed ||= report !== '';
+      for (const [, file = ''] of report.matchAll(/^add '(.*)'$/gm)) files.push(this.fromProject(file));
       const nested =
-        code || added.includes("/'\n") ? (await this.nestedRepositories()).filter((folder) => !seeded.has(folder)) : [];
+        !isComplete || report.includes("/'\n")
+          ? (await this.nestedRepositories()).filter((folder) => !seeded.has(folder))
+          : [];
       if (!nested.length) {
-        const files = Array.from(report.matchAll(/^add '(.*)'$/gm), ([, file = '']) => file.slice(this.prefix.length));
-        return { changed: report !== '', isComplete: code === 0, files };
+        if (changed) await this.dropOldSpellings();
+        await this.distrustChangedSince(began);
+        return { changed, isComplete, files };
       }
       // Git steps into a nested repository like any folder once the index has a file under it. The next pass removes the seed.
       for (const folder of nested) seeded.add(folder);
@@ -88,11 +97,93 @@ export class TreeIndex {
     }
   }
 
-  /** The ignored files that the index holds, and, by their paths in the project, the other ignored files and folders. */
+  /** `report` has a line for each file that changed. */
+  private async add(mayHaveNewFiles: boolean): Promise<{ report: string; isComplete: boolean }> {
+    const flags = [mayHaveNewFiles ? '--all' : '--update', '--verbose', '--ignore-errors'];
+    const args = this.inCovered(...this.packing, 'add', ...flags);
+    const result = await runGit(args, { ...this.options, accept: [1, 128] }).catch(() => undefined);
+    if (result) this.requireRoom(result.stderr);
+    if (result && result.code !== 128) return { report: result.stdout.toString('utf8'), isComplete: result.code === 0 };
+    // Git gives up, or is killed, when a file vanishes or shrinks under it. Beside a build, it may do so every time.
+    const lists = await Promise.all([
+      runGit(this.inCovered('diff-files', '-z', '--name-only'), this.options),
+      runGit(this.inCovered('ls-files', '-z', '--others', '--exclude-standard'), this.options),
+    ]);
+    const names = lists.flatMap(({ stdout }) => stdout.toString('latin1').split('\0'));
+    return { report: await this.addCopies(names.filter((name) => name && !name.endsWith('/'))), isComplete: false };
+  }
+
+  /** The first time, one pack is far quicker to write than a file for every object. */
+  private get packing(): string[] {
+    return fs.existsSync(this.file) ? [] : ['-c', 'core.bigFileThreshold=1'];
+  }
+
+  private requireRoom(said: string): void {
+    if (/No space left|Out of diskspace|quota exceeded/i.test(said))
+      throw new CannotStore('The disk is full, so no checkpoint can be taken. Free some space and run again.');
+    if (/insufficient permission|Read-only file system|Unable to create .*Permission denied/.test(said))
+      throw new CannotStore(`No checkpoint can be taken, because ${this.store.folder} is read-only.`);
+  }
+
+  /** Takes in files from copies that hold still, and removes those that are gone. Names are Latin-1. */
+  private async addCopies(names: readonly string[]): Promise<string> {
+    const folder = this.store.newIndexPath();
+    fs.mkdirSync(folder);
+    this.unlock();
+    try {
+      const input = Buffer.from(nulSeparated(copyStill(this.coverage.top, folder, names.toSorted())), 'latin1');
+      const args = [...this.packing, 'update-index', '--add', '--remove', '--replace', '--verbose', '-z', '--stdin'];
+      const { stdout } = await runGit(args, { ...this.store.options(folder, this.file), input });
+      // The index now has the times of the copies, and would have each file copied again. This may fail harmlessly.
+      await runGit(['update-index', '-q', '--refresh'], this.options).catch(() => this.unlock());
+      return stdout.toString('utf8');
+    } catch (error) {
+      this.requireRoom(describeError(error));
+      throw error;
+    } finally {
+      fs.rmSync(folder, { recursive: true, force: true });
+    }
+  }
+
+  /**
+   * Only its ctime shows an edit that keeps a file's size and mtime, and Git compares whole seconds. So a file that
+   * changed in the second in which Git read it is entered anew without times, and will be read again.
+   */
+  private async distrustChangedSince(time: number): Promise<void> {
+    const since = Math.floor((time - TICK_MILLISECONDS) / 1000);
+    // Git itself distrusts a file whose mtime is no older than the index.
+    const written = Math.floor((unlessMissing(() => fs.statSync(this.file))?.mtimeMs ?? 0) / 1000);
+    const entries = readIndex(this.file, (changed, modified) => changed >= since && modified < written);
+    const input = Buffer.from(
+      nulSeparated(entries.map(({ mode, blob, name }) => `${mode} ${blob}\t${name}`)),
+      'latin1',
+    );
+    if (entries.length) await runGit(['update-index', '-z', '--index-info'], { ...this.options, input });
+  }
+
+  /** After a rename that changed only the case, Git finds the file under both names. */
+  private async dropOldSpellings(): Promise<void> {
+    if (!ignoresCase(this.store)) return;
+    const names = readIndex(this.file, () => true).map(({ name }) => asText(name));
+    const counts = new Map<string, number>();
+    for (const key of names.map(folded)) counts.set(key, (counts.get(key) ?? 0) + 1);
+    const spelling = spellingsIn(this.coverage.top);
+    await this.drop(names.filter((name) => counts.get(folded(name)) !== 1 && spelling(name) !== name));
+  }
+
+  /** A path from the top, as one from the project's root. */
+  fromProject(file: string): string {
+    const { project } = this.coverage;
+    return file.startsWith(project) ? file.slice(project.length) : path.posix.relative(`/${project}`, `/${file}`);
+  }
+
+  /** The ignored files that the index holds, and, by their paths in the covered folder, the other ignored files and folders. */
   async ignored(): Promise<{ held: string[]; others: string[] }> {
     const flags = ['-z', '-t', '--cached', '--others', '--ignored', '--exclude-standard', '--directory'];
-    const entries = await gitList(this.inProject('ls-files', ...flags), this.options);
-    const listed = entries.filter((entry) => entry[0] === '?').map((entry) => entry.slice(2 + this.prefix.length));
+    const entries = await gitList(this.inCovered('ls-files', ...flags), this.options);
+    const listed = entries
+      .filter((entry) => entry[0] === '?')
+      .map((entry) => entry.slice(2 + this.coverage.covered.length));
     // Git also lists a folder that no rule names, if all in it is ignored. Then its contents follow it.
     const others = listed.filter((entry, at) => entry && !(entry.endsWith('/') && listed[at + 1]?.startsWith(entry)));
     return {
@@ -101,8 +192,13 @@ export class TreeIndex {
     };
   }
 
-  isFile(file: string): boolean {
-    return unlessMissing(() => fs.lstatSync(path.join(this.top, file)))?.isDirectory() === false;
+  /** Those of `files` that are on disk, spelled as they are there. */
+  present(files: readonly string[]): string[] {
+    const { top } = this.coverage;
+    const found = files.filter(
+      (file) => unlessMissing(() => fs.lstatSync(path.join(top, file)))?.isDirectory() === false,
+    );
+    return found.length && ignoresCase(this.store) ? found.map(spellingsIn(top)) : found;
   }
 
   async drop(files: readonly string[]): Promise<void> {
@@ -112,16 +208,25 @@ export class TreeIndex {
 
   /** Takes in files although they are ignored. False where Git could not read one. */
   async force(files: readonly string[]): Promise<boolean> {
-    // For one that now lies behind a link, Git would refuse them all.
-    const input = nulSeparated(files.filter((file) => this.isRealFolder(path.posix.dirname(file))));
+    if (!files.length) return true;
+    const began = Date.now();
     const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
-    return !input || (await runGit(args, { ...this.options, input, accept: [128] })).code === 0;
+    // Git refuses them all for one that it cannot read, or that now lies behind a link.
+    const failed = await runGit(args, { ...this.options, input: nulSeparated(files) }).then(
+      () => false,
+      () => true,
+    );
+    if (failed) await this.addCopies(files.map(asRaw));
+    await this.distrustChangedSince(began);
+    return !failed;
   }
 
   async writeTree(): Promise<string> {
-    const args = ['write-tree', ...(this.prefix ? [`--prefix=${this.prefix}`] : [])];
+    const { project, covered } = this.coverage;
+    const args = ['write-tree', ...(covered ? [`--prefix=${covered}`] : [])];
     const { code, stdout, stderr } = await runGit(args, { ...this.options, accept: [128] });
-    if (!code) return stdout.toString('utf8').trim();
+    const tree = stdout.toString('utf8').trim();
+    if (!code) return project === covered ? tree : centreOn(this.store, tree, project);
     if (/prefix .* not found/s.test(stderr)) return EMPTY_TREE;
     throw new UserError(`No checkpoint can be taken: ${stderr.trim().split('\n')[0]}`);
   }
@@ -140,30 +245,25 @@ export class TreeIndex {
     unlessMissing(() => fs.renameSync(this.file, this.shared));
     for (const name of listFolder(this.store.folder)) {
       const made = Number(/^index-(\d+)-/.exec(name)?.[1]);
-      if (Date.now() - made > STALE_INDEX_MILLISECONDS) fs.rmSync(path.join(this.store.folder, name), { force: true });
+      if (Date.now() - made > STALE_INDEX_MILLISECONDS)
+        fs.rmSync(path.join(this.store.folder, name), { recursive: true, force: true });
     }
   }
 
-  private isRealFolder(folder: string): boolean {
-    if (folder === '.') return true;
-    const stats = unlessMissing(() => fs.lstatSync(path.join(this.top, folder)));
-    return stats?.isDirectory() === true && this.isRealFolder(path.posix.dirname(folder));
-  }
-
-  private inProject(...command: string[]): string[] {
+  private inCovered(...command: string[]): string[] {
     return [
       '--literal-pathspecs',
       '-c',
       `core.excludesFile=${this.excludesFile}`,
       ...command,
       '--',
-      this.prefix || '.',
+      this.coverage.covered || '.',
     ];
   }
 
   private async nestedRepositories(): Promise<string[]> {
     const entries = await gitList(
-      this.inProject('ls-files', '-z', '--stage', '--others', '--exclude-standard'),
+      this.inCovered('ls-files', '-z', '--stage', '--others', '--exclude-standard'),
       this.options,
     );
     return entries.flatMap((entry) => {

@@ -3,6 +3,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { Checkpoints, differences } from '../../../src/core/workspace/checkpoints';
+import { projectOnly } from '../../../src/core/workspace/outside';
+import { spellingsIn } from '../../../src/core/workspace/spelling';
 import { Store } from '../../../src/core/workspace/store';
 import { Project } from '../../support/project';
 import { picture } from '../../support/tree';
@@ -24,6 +26,8 @@ async function contents(root, { tree }) {
   const blobs = await store.read(entries.map(({ blob }) => blob));
   return Object.fromEntries(entries.map(({ path, blob }) => [path, blobs.get(blob).toString()]));
 }
+
+const SHIELD = ['exclude', 'crewdeck-shield'];
 
 const captured = async (root) => contents(root, await takeOne(root));
 
@@ -57,7 +61,7 @@ describe('a checkpoint', () => {
     assert.deepEqual(await captured(project.root), { 'a.txt': 'a' });
   });
 
-  it('covers only the project in a subfolder, under the rules above it', async () => {
+  it('has a project in a subfolder at its root, under the rules above it', async () => {
     const project = new Project({ '.gitignore': '*.log\n/app*/out\n', 'other.txt': '', 'app [1]/a.txt': 'a' });
     project.write({ 'app [1]/a.log': '', 'app [1]/out/b': '' });
     assert.deepEqual(await captured(project.path('app [1]')), { 'a.txt': 'a' });
@@ -77,7 +81,7 @@ describe('a checkpoint', () => {
     const checkpoints = await open(project.path('../linked'));
     const before = await checkpoints.take();
     project.git('-C', '../linked', 'commit', '-q', '--allow-empty', '-m', 'More');
-    assert.deepEqual(await differences(checkpoints.store, before, await checkpoints.take(), new Set()), ['HEAD']);
+    assert.equal((await checkpoints.take()).head, project.git('rev-parse', 'side').trim());
     assert.deepEqual(await contents(project.path('../linked'), before), { 'a.txt': 'a' });
   });
 
@@ -88,12 +92,12 @@ describe('a checkpoint', () => {
     project.git('clone', '-q', library.root, 'cloned');
     for (const name of ['fresh', 'empty']) project.git('init', '-q', name);
     project.write({ 'fresh/new.txt': 'new', 'sub/lib.txt': 'edited' });
-    const before = picture(project.root, ['.crewplane']);
+    const before = picture(project.root, ['.crewplane', ...SHIELD]);
     for (const _ of ['first', 'again']) {
       const { '.gitmodules': _modules, ...files } = await captured(project.root);
       assert.deepEqual(files, { 'cloned/lib.txt': 'lib', 'fresh/new.txt': 'new', 'sub/lib.txt': 'edited' });
     }
-    assert.deepEqual(picture(project.root, ['.crewplane']), before);
+    assert.deepEqual(picture(project.root, ['.crewplane', ...SHIELD]), before);
   });
 
   it('covers an ignored file for as long as the repository tracks it', async () => {
@@ -138,16 +142,16 @@ describe('a checkpoint', () => {
     assert.deepEqual(await captured(new Project(files).root), files);
   });
 
-  it("writes nothing in the user's repository, shows in no status, and survives its garbage collection", async () => {
+  it("writes only its shield in the user's repository, shows in no status, and survives its garbage collection", async () => {
     const project = new Project({ 'a.txt': 'committed' });
     project.write({ 'a.txt': 'stashed' });
     project.git('stash', '-q');
     project.write({ 'a.txt': 'staged' });
     project.git('add', 'a.txt');
     project.write({ 'a.txt': 'on disk' });
-    const before = picture(project.path('.git'));
+    const before = picture(project.path('.git'), SHIELD);
     const checkpoint = await takeOne(project.root);
-    assert.deepEqual(picture(project.path('.git')), before);
+    assert.deepEqual(picture(project.path('.git'), SHIELD), before);
     assert.equal(project.git('status', '--porcelain'), 'MM a.txt\n');
     project.git('reset', '-q', '--hard');
     project.git('clean', '-fdq');
@@ -155,14 +159,19 @@ describe('a checkpoint', () => {
     assert.deepEqual(await contents(project.root, checkpoint), { 'a.txt': 'on disk' });
   });
 
-  it('counts what is staged as code', async () => {
+  it('notes what is staged and committed, which changes no code', async () => {
     const project = new Project({ 'a.txt': 'a' });
     project.write({ 'a.txt': 'b' });
     const checkpoints = await open(project.root);
     const before = await checkpoints.take();
     project.git('add', 'a.txt');
-    const changed = await differences(checkpoints.store, before, await checkpoints.take(), new Set());
-    assert.deepEqual(changed, ['what is staged']);
+    const staged = await checkpoints.take();
+    project.commit();
+    const committed = await checkpoints.take();
+    assert.notEqual(staged.staged, before.staged);
+    assert.notEqual(committed.head, before.head);
+    for (const after of [staged, committed])
+      assert.deepEqual(await differences(checkpoints.store, before, after, new Set()), []);
   });
 
   it('leaves nothing behind as a preview, and agrees with the real one', async () => {
@@ -196,6 +205,48 @@ describe('a checkpoint', () => {
     assert.deepEqual(await captured(project.root), { 'a.txt': 'a\r\n' });
   });
 
+  it('sees an edit that keeps the size and an old time, also within one second', async () => {
+    const project = new Project({ '.gitignore': '*.log\n' });
+    project.write({ 'forced.log': '' });
+    project.git('add', '-f', 'forced.log');
+    const checkpoints = await open(project.root);
+    for (const digit of '123456') {
+      const files = { 'a.txt': digit, 'forced.log': digit };
+      project.write(files);
+      for (const name of Object.keys(files)) fs.utimesSync(project.path(name), 1e9, 1e9);
+      const checkpoint = await (digit < '4' ? checkpoints.take() : takeOne(project.root));
+      assert.deepEqual(await contents(project.root, checkpoint), { '.gitignore': '*.log\n', ...files });
+    }
+  });
+
+  it("holds the rest of the repository, but no other project's records or settings as code", async () => {
+    const project = new Project({ '.gitignore': '*.log\n', 'é/web/a': '1', 'é/api/b': '1', top: '1' });
+    const checkpoints = await open(project.path('é/web'));
+    const before = await checkpoints.take();
+    project.write({ 'é/web/a': '2', 'é/api/b': '2', 'é/api/c.log': '', 'é/api/.crewplane/config.yml': '' });
+    fs.rmSync(project.path('top'));
+    const after = await checkpoints.take();
+    const { store } = checkpoints;
+    assert.deepEqual((await differences(store, before, after, new Set())).sort(), ['../../top', '../api/b', 'a']);
+    const patch = await store.patch(await store.changes(before.tree, after.tree));
+    assert.match(patch, /^--- a\/\.\.\/api\/b\n.*\n.*\n-1\n.*\n\+2$/m);
+    assert.equal((await store.list(before.tree, ':(literal)../..')).length, 2);
+    // As an earlier release stored it.
+    const older = await projectOnly(store, before.tree);
+    assert.deepEqual(await differences(store, { ...before, tree: older }, after, new Set()), ['a']);
+  });
+
+  it('does not take a file beside the project that is no longer ignored for a new one', async () => {
+    const project = new Project({ '.gitignore': '.env\n', 'web/a': '', 'api/.env': 'mine' });
+    const checkpoints = await open(project.path('web'));
+    const before = await checkpoints.take();
+    project.write({ '.gitignore': '' });
+    const after = await checkpoints.take();
+    const { tree, revealed } = await checkpoints.baseline(before, after);
+    assert.deepEqual(revealed, ['../api/.env']);
+    assert.deepEqual(await differences(checkpoints.store, { ...before, tree }, after, new Set()), ['../.gitignore']);
+  });
+
   it('is taken while files come and go', async () => {
     const project = new Project({ 'a.txt': 'a' });
     const script = 'echo; while [ -e a.txt ]; do for n in 1 2 3 4 5 6 7 8; do echo $n > temp$n; done; rm temp?; done';
@@ -208,5 +259,12 @@ describe('a checkpoint', () => {
     } finally {
       churn.kill();
     }
+  });
+});
+
+describe('a path on a disk that ignores case', () => {
+  it('is spelled as the disk has it, as far as it exists', () => {
+    const spelling = spellingsIn(new Project({ 'Src/README': '', 'e\u0301': '' }, { git: false }).root);
+    assert.deepEqual(['src/readme', 'SRC/New/a', '\u00c9'].map(spelling), ['Src/README', 'Src/New/a', 'e\u0301']);
   });
 });

@@ -4,10 +4,12 @@ import { isCli, isGuarded } from '../../agents/registry';
 import type { Agent } from '../../agents/types';
 import type { Failure } from '../../failure';
 import { describeExit } from '../../process/run';
+import { IGNORED_COPIES } from '../../records/layout';
 import { showCommand } from '../../secrets';
 import { listSome } from '../../text';
 import type { AgentStage, CommandStage, Worktree } from '../../workflow/graph';
 import { openCheckout } from '../../workspace/checkout';
+import { rescueIgnoredWork } from '../../workspace/ignored-work';
 import { guardReadOnly } from '../../workspace/read-only';
 import type { Workspace } from '../../workspace/workspace';
 import { StageFailure, type Work } from '../context';
@@ -52,8 +54,14 @@ async function open(work: CallingWork, { agent, readOnly, keepsEdits }: Caller):
     run: run.journal.folder.key,
     stage: stage.id,
     commit: commits.after,
-    setUp: (folder) => setUp(work, worktree, folder),
-    onKept: (message) => run.journal.note('warning', 'workspace_kept', message, stage.id),
+    setUp: worktree.setup.length ? (folder) => setUp(work, worktree, folder) : undefined,
+    warn: (operation, message) => run.journal.note('warning', operation, message, stage.id),
+    onIgnoredWork(top, ignored) {
+      const copies = path.join(work.folder, IGNORED_COPIES);
+      const message = rescueIgnoredWork(top, ignored, copies, (text) => run.project.masker.mask(text));
+      // What a command leaves under an ignored name is expected: it is the output of a build or a test.
+      run.journal.note(agent ? 'warning' : 'info', 'ignored_files', message, stage.id);
+    },
   });
 }
 
@@ -83,11 +91,19 @@ export async function inWorkspace<T extends Called>(
   // A checkout whose edits are dropped needs no guard, and nor does an agent that starts no program.
   if (readOnly && !commits && agent && isCli(agent.adapter)) return guarded(work, agent, call);
   const workspace = await open(work, caller);
+  const spare = workspace.kind === 'project' && !readOnly && !agent?.mock ? work.run.journal.spare : undefined;
+  spare?.refresh(work.run.projectFolder.latest?.tree);
   let outcome: T | undefined;
   try {
     outcome = await call(workspace);
     return outcome;
+  } catch (error) {
+    if (!spare?.restoreIfCleaned()) throw error;
+    throw new StageFailure(
+      "Its output was deleted along with the records, as 'git clean -ffx' does. The records and the undo were restored.",
+    );
   } finally {
+    spare?.restoreIfCleaned();
     const status = signal.aborted ? 'cancelled' : outcome && !outcome.failure ? 'successful' : 'failed';
     const after = await workspace.release({ status, edited: outcome?.edited });
     if (commits && after) commits.after = after;
