@@ -15,12 +15,14 @@ const NOT_COVERED = 'Ignored files are not covered.';
 
 function nameSharers(stage: string | undefined, stages: readonly string[]): void {
   if (stage !== undefined && stages.length > 1)
-    say(`These stages ran at the same time and share their changes: ${stages.join(', ')}.`, 'yellow');
+    say(`These stages ran at the same time and share their changes: ${listSome(stages, 20)}.`, 'yellow');
 }
 
 /** Says where changes are that are not among those of the project. */
 function nameOtherChanges(run: RunState, only: string | undefined): void {
-  const stages = [...run.stages.values()].filter(({ id }) => only === undefined || id === only);
+  const stages = [...run.stages.values()].filter(
+    ({ id, group }) => only === undefined || id === only || group === only,
+  );
   const inWorktrees = stages.filter(
     ({ result, changeSets }) => result?.commits?.before !== result?.commits?.after && !changeSets.length,
   );
@@ -29,11 +31,7 @@ function nameOtherChanges(run: RunState, only: string | undefined): void {
       `The changes of ${listSome(inWorktrees.map(({ id }) => id))} are in a worktree, not in the project. Name the stage to 'crewdeck diff' or 'crewdeck apply'.`,
     );
   const cutOff = stages.filter(({ status }) => status === 'cancelled' && run.status === 'interrupted');
-  if (cutOff.length)
-    say(
-      `The run was killed in ${listSome(cutOff.map(({ id }) => id))}. What changed since its last checkpoint gets a diff and an undo when you resume it with 'crewdeck resume ${run.id}'.`,
-      'yellow',
-    );
+  if (cutOff.length) say(`The run was killed in ${listSome(cutOff.map(({ id }) => id))}.`, 'yellow');
 }
 
 export async function diff(
@@ -51,7 +49,7 @@ export async function diff(
     say(`Left out, because they were ignored before or after: ${listSome(changes.ignored, 20)}.`);
   if (changes.saved.length) say(`Left out, because you saved them meanwhile: ${listSome(changes.saved, 20)}.`);
   if (paths('mayBeYours').length)
-    say(`Not reported by the agent, so they may be yours: ${listSome(paths('mayBeYours'), 20)}.`);
+    say(`Not known to be the agent's edits, so they may be yours: ${listSome(paths('mayBeYours'), 20)}.`);
   if (paths('undone').length) say(`Undone since: ${listSome(paths('undone'), 20)}.`);
   if (!changes.files.length) say(`No file was changed. ${NOT_COVERED}`);
   else if (nameOnly) answer(changes.files.map(({ path }) => path).join('\n'));
@@ -77,19 +75,35 @@ export async function undo(
   });
   nameSharers(stage, report.stages);
   nameOtherChanges(record.state, stage);
-  const [merged, mayBeYours] = [new Set(report.merged), new Set(report.mayBeYours)];
-  const remark = (path: string): string =>
-    merged.has(path) ? ' (merged with your later edits)' : mayBeYours.has(path) ? ' (may be yours)' : '';
+  const merged = new Set(report.merged);
+  const remark = (path: string): string => (merged.has(path) ? ' (merged with your later edits)' : '');
   if (report.files.length) answer(report.files.map((path) => path + remark(path)).join('\n'));
+  if (report.index.length) {
+    const done = dryRun ? `Would be ${redo ? 'staged again' : 'unstaged'}` : redo ? 'Staged again' : 'Unstaged';
+    say(`${done}: ${listSome(report.index, 20)}.`);
+  }
   for (const { path, why } of report.leftAlone) say(`Left alone: ${path}, because ${why}.`);
+  for (const path of report.mayBeYours) say(`Left alone: ${path}, because it may be yours.`, 'yellow');
+  if (report.mayBeYours.length) say('To undo such a file too, name it with --file.');
+  for (const { path, why } of report.notRestored) say(`Left alone: ${path}, because ${why}.`, 'yellow');
   const [verb, back] = redo ? ['Redid', 'undo'] : ['Undid', 'redo'];
-  if (!report.files.length) say(`There is nothing to ${redo ? 'redo' : 'undo'}. ${NOT_COVERED}`);
-  else if (dryRun) say(`${plural(report.files.length, 'file')} would change.`);
+  const count = new Set([...report.files, ...report.index]).size;
+  if (!count)
+    say(`There is nothing ${report.mayBeYours.length ? 'else ' : ''}to ${redo ? 'redo' : 'undo'}. ${NOT_COVERED}`);
+  else if (dryRun) say(`${plural(count, 'file')} would change.`);
   else
     say(
-      `${verb} ${plural(report.files.length, 'file')}. ${NOT_COVERED} To reverse this: crewdeck ${back} ${record.state.id}${stage ? ` ${stage}` : ''}`,
+      `${verb} ${plural(count, 'file')}. ${NOT_COVERED} To reverse this: crewdeck ${back} ${record.state.id}${stage ? ` ${stage}` : ''}`,
     );
-  return EXIT.done;
+  if (!report.notRestored.length) return EXIT.done;
+  say(
+    `Cannot be restored: ${listSome(
+      report.notRestored.map(({ path }) => path),
+      20,
+    )}.`,
+    'yellow',
+  );
+  return EXIT.failed;
 }
 
 export async function apply(run: string, stage: string): Promise<number> {

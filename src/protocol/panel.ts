@@ -2,7 +2,7 @@ import type { RunEvent } from '../core/records/events';
 import type { RunState, StageState } from '../core/records/state';
 import type { StageChanges } from '../core/run/changes/changes';
 import type { RecordFile } from '../core/service/history';
-import type { ChangeSet } from '../core/workspace/project-folder';
+import type { ChangeSet } from '../core/workspace/change-set';
 import type { PanelAction } from './panel-actions';
 
 export interface GraphNode {

@@ -75,7 +75,10 @@ export interface PlanCallsApi {
 /** The parts of the service that take and give plain data, and so cross to the worker as they are. */
 export type ServiceApi = typeof plans &
   Omit<typeof language, 'Topology'> &
-  Pick<typeof changes, 'announceSaves' | 'changes' | 'readBlob' | 'undo' | 'apply' | 'editOutput'> &
+  Pick<
+    typeof changes,
+    'beginSave' | 'beginEditorAction' | 'endEditorAction' | 'changes' | 'readBlob' | 'undo' | 'apply' | 'editOutput'
+  > &
   Pick<typeof history, 'listRuns' | 'runsOf' | 'pathOf' | 'report'> &
   Pick<typeof prompts, 'loadUserCommands' | 'commandTurn'> &
   Omit<typeof setup, 'connectEditorModel'>;

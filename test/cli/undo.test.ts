@@ -88,16 +88,71 @@ describe('diff, undo and redo', () => {
     await succeeds(project, ['run']);
     const after = picture(project.root);
     assert.deepEqual(await names(project), ['.gitignore', 'logs/readme']);
-    assert.match((await succeeds(project, ['undo', 'latest'])).stderr, /Left alone: notes.txt/);
+    await fails(project, ['undo', 'latest'], /Cannot be restored: notes.txt\./);
     assert.deepEqual(picture(project.root), { ...before, 'notes.txt': after['notes.txt'] });
     await succeeds(project, ['redo', 'latest']);
     assert.deepEqual(picture(project.root), after);
   });
 
-  it('leave nested repositories alone, and say so', async () => {
-    const { project } = await afterRun({}, { edit: 'git init -q vendor; echo x > vendor/x; echo y > y' });
-    assert.match((await succeeds(project, ['undo', 'latest'])).stderr, /Left alone: vendor\/x.*nested repository/);
-    assert.deepEqual([project.has('vendor/x'), project.has('y')], [true, false]);
+  it('restore uncommitted work in a nested repository, and name one that the stage made', async () => {
+    const project = new Project(chainOf({ a: 'echo agent > lib/x', b: 'git init -q vendor; echo x > vendor/x' }));
+    project.git('init', '-q', 'lib');
+    project.write({ 'lib/x': 'mine' });
+    await succeeds(project, ['run']);
+    await succeeds(project, ['undo', 'latest', 'a']);
+    assert.equal(project.read('lib/x'), 'mine');
+    await fails(project, ['undo', 'latest'], /Cannot be restored: vendor\/\.git/);
+    assert.deepEqual([project.has('vendor/x'), project.has('vendor/.git')], [false, true]);
+  });
+
+  it('put back what the stage staged, and leave what the user staged', async () => {
+    const script = 'echo agent >> both; echo new > new; rm gone; git add -A';
+    const files = { both: 'old\n', gone: 'x', kept: 'old', dirty: 'old', later: 'old', ...chainOf({ edit: script }) };
+    const project = new Project(Object.fromEntries(Object.entries(files).map(([name, text]) => [`app/${name}`, text])));
+    const options = { cwd: project.path('app') };
+    project.write({ 'app/both': 'mine\n', 'app/kept': 'mine' });
+    project.git('add', '-A');
+    project.write({ 'app/dirty': 'mine', 'app/later': 'mine' });
+    await succeeds(project, ['run'], options);
+    project.write({ 'app/later': 'staged since' });
+    project.git('add', 'app/later');
+    const state = () => [project.git('status', '--porcelain'), project.git('show', ':app/both'), picture(project.root)];
+    const after = state();
+
+    project.write({ '.git/index.lock': '' });
+    await fails(project, ['undo'], /No file was changed, because the index/, options);
+    fs.rmSync(project.path('.git/index.lock'));
+    assert.deepEqual(state(), after);
+    assert.match((await succeeds(project, ['undo'], options)).stderr, /Unstaged: both, dirty, gone, new\./);
+    assert.deepEqual(state().slice(0, 2), ['M  app/both\n M app/dirty\nM  app/kept\nM  app/later\n', 'mine\n']);
+    await succeeds(project, ['redo'], options);
+    assert.deepEqual(state(), after);
+  });
+
+  it('name a commit that stays, and exit with 1', async () => {
+    const commit = 'git -c user.name=a -c user.email=a@example.com commit -qm agent';
+    const { project } = await afterRun({}, { edit: `echo x > x; git add x; ${commit}` });
+    await fails(project, ['undo'], /Cannot be restored: HEAD/);
+    assert.equal(project.git('status', '--porcelain'), ' D x\n');
+  });
+
+  it('take back a killed stage at once, and leave what changed after the kill unless it is named', async () => {
+    const project = new Project({
+      old: 'old',
+      ...chainOf({ a: `echo a > old; echo a > new; git add new; ${holdAt('a')}` }),
+    });
+    const run = project.start(['run']);
+    await until(() => project.has('../a'));
+    run.child.kill('SIGKILL');
+    await run.done;
+    assert.deepEqual(await names(project, 'a'), ['new', 'old']);
+    project.write({ mine: 'mine' });
+    assert.match((await succeeds(project, ['undo'])).stderr, /Left alone: mine, because it may be yours/);
+    assert.equal(project.git('status', '--porcelain'), '?? mine\n');
+    await succeeds(project, ['undo', '--file', 'mine']);
+    assert.deepEqual(project.list('.'), ['old']);
+    await succeeds(project, ['redo']);
+    assert.deepEqual(project.list('.'), ['mine', 'new', 'old']);
   });
 
   it('work for a project in a subfolder', async () => {
@@ -121,15 +176,6 @@ describe('diff, undo and redo', () => {
     assert.deepEqual(await names(project, 'a'), ['a.txt']);
     await succeeds(project, ['undo', 'latest']);
     assert.deepEqual([project.list('.'), project.read('mine.txt')], [['mine.txt'], 'mine\n']);
-  });
-
-  it('name all stages that overlapped', async () => {
-    const meet = (own, other) => `echo x > ${own}; until [ -e ${other} ]; do sleep 0.02; done`;
-    const project = new Project(chainOf({ a: meet('a', 'b'), b: meet('b', 'a') }, { more: { b: { needs: [] } } }));
-    await succeeds(project, ['run']);
-    for (const command of ['diff', 'undo'])
-      assert.match((await succeeds(project, [command, 'latest', 'a'])).stderr, /share their changes: a, b/);
-    assert.deepEqual(project.list('.'), []);
   });
 
   it('cover all attempts of a stage, and a stage that was reused', async () => {

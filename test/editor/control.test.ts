@@ -117,29 +117,45 @@ describe('staying in charge, in the editor', () => {
     assert.equal(project.read('../drafts'), 'x\nx\nx\n');
   });
 
-  it("keeps what the user saves meanwhile out of a stage's changes, also for a run from a terminal", async () => {
-    const project = new Project({ 'mine.txt': 'mine\n' });
+  it("keeps what the user saves or renames meanwhile out of a stage's changes, also for a run from a terminal", async () => {
+    const project = new Project({ 'mine.txt': 'mine\n', 'both.txt': 'first\n', 'old.txt': 'old\n' });
     project.write({
       '.crewplane/config.yml': config({
-        slow: `echo new > theirs.txt; echo started; ${waitsFor(project.path('../go'))}`,
+        slow: `echo agent | tee -a both.txt old.txt > theirs.txt; echo started; ${waitsFor(project.path('../go'))}`,
       }),
       [MAIN]: workflow([stage('one', ['slow'])]),
     });
     const window = await open(project.root);
-    await window.openFile('mine.txt');
     const run = project.start(['run']);
+    await until(() => project.has('theirs.txt') && project.read('old.txt').includes('agent'));
+    for (const [file, line] of Object.entries({ 'mine.txt': 'mine', 'both.txt': 'first' })) {
+      await window.openFile(file);
+      await window.line(file, line).click();
+      await window.page.keyboard.type(' and edited');
+      await window.press('Control+s');
+      await until(() => project.read(file).includes('edited'));
+    }
+    await window.openFile('theirs.txt');
+    await window.press('Control+s');
+    await window.contextMenu(window.page.locator('.explorer-item', { hasText: 'old.txt' }), 'Rename');
+    await window.page.locator('.explorer-item input').fill('new.txt');
+    await window.press('Enter');
+    await until(() => project.has('new.txt'));
     await window.page.locator('.statusbar-item', { hasText: 'Test: 0 of 1 stage' }).click();
     await window.panel.getByText('started').waitFor();
-    await window.line('mine.txt', 'mine').click();
-    await window.page.keyboard.type(' and edited');
-    await window.press('Control+s');
-    await until(() => project.read('mine.txt').includes('edited'));
     project.write({ '../go': '' });
     assert.equal((await run.done).code, 0);
     await window.runStatus('done').waitFor();
     const changes = await window.tab('Changes');
     await changes.getByText('Left out, because you saved them meanwhile: mine.txt').waitFor();
-    assert.deepEqual(await changes.locator('.files li').allInnerTexts(), ['theirs.txt']);
+    assert.deepEqual(await changes.locator('.files li').allInnerTexts(), ['both.txt', 'new.txt', 'theirs.txt']);
+    await window.button('Undo Stage').click();
+    await window.confirm('Undo');
+    await until(() => !project.has('theirs.txt'));
+    assert.deepEqual(
+      project.list('.').map((file) => `${file}: ${project.read(file)}`),
+      ['both.txt: first and edited\n', 'mine.txt: mine and edited\n', 'new.txt: old\n'],
+    );
   });
 
   it('pauses at a budget and goes on once it is raised', async () => {

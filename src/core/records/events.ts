@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { dictionary, ifValid, parseJson, type Schema } from '../schema';
-import type { ChangeSet } from '../workspace/project-folder';
+import type { ChangeSet } from '../workspace/change-set';
+import type { UserEdit } from '../workspace/user-edits';
 import { amendmentSchema, budgetSchema, requestSchema } from './request';
 
 const text = z.string();
@@ -88,13 +89,24 @@ export type StageResult = z.infer<typeof resultSchema>;
 const includedSchema = z.object({ files: dictionary(text), key: text });
 export type Included = z.infer<typeof includedSchema>;
 
+const entry = z.optional(z.object({ mode: text, blob: text }));
 const changeSetSchema: Schema<ChangeSet> = z.object({
   id: text,
   before: text,
   after: text,
   saved: z.array(text),
   reported: z.optional(z.array(text)),
+  reportedBy: z.optional(dictionary(z.array(text))),
+  staged: z.optional(z.array(z.object({ path: text, before: entry, after: entry }))),
+  movedFrom: z.optional(text),
   undone: z.optional(z.array(text)),
+});
+
+const userEditSchema: Schema<UserEdit> = z.object({
+  path: text,
+  saved: z.optional(z.object({ from: z.optional(text), to: text })),
+  movedTo: z.optional(text),
+  deleted: z.optional(z.boolean()),
 });
 
 const usage = z.object({
@@ -196,7 +208,7 @@ const EVENTS = [
   event('review_evaluated', { ...call, approved: z.boolean(), verdict: z.optional(text) }),
   event('tool_denied', { ...call, tool: text, detail: text, command: z.optional(text) }),
   event('checkpoint_taken', { checkpoint, saved: z.array(text) }),
-  event('changes_recorded', { ...node, changes: changeSetSchema }),
+  event('changes_recorded', { ...node, shared_with: z.optional(z.array(text)), changes: changeSetSchema }),
   event('gate_opened', { ...node, text_file: text }),
   event('feedback_given', { ...node, text }),
   event('work_kept', { ...node, commits }),
@@ -206,7 +218,11 @@ const EVENTS = [
   event('gate_answered', { ...node, approved: z.boolean(), note: text, attempt: z.optional(z.number()) }),
   event('stop_requested', {}),
   event('resume_requested', { ticket: text, amendment: amendmentSchema }),
-  event('files_saved', { paths: z.array(text) }),
+  event('files_saved', {
+    paths: z.array(text),
+    begun: z.optional(z.boolean()),
+    edits: z.optional(z.array(userEditSchema)),
+  }),
   event('changes_undone', { set: text, paths: z.array(text), redo: z.boolean(), backup: text }),
   event('output_edited', { ...node, result: resultSchema, outdated: z.array(text) }),
 ];

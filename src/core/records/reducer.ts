@@ -391,7 +391,8 @@ export function apply(run: RunState, event: RunEvent): void {
     case 'changes_recorded':
       run.changeSets.set(event.changes.id, event.changes);
       run.recordedUpTo = run.checkpoints.length - 1;
-      update(run, event.node_id, ({ changeSets }) => ({ changeSets: [...new Set([...changeSets, event.changes.id])] }));
+      for (const id of [event.node_id, ...(event.shared_with ?? [])])
+        update(run, id, ({ changeSets }) => ({ changeSets: [...new Set([...changeSets, event.changes.id])] }));
       break;
     case 'changes_undone': {
       const set = run.changeSets.get(event.set);

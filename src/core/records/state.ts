@@ -3,8 +3,8 @@ import { UserError } from '../errors';
 import type { FailureCode } from '../failure';
 import { didYouMean, listSome } from '../text';
 import type { Budget } from '../workflow/schema';
+import type { ChangeSet } from '../workspace/change-set';
 import type { Checkpoint } from '../workspace/checkpoints';
-import type { ChangeSet } from '../workspace/project-folder';
 import type { Commits, Included, RunFacts, StageResult } from './events';
 import type { Amendment, BudgetName, RunRequest } from './request';
 

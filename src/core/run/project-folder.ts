@@ -1,8 +1,20 @@
 import { ranSince } from '../records/history';
 import type { Journal } from '../records/journal';
+import { SaveLog } from '../records/saves';
 import { listSome } from '../text';
+import { wait } from '../wait';
 import { type OtherWriters, ProjectFolder } from '../workspace/project-folder';
+import { noteTimeOfKill } from './changes/killed';
 import type { Prepared } from './reuse/prepare';
+
+/** How long the editor gets to say what a save changed. */
+const SAVE_MILLISECONDS = 5000;
+
+function follows(journal: Journal, stage: string, earlier: string): boolean {
+  const needed = new Set([stage]);
+  for (const id of needed) for (const need of journal.stage(id)?.needs ?? []) needed.add(need);
+  return needed.has(earlier);
+}
 
 /** The project's folder for one run, with its checkpoints and changes written to the run's journal. */
 export function journalledFolder(
@@ -10,14 +22,23 @@ export function journalledFolder(
   { project: { root }, checkpoints, code, basis, changed }: Prepared,
   isOwnOutput: OtherWriters['isOwnOutput'],
 ): ProjectFolder {
-  const saves: string[] = [];
+  const saves = new SaveLog();
   journal.listen((event) => {
-    if (event.event_type === 'files_saved') for (const path of event.paths) saves.push(path);
+    if (event.event_type === 'files_saved') saves.add(event);
   });
+  noteTimeOfKill(journal);
   const others: OtherWriters = {
     saves() {
       journal.poll();
-      return saves;
+      return saves.edits;
+    },
+    async finishSaves() {
+      journal.poll();
+      const begun = [...saves.begun];
+      for (; begun.some(([file, time]) => saves.begun.get(file) === time); journal.poll()) {
+        await wait(0.02);
+        saves.giveUp(Date.now() - SAVE_MILLISECONDS);
+      }
     },
     ranSince: (time) => ranSince(root, time, journal.folder.key),
     isOwnOutput,
@@ -25,7 +46,14 @@ export function journalledFolder(
   const folder = new ProjectFolder(root, checkpoints, others, {
     sources: code.sources,
     checkpointTaken: (checkpoint, saved) => journal.add({ event_type: 'checkpoint_taken', checkpoint, saved }),
-    changesRecorded: (stage, changes) => journal.add({ event_type: 'changes_recorded', node_id: stage, changes }),
+    follows: (stage, earlier) => follows(journal, stage, earlier),
+    changesRecorded: ([stage = '', ...others], changes) =>
+      journal.add({
+        event_type: 'changes_recorded',
+        node_id: stage,
+        shared_with: others.length ? others : undefined,
+        changes,
+      }),
     warn: (stage, message) => journal.note('warning', 'not_undoable', message, stage),
   });
   if (typeof code.now === 'string') {

@@ -88,8 +88,7 @@ export async function guardReadOnly<T>(
   );
   const moved = before.head === after.head ? [] : ['HEAD'];
   const changed = [...new Set([...moved, ...changes.map((change) => change.path), ...sensitive])];
-  const saved = new Set(others.saves().slice(savesBefore));
-  const unsaved = changed.filter((file) => !saved.has(file));
+  const unsaved = project.notSaved(changed, savesBefore);
   const unexplained = unsaved.length && !couldEdit() && !others.ranSince(startedAt) ? unsaved : [];
   const patch = (): Promise<string> =>
     store.patch(changes.filter((change) => !path.basename(change.path).startsWith('.env')));

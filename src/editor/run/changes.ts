@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { posixRelative, realPath } from '../../core/files';
+import { changeSetIdsOf } from '../../core/records/change-sets';
 import { runTitle } from '../../core/records/describe';
 import type { ChangedFile } from '../../core/run/changes/changes';
 import type { UndoReport, UndoRequest } from '../../core/run/changes/undo';
@@ -13,6 +14,7 @@ import { type FollowedRun, refOf } from './store';
 
 type Side = ChangedFile['before'];
 const MOST_LISTED = 15;
+const CHOOSE = 'Choose Files…';
 
 function unsavedPaths({ root }: FollowedRun): string[] {
   return unsavedIn(root).map(({ fileName }) => posixRelative(root, realPath(fileName)));
@@ -104,16 +106,22 @@ export async function applyWorktree({ engine }: Services, run: FollowedRun, stag
   );
 }
 
-function describeUndo({ files, merged, mayBeYours, stages, leftAlone }: UndoReport): string {
-  const remark = (file: string): string =>
-    merged.includes(file) ? ' (merged with later edits)' : mayBeYours.includes(file) ? ' (may be yours)' : '';
+function describeUndo({ files, merged, index, mayBeYours, stages, leftAlone, notRestored }: UndoReport): string {
+  const remark = (file: string): string => (merged.includes(file) ? ' (merged with later edits)' : '');
   return [
     [
       ...files.slice(0, MOST_LISTED).map((file) => file + remark(file)),
       ...(files.length > MOST_LISTED ? [`and ${files.length - MOST_LISTED} more`] : []),
     ].join('\n'),
+    index.length > 0 && `What is staged changes too: ${listSome(index, 10)}.`,
     stages.length > 1 && `These are the changes of: ${listSome(stages, 10)}.`,
-    leftAlone
+    mayBeYours.length > 0 && `Left alone, because they may be yours: ${listSome(mayBeYours, 10)}.`,
+    notRestored.length > 0 &&
+      `Cannot be restored: ${listSome(
+        notRestored.map((each) => each.path),
+        10,
+      )}.`,
+    [...notRestored, ...leftAlone]
       .slice(0, 5)
       .map(({ path: file, why }) => `${file} is left alone, because ${why}.`)
       .join('\n'),
@@ -140,24 +148,30 @@ export async function undo(
   };
   const verb = redo ? 'Redo' : 'Undo';
   const preview = await ask(services, run, { ...request, preview: true });
-  if (!preview.files.length) notify('info', `There is nothing to ${verb.toLowerCase()}. ${describeUndo(preview)}`);
-  else {
-    chosen(
-      await vscode.window.showWarningMessage(
-        `${verb} what ${stage === undefined ? 'this run' : `'${stage}'`} changed in ${plural(preview.files.length, 'file')}?`,
-        { modal: true, detail: describeUndo(preview) },
-        verb,
-      ),
-    );
-    await ask(services, run, request);
+  const count = new Set([...preview.files, ...preview.index]).size;
+  const choices = [...(count ? [verb] : []), ...(preview.mayBeYours.length ? [CHOOSE] : [])];
+  if (!choices.length) {
+    notify('info', `There is nothing to ${verb.toLowerCase()}. ${describeUndo(preview)}`);
+    return;
   }
+  const choice = chosen(
+    await vscode.window.showWarningMessage(
+      `${verb} what ${stage === undefined ? 'this run' : `'${stage}'`} changed${count ? ` in ${plural(count, 'file')}` : ''}?`,
+      { modal: true, detail: describeUndo(preview) },
+      ...choices,
+    ),
+  );
+  const options = { canPickMany: true, placeHolder: 'These may be yours. Choose those to undo as well' } as const;
+  const also = choice === CHOOSE ? chosen(await vscode.window.showQuickPick(preview.mayBeYours, options)) : undefined;
+  await ask(services, run, { ...request, chosen: also });
 }
 
 /** A stage that runs again would otherwise build on its own earlier edits. */
 export async function offerUndoBeforeRerun(services: Services, run: FollowedRun, stage: string): Promise<void> {
-  const stages = [...withDescendants(run.state.stages.values(), stage)].filter(
-    (id) => run.state.stages.get(id)?.changeSets.length,
-  );
+  const stages = [...withDescendants(run.state.stages.values(), stage)].filter((id) => {
+    const each = run.state.stages.get(id);
+    return each && changeSetIdsOf(run.state, each).length > 0;
+  });
   if (!stages.length || run.state.status === 'running') return;
   const preview = await ask(services, run, { stages, preview: true }).catch((error: Error) => error);
   const question = `${listSome(stages, 3)} changed files last time.`;

@@ -1,3 +1,4 @@
+import { changeSetIdsOf } from '../../core/records/change-sets';
 import { describeCall, describeStage, elapsed } from '../../core/records/describe';
 import { areInRounds, awaitsAnswer, type CallState, latestCalls, type StageState } from '../../core/records/state';
 import { iconOfStage, STAGE_ICONS } from '../../protocol/icons';
@@ -26,7 +27,7 @@ function callRow(parent: Row, call: CallState, index: number, inRounds: boolean)
 export function stageRow(parent: Pick<Row, 'id' | 'workflow'>, run: FollowedRun, stage: StageState): Row {
   const calls = latestCalls(stage);
   const changed =
-    stage.changeSets.length > 0 ||
+    changeSetIdsOf(run.state, stage).length > 0 ||
     (stage.result?.commits !== undefined && stage.result.commits.before !== stage.result.commits.after);
   const row: Row = {
     id: `${parent.id}/${stage.id}`,

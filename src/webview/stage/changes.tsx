@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { changeSetIdsOf } from '../../core/records/change-sets';
 import type { RunState, StageState } from '../../core/records/state';
 import type { StageChanges } from '../../core/run/changes/changes';
 import { listSome } from '../../core/text';
@@ -14,7 +15,8 @@ export function Changes({ run, stage }: { run: RunState; stage: StageState }): J
     run.key,
     stage.id,
     stage.result?.commits,
-    stage.changeSets.map((id) => run.changeSets.get(id)),
+    run.status,
+    changeSetIdsOf(run, stage).map((id) => run.changeSets.get(id)),
   ]);
   useEffect(() => void host.changes(stage.id).then(setChanges, setChanges), [version]);
   if (!changes) return null;
@@ -70,7 +72,9 @@ export function Changes({ run, stage }: { run: RunState; stage: StageState }): J
               </button>
               {undone && <Badge>undone</Badge>}
               {mayBeYours && (
-                <Badge title="The agent reports its edits, and did not report this one.">may be yours</Badge>
+                <Badge title="It is not known to be the agent's edit, so Undo Stage leaves it unless you choose it.">
+                  may be yours
+                </Badge>
               )}
               {!commits && idle && (
                 <Button

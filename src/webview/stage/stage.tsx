@@ -1,6 +1,7 @@
 import { signal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { changeSetIdsOf } from '../../core/records/change-sets';
 import { describeCall, describeStage } from '../../core/records/describe';
 import {
   areInRounds,
@@ -33,7 +34,7 @@ function tabsOf(run: RunState, stage: StageState): Tab[] {
   const offered = {
     Output: true,
     Findings: has('findings') || (run.foreign && byAgent),
-    Changes: !run.foreign && (called || stage.changeSets.length > 0 || stage.result?.commits),
+    Changes: !run.foreign && (called || changeSetIdsOf(run, stage).length > 0 || stage.result?.commits),
     Prompt: byAgent,
     Command: called && !byAgent,
     Activity: byAgent && !run.foreign,

@@ -1,17 +1,19 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { UserError } from '../../errors';
 import { unlessMissing } from '../../files';
 import type { RunRecord } from '../../records/record';
 import { type RunState, stageOf } from '../../records/state';
+import { type ChangeSet, oldestFirst } from '../../workspace/change-set';
 import { commitPatch, gitList } from '../../workspace/git';
-import type { ChangeSet } from '../../workspace/project-folder';
+import { isSameEntry, withEdit } from '../../workspace/lines';
 import { ignoredAt } from '../../workspace/revert';
 import { type Change, parseRawDiff, Store } from '../../workspace/store';
 
 export interface ChangedFile extends Change {
   undone: boolean;
-  /** The agents report their edits, and did not report this one. */
+  /** The agents report their edits, and did not report this one. Or it changed after the stage was killed. */
   mayBeYours: boolean;
   /** Ignored before or after the stage and on disk now, so it only seems to have been added or removed. */
   ignored?: boolean;
@@ -29,21 +31,54 @@ export interface StageChanges {
   commits?: { before: string; after: string };
 }
 
-/** Oldest first. With no stage given, those of the whole run. */
-export function changeSetsOf(run: RunState, stages: readonly string[] | undefined): ChangeSet[] {
-  const wanted = stages && new Set(stages.flatMap((id) => stageOf(run, id).changeSets));
-  const timeOf = (set: ChangeSet): number => Number.parseInt(set.id, 36);
-  return [...run.changeSets.values()]
-    .filter(({ id }) => !wanted || wanted.has(id))
-    .sort((a, b) => timeOf(a) - timeOf(b));
+const SETS_READ_AT_ONCE = 4;
+
+/** A foreach stands for its instances too. */
+function withInstances(run: RunState, stages: readonly string[]): Set<string> {
+  return new Set(stages.flatMap((id) => [id, ...(stageOf(run, id).instances ?? [])]));
 }
 
-export function ownersOf(run: RunState, sets: readonly ChangeSet[]): string[] {
-  const ids = new Set(sets.map(({ id }) => id));
-  return [...run.stages.values()].filter((stage) => stage.changeSets.some((id) => ids.has(id))).map(({ id }) => id);
+/** One change set, as far as it concerns the stages that were asked for. */
+export interface Share {
+  set: ChangeSet;
+  files: ChangedFile[];
+  /** Whether a file of the set may be those stages' work. */
+  covers(file: string): boolean;
 }
 
-export async function filesOf(store: Store, set: ChangeSet): Promise<ChangedFile[]> {
+/** Oldest first. With no stages given, those of the whole run. `stages` names all whose work is in them. */
+export async function sharesOf(
+  store: Store,
+  run: RunState,
+  asked: readonly string[] | undefined,
+): Promise<{ shares: Share[]; stages: string[] }> {
+  const wanted = asked ? withInstances(run, asked) : new Set(run.stages.keys());
+  const ids = new Set(
+    asked ? [...wanted].flatMap((id) => run.stages.get(id)?.changeSets ?? []) : run.changeSets.keys(),
+  );
+  const sets = [...run.changeSets.values()].filter(({ id }) => ids.has(id)).sort(oldestFirst);
+  const shares = await pLimit(SETS_READ_AT_ONCE).map(sets, async (set): Promise<Share> => {
+    // Where all who overlapped say what they edited, a file that only others name is theirs.
+    const reports = Object.entries(set.reportedBy ?? {});
+    const named = (own: boolean): Set<string> =>
+      new Set(reports.flatMap(([id, files]) => (wanted.has(id) === own ? files : [])));
+    const [own, others] = [named(true), named(false)];
+    const covers = (file: string): boolean => own.has(file) || !others.has(file);
+    return { set, covers, files: (await filesOf(store, set)).filter(({ path }) => covers(path)) };
+  });
+  const byId = new Map(shares.map((share) => [share.set.id, share]));
+  const hasPart = (stage: string, { set, files }: Share): boolean =>
+    wanted.has(stage) ||
+    files.some((file) => file.mayBeYours || (set.reportedBy?.[stage]?.includes(file.path) ?? true));
+  const owners = [...run.stages.values()].filter(({ id, changeSets }) =>
+    changeSets.flatMap((set) => byId.get(set) ?? []).some((share) => hasPart(id, share)),
+  );
+  // A foreach that was asked for is named in place of its instances.
+  const names = owners.map(({ id, group }) => (group !== undefined && asked?.includes(group) ? group : id));
+  return { shares, stages: [...new Set(names)] };
+}
+
+async function filesOf(store: Store, set: ChangeSet): Promise<ChangedFile[]> {
   const [saved, undone, reported] = [new Set(set.saved), new Set(set.undone), set.reported && new Set(set.reported)];
   const changes = await store.changes(set.before, set.after).catch(() => {
     throw new UserError('The checkpoints of this run are gone: .crewplane/checkpoints was removed or pruned.');
@@ -65,9 +100,30 @@ export async function filesOf(store: Store, set: ChangeSet): Promise<ChangedFile
     }));
 }
 
+/** What changes, given oldest first, come to for each file. */
+export async function netChanges(store: Store, changes: readonly ChangedFile[]): Promise<ChangedFile[]> {
+  const files = new Map<string, ChangedFile>();
+  for (const file of changes.filter(({ ignored }) => !ignored)) {
+    const earlier = files.get(file.path);
+    if (!earlier || (earlier.undone && !file.undone)) files.set(file.path, file);
+    else
+      files.set(file.path, {
+        ...file,
+        // What others did to the file in between is no part of it.
+        before: await withEdit(store, earlier.before, earlier.after, file.before),
+        undone: earlier.undone && file.undone,
+        mayBeYours: earlier.mayBeYours && file.mayBeYours,
+      });
+  }
+  const net = [...files.values()].filter(({ before, after }) => !isSameEntry(before, after));
+  return net.sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
 /** What a stage changed over all its attempts, or what the whole run did. */
-export async function changesOf(record: RunRecord, stage?: string): Promise<StageChanges> {
-  const { state, folder } = record;
+export async function changesOf(
+  { state, folder }: Pick<RunRecord, 'state' | 'folder'>,
+  stage?: string,
+): Promise<StageChanges> {
   const commits = stage === undefined ? undefined : stageOf(state, stage).result?.commits;
   if (stage !== undefined && commits) {
     const raw = await gitList(
@@ -81,33 +137,16 @@ export async function changesOf(record: RunRecord, stage?: string): Promise<Stag
       commits,
     };
   }
-  const sets = changeSetsOf(state, stage === undefined ? undefined : [stage]);
-  const files = new Map<string, ChangedFile>();
-  const ignored = new Set<string>();
   const store = new Store(folder.root);
-  for (const set of sets) {
-    for (const file of await filesOf(store, set)) {
-      if (file.ignored) {
-        ignored.add(file.path);
-        continue;
-      }
-      const first = files.get(file.path) ?? file;
-      files.set(file.path, {
-        ...file,
-        before: first.before,
-        undone: first.undone && file.undone,
-        mayBeYours: first.mayBeYours && file.mayBeYours,
-      });
-    }
-  }
-  const net = [...files.values()].filter(
-    ({ before, after }) => before?.blob !== after?.blob || before?.mode !== after?.mode,
-  );
+  const { shares, stages } = await sharesOf(store, state, stage === undefined ? undefined : [stage]);
+  const all = shares.flatMap((share) => share.files);
+  const files = await netChanges(store, all);
+  const listed = new Set(files.map(({ path }) => path));
   return {
-    files: net.sort((a, b) => (a.path < b.path ? -1 : 1)),
-    stages: ownersOf(state, sets),
-    saved: [...new Set(sets.flatMap((set) => set.saved))],
-    ignored: [...ignored],
+    files,
+    stages,
+    saved: [...new Set(shares.flatMap(({ set }) => set.saved))].filter((file) => !listed.has(file)),
+    ignored: [...new Set(all.flatMap(({ path, ignored }) => (ignored ? path : [])))],
   };
 }
 

@@ -1,21 +1,24 @@
-import { existsSync } from 'node:fs';
-import * as path from 'node:path';
 import { UserError } from '../../errors';
 import { appendEvent } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
 import { announceSaves } from '../../records/saves';
-import { stageOf } from '../../records/state';
 import { listSome } from '../../text';
-import { Checkpoints } from '../../workspace/checkpoints';
-import { findRepository, gitList, runGit } from '../../workspace/git';
+import { isSameEntry } from '../../workspace/lines';
 import { Reversal } from '../../workspace/revert';
+import { IndexReversal } from '../../workspace/staging';
 import { type Change, Store } from '../../workspace/store';
-import { type ChangedFile, changeSetsOf, filesOf, ownersOf } from './changes';
+import { type Share, sharesOf } from './changes';
+import { requireEnded, requireSaved, withCheckpoints } from './guards';
+import { recordKilledStages, withKilledStages } from './killed';
+import { type Leftover, leftoversOf, whyNotRestorable } from './leftovers';
 
 export interface UndoRequest {
   /** Without them, the whole run. */
   stages?: string[];
+  /** Only these, even if they may be the user's. */
   files?: string[];
+  /** Of the files that may be the user's, those to take back as well. */
+  chosen?: string[];
   redo?: boolean;
   /** Open in the editor with unsaved edits. */
   unsaved?: string[];
@@ -26,74 +29,104 @@ export interface UndoRequest {
 export interface UndoReport {
   files: string[];
   merged: string[];
+  /** Their entries in the repository's index are put back. */
+  index: string[];
+  /** Left, because they may be the user's and were not chosen. */
   mayBeYours: string[];
   stages: string[];
-  leftAlone: { path: string; why: string }[];
+  /** Left on purpose. */
+  leftAlone: Leftover[];
+  /** The stages' work that cannot be taken back. */
+  notRestored: Leftover[];
 }
 
-function inNestedRepository(root: string, file: string): boolean {
-  const folder = path.posix.dirname(file);
-  return folder !== '.' && (existsSync(path.join(root, folder, '.git')) || inNestedRepository(root, folder));
+const turned = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
+
+/** What an undo or a redo would do to the files and to the index, worked out one change set after another. */
+class UndoPlan {
+  readonly reversal: Reversal;
+  readonly done: { set: string; paths: string[] }[] = [];
+  readonly mayBeYours = new Set<string>();
+  readonly leftAlone = new Map<string, string>();
+  readonly notRestored = new Map<string, string>();
+  private readonly wanted: ReadonlySet<string> | undefined;
+  private readonly chosen: ReadonlySet<string>;
+  private readonly redo: boolean;
+
+  constructor(
+    private readonly store: Store,
+    private readonly index: IndexReversal | undefined,
+    { files, chosen, redo = false }: UndoRequest,
+  ) {
+    this.reversal = new Reversal(store);
+    this.wanted = files && new Set(files);
+    this.chosen = new Set(files ?? chosen);
+    this.redo = redo;
+  }
+
+  async add({ set, files, covers }: Share): Promise<void> {
+    const { redo, index } = this;
+    const undone = new Set(set.undone);
+    const isDue = (file: string): boolean => undone.has(file) === redo && this.wanted?.has(file) !== false;
+    const left = new Set(set.saved);
+    for (const file of redo ? [] : set.saved.filter(isDue)) this.leftAlone.set(file, 'you changed it in the editor');
+    const changes: Change[] = [];
+    for (const file of files.filter(({ path }) => isDue(path))) {
+      if (!redo && file.mayBeYours && !this.chosen.has(file.path)) {
+        this.mayBeYours.add(file.path);
+        left.add(file.path);
+      } else if (file.ignored || file.path.includes('\uFFFD')) {
+        const why = await whyNotRestorable(this.store, file);
+        if (why) this.notRestored.set(file.path, why);
+      } else changes.push(redo ? turned(file) : file);
+    }
+    const reversed = await this.reversal.add(changes);
+    const staged = (set.staged ?? [])
+      .filter(({ path }) => isDue(path) && covers(path) && !left.has(path) && !path.includes('\uFFFD'))
+      // What has been committed since is no longer staged.
+      .filter(({ path }) => redo || index?.staged.has(path));
+    const inIndex = await index?.add(redo ? staged.map(turned) : staged);
+    for (const file of inIndex?.gone ?? []) this.notRestored.set(file, 'Git has removed the version that was staged');
+    const paths = new Set([...(redo ? changes.map(({ path }) => path) : reversed), ...(inIndex?.reversed ?? [])]);
+    if (paths.size) this.done.push({ set: set.id, paths: [...paths] });
+  }
 }
 
-function whyLeftAlone(root: string, file: ChangedFile): string | undefined {
-  if (file.ignored) return 'it was ignored before or after the stage';
-  if (file.path.includes('\uFFFD')) return 'its name is not UTF-8';
-  return inNestedRepository(root, file.path) ? 'it is in a nested repository' : undefined;
+function requireAmongChanges(files: readonly string[], shares: readonly Share[]): void {
+  const known = new Set(
+    shares.flatMap(({ set, files }) => [...set.saved, ...[...files, ...(set.staged ?? [])].map(({ path }) => path)]),
+  );
+  const unknown = files.filter((file) => !known.has(file));
+  if (unknown.length)
+    throw new UserError(`Not among the changes: ${listSome(unknown)}. Name files from the project's root.`);
 }
 
-function requireSaved(files: readonly string[], unsaved: readonly string[] | undefined, verb: string): void {
-  const open = files.filter((file) => unsaved?.includes(file));
-  if (open.length)
-    throw new UserError(
-      `Nothing was ${verb}, because these files have unsaved edits: ${listSome(open, 50)}. Save or revert them first.`,
-    );
-}
-
-async function withCheckpoints<T>(root: string, use: (checkpoints: Checkpoints) => Promise<T>): Promise<T> {
-  const checkpoints = await Checkpoints.open(root);
-  if (typeof checkpoints === 'string') throw new UserError(`No checkpoint can be taken first, because ${checkpoints}.`);
-  return use(checkpoints).finally(() => checkpoints.close());
-}
-
-function requireEnded({ state }: RunRecord): void {
-  if (state.status === 'running') throw new UserError(`Run ${state.id} is still running. Stop it, or wait for it.`);
+/** Of the files that go back, those that somebody else staged with the stages' work in them. */
+function stillStaged(files: readonly string[], shares: readonly Share[], index: IndexReversal | undefined): Leftover[] {
+  const [work, putBack] = [
+    new Map(shares.flatMap((share) => share.files.map((file) => [file.path, file]))),
+    new Set(index?.paths),
+  ];
+  return files
+    .filter((file) => index?.staged.has(file) && !putBack.has(file))
+    .filter((file) => isSameEntry(index?.staged.get(file)?.after, work.get(file)?.after))
+    .map((file) => ({ path: `what is staged of ${file}`, why: 'the stage is not known to have staged it' }));
 }
 
 /** Reverts only what the stages changed, or brings that back. Later edits are merged, or else nothing is touched. */
 export async function undoChanges(record: RunRecord, request: UndoRequest): Promise<UndoReport> {
   requireEnded(record);
-  const { state, folder } = record;
+  if (!request.preview) await recordKilledStages(record);
+  const { state, folder } = await withKilledStages(record);
   const { redo = false } = request;
   const store = new Store(folder.root);
-  const sets = changeSetsOf(state, request.stages);
-  const reversal = new Reversal(store);
-  const leftAlone = new Map(
-    sets.flatMap((set) =>
-      redo ? [] : set.saved.map((file): [string, string] => [file, 'you saved it while the stage ran']),
-    ),
-  );
-  const mayBeYours = new Set<string>();
-  const done: { set: string; paths: string[] }[] = [];
-  const wanted = request.files && new Set(request.files);
-  const unknown = new Set(request.files?.filter((file) => !leftAlone.has(file)));
-
-  for (const set of redo ? sets : sets.toReversed()) {
-    const changes: Change[] = [];
-    for (const file of await filesOf(store, set)) {
-      unknown.delete(file.path);
-      if (file.undone !== redo || wanted?.has(file.path) === false) continue;
-      const why = whyLeftAlone(folder.root, file);
-      if (why) leftAlone.set(file.path, why);
-      else changes.push(redo ? { path: file.path, before: file.after, after: file.before } : file);
-      if (file.mayBeYours) mayBeYours.add(file.path);
-    }
-    const reversed = await reversal.add(changes);
-    const paths = redo ? changes.map((change) => change.path) : reversed;
-    if (paths.length) done.push({ set: set.id, paths });
-  }
-  if (unknown.size)
-    throw new UserError(`Not among the changes: ${listSome([...unknown])}. Name files from the project's root.`);
+  const { shares, stages } = await sharesOf(store, state, request.stages);
+  requireAmongChanges(request.files ?? [], shares);
+  const hasStaged = shares.some(({ set }) => set.staged);
+  const index = shares.length ? await IndexReversal.open(folder.root, hasStaged) : undefined;
+  const plan = new UndoPlan(store, index, request);
+  for (const share of redo ? shares : shares.toReversed()) await plan.add(share);
+  const { reversal, done } = plan;
   reversal.checkPlaces();
 
   const files = reversal.paths.sort();
@@ -103,78 +136,29 @@ export async function undoChanges(record: RunRecord, request: UndoRequest): Prom
       `Nothing was ${verb}, because later edits conflict in: ${listSome([...reversal.conflicts], 50)}.`,
     );
   requireSaved(files, request.unsaved, verb);
+  const leftovers = redo || request.files ? [] : await leftoversOf(store, shares, files);
   if (!request.preview && done.length) {
     const backup = await withCheckpoints(folder.root, async (checkpoints) => (await checkpoints.take()).tree);
-    const moved = reversal.changedOnDisk();
-    if (moved.length)
-      throw new UserError(`Nothing was ${verb}, because these files changed just now: ${listSome(moved, 50)}.`);
-    // To another run under way in the project, these edits are the user's.
-    announceSaves(folder.root, files);
-    reversal.write();
+    const write = (): void => {
+      const moved = reversal.changedOnDisk();
+      if (moved.length)
+        throw new UserError(`Nothing was ${verb}, because these files changed just now: ${listSome(moved, 50)}.`);
+      // To another run under way in the project, these edits are the user's.
+      announceSaves(folder.root, files);
+      reversal.write();
+    };
+    await (index ? index.writeWith(write) : write());
     for (const entry of done) appendEvent(record, { event_type: 'changes_undone', ...entry, redo, backup });
   }
-  for (const file of files) leftAlone.delete(file);
+  for (const file of files) plan.leftAlone.delete(file);
+  const listed = (reasons: Map<string, string>): Leftover[] => [...reasons].map(([path, why]) => ({ path, why }));
   return {
     files,
     merged: [...reversal.merged],
-    mayBeYours: files.filter((file) => mayBeYours.has(file)),
-    stages: ownersOf(state, sets),
-    leftAlone: [...leftAlone]
-      .filter(([file]) => !wanted || wanted.has(file))
-      .map(([file, why]) => ({ path: file, why })),
+    index: index?.paths.sort() ?? [],
+    mayBeYours: [...plan.mayBeYours].sort(),
+    stages,
+    leftAlone: [...listed(plan.leftAlone), ...(redo ? [] : stillStaged(files, shares, index))],
+    notRestored: [...listed(plan.notRestored), ...leftovers],
   };
-}
-
-/** Brings a worktree's work, up to and including this stage, into the project, as a change that can be undone. */
-export async function applyWorktree(record: RunRecord, id: string, unsaved?: string[]): Promise<string[]> {
-  requireEnded(record);
-  const { state, folder } = record;
-  const stage = stageOf(state, id);
-  const base = [...state.stages.values()].find((each) => each.worktree === stage.worktree && each.result?.commits)
-    ?.result?.commits?.before;
-  const tip = stage.result?.commits?.after;
-  const repository = await findRepository(folder.root);
-  if (!base || !tip || !repository) throw new UserError(`Stage '${id}' has no result in a worktree.`);
-  const diff = (...flags: string[]): string[] => [
-    'diff-tree',
-    '-r',
-    '--no-renames',
-    ...flags,
-    '--end-of-options',
-    base,
-    tip,
-    '--',
-    '.',
-  ];
-  const files = await gitList(diff('-z', '--name-only', '--relative'), { cwd: folder.root });
-  if (!files.length) return [];
-  requireSaved(files, unsaved, 'applied');
-  const patch = await runGit(diff('-p', '--binary'), { cwd: folder.root });
-  return withCheckpoints(folder.root, async (checkpoints) => {
-    const before = await checkpoints.take();
-    announceSaves(folder.root, files);
-    const { code, stderr } = await runGit(['apply', '--whitespace=nowarn'], {
-      cwd: repository.top,
-      input: patch.stdout,
-      accept: [1],
-    });
-    if (code)
-      throw new UserError(
-        `Nothing was applied, because the project has changed there: ${stderr.replaceAll('error: ', '').trim().split('\n').join('; ')}`,
-      );
-    const after = await checkpoints.take();
-    const { tree } = await checkpoints.baseline(before, after);
-    appendEvent(record, {
-      event_type: 'changes_recorded',
-      node_id: id,
-      changes: {
-        id: `${Date.now().toString(36)}-applied`,
-        before: tree,
-        after: after.tree,
-        saved: [],
-        reported: files,
-      },
-    });
-    return files;
-  });
 }

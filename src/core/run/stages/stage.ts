@@ -4,6 +4,7 @@ import { writeStageManifest } from '../../records/crewplane/files';
 import type { StageResult } from '../../records/events';
 import { copyArtifacts, writeArtifact } from '../../records/results';
 import { isAgentStage, type Stage, worktreeOf } from '../../workflow/graph';
+import { keepingOthersEdits } from '../changes/lost-edits';
 import { type Product, type Run, StageFailure, type Work } from '../context';
 import type { ReuseDecision } from '../reuse/decision';
 import { runAgentStage } from './agent';
@@ -79,12 +80,10 @@ export async function runStage(work: Work): Promise<Product> {
     return product;
   }
   try {
-    const product =
-      stage.mode === 'command'
-        ? await runCommandStage({ ...work, stage })
-        : isAgentStage(stage)
-          ? await runAgentStage({ ...work, stage })
-          : { artifacts: [] };
+    const product = await keepingOthersEdits(work, async (): Promise<Product> => {
+      if (stage.mode === 'command') return runCommandStage({ ...work, stage });
+      return isAgentStage(stage) ? runAgentStage({ ...work, stage }) : { artifacts: [] };
+    });
     return { ...product, commits: worktreeOf(stage)?.kind === 'worktree' ? work.commits : undefined };
   } finally {
     // What the user changed meanwhile must not pass for the next stage's work.

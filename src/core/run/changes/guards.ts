@@ -1,0 +1,24 @@
+import { UserError } from '../../errors';
+import type { RunRecord } from '../../records/record';
+import { listSome } from '../../text';
+import { Checkpoints } from '../../workspace/checkpoints';
+
+// What undo, redo and apply make sure of before they write.
+
+export function requireSaved(files: readonly string[], unsaved: readonly string[] | undefined, verb: string): void {
+  const open = files.filter((file) => unsaved?.includes(file));
+  if (open.length)
+    throw new UserError(
+      `Nothing was ${verb}, because these files have unsaved edits: ${listSome(open, 50)}. Save or revert them first.`,
+    );
+}
+
+export async function withCheckpoints<T>(root: string, use: (checkpoints: Checkpoints) => Promise<T>): Promise<T> {
+  const checkpoints = await Checkpoints.open(root);
+  if (typeof checkpoints === 'string') throw new UserError(`No checkpoint can be taken first, because ${checkpoints}.`);
+  return use(checkpoints).finally(() => checkpoints.close());
+}
+
+export function requireEnded({ state }: RunRecord): void {
+  if (state.status === 'running') throw new UserError(`Run ${state.id} is still running. Stop it, or wait for it.`);
+}

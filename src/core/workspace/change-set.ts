@@ -1,0 +1,34 @@
+import type { Change } from './store';
+
+/**
+ * What changed in the project during a stretch of time in which the same calls could edit it. What the user did in
+ * the editor meanwhile is in both trees, so their difference is the work of those calls.
+ */
+export interface ChangeSet {
+  id: string;
+  before: string;
+  after: string;
+  /** Changed in the editor meanwhile, and wholly the user's. */
+  saved: string[];
+  /** The files that the agents say they edited. Absent unless all of them say. */
+  reported?: string[];
+  /** The same for each stage, where there were several. */
+  reportedBy?: Record<string, string[]>;
+  /** What was staged, as entries of the repository's own index. */
+  staged?: Change[];
+  /** Where `HEAD` was before, if it moved. */
+  movedFrom?: string;
+  undone?: string[];
+}
+
+let made = 0;
+
+/** Ids sort by time, and then by the order in which they were made. */
+export function newChangeSetId(time = Date.now()): string {
+  return `${time.toString(36)}-${++made}`;
+}
+
+export function oldestFirst(a: ChangeSet, b: ChangeSet): number {
+  const [[timeA = '', countA], [timeB = '', countB]] = [a.id.split('-'), b.id.split('-')];
+  return Number.parseInt(timeA, 36) - Number.parseInt(timeB, 36) || Number(countA) - Number(countB) || 0;
+}
