@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { chmodSync } from 'node:fs';
 import { Crew, crewWorkflow, step, waitFor } from '../support/crew';
 import { config, MAIN, Project, stage, workflow } from '../support/project';
 import { fails, succeeds } from '../support/tree';
@@ -26,6 +27,7 @@ describe('stages that overlap', () => {
     'brings back a removed line': [stale, 'sed -i /two/d file', 'echo "$old" | sed s/five/5/ > file'],
     'reverts with Git': [':', 'echo six >> file; echo x > other', 'git checkout -q file'],
     'deletes the file': [':', 'echo six >> file', 'rm file'],
+    'does so to one of its files': [stale, 'echo quick | tee other >> file', 'printf "%s\\nslow\\n" "$old" > file'],
     'writes the same new file': [':', 'echo quick > file2', 'echo slow > file2'],
   })) {
     it(`fail the one that ${what}`, async () => {
@@ -41,10 +43,19 @@ describe('stages that overlap', () => {
     'add to one line': [':', 'sed -i "1s/$/ quick/" file', 'sed -i "1s/$/ slow/" file'],
     'revise their own lines': ['sed -i s/five/draft/ file', 'sed -i s/one/1/ file', 'sed -i s/draft/5/ file'],
     'rewrite or remove their own new files': ['echo 1 | tee tmp > own', 'echo x > other', 'rm tmp; echo 2 > own'],
+    'rewrite their own edit of an old file': ['echo draft > file', 'echo x > other', 'echo final > file'],
+    'revise a part of what they added': ['seq 3 >> file', ':', 'sed -i s/2/9/ file'],
     'remove a scratch file beside one that edits nothing': ['echo 1 > tmp', ':', 'rm tmp'],
   })) {
     it(`may ${what}`, () => overlapping(...(scripts as [string, string, string])).expect(0, 'run'));
   }
+
+  it('bring a lost edit back with the command that the failure names', async () => {
+    const crew = overlapping(':', 'echo six >> file', '[ $turn != 1 ] || git checkout -q file');
+    const [, command] = /'crewdeck (resume [^']*)'/.exec(await crew.expect(1, 'run'));
+    await crew.expect(0, ...command.split(' '));
+    assert.equal(crew.read('file'), `${LINES}six\n`);
+  });
 
   it('let a later stage rewrite finished work, and share a diff only where they met', async () => {
     const crew = new Crew([step('first'), step('second', ['first']), step('long')], {
@@ -80,7 +91,11 @@ describe('stages that overlap', () => {
         [MAIN]: workflow([stage('quick', ['codex']), stage('slow', ['codex'])], { quick: 'QUICK', slow: 'SLOW' }),
       });
       const slow = `${first}; : > "$OUTSIDE/read"; ${ended('quick')}; ${last}`;
-      project.program('codex', `if grep -q QUICK; then ${waitFor('read')}; ${quick}; else ${slow}; fi`);
+      project.write({
+        '../bin/codex': `#!/bin/sh\nif grep -q QUICK; then ${waitFor('read')}; ${quick}; else ${slow}; fi`,
+      });
+      chmodSync(project.path('../bin/codex'), 0o755);
+      project.env.PATH = `${project.path('../bin')}:${project.env.PATH}`;
       return project;
     }
 
@@ -104,7 +119,7 @@ describe('stages that overlap', () => {
 });
 
 describe('a foreach that edits', () => {
-  function editing(items: number, settings = {}) {
+  function editing(items: number, settings) {
     const body = [{ id: 'item', mode: 'input', source: '{{file:app.txt}}' }, step('fix', ['item'])];
     const each = { id: 'all', mode: 'foreach', workflow: 'one.task.md', item_input: 'item' };
     return new Project({
@@ -126,7 +141,7 @@ describe('a foreach that edits', () => {
   });
 
   it('has each file once in the report, however many instances overlap', async () => {
-    const project = editing(12);
+    const project = editing(12, { max_concurrent_nodes: 6 });
     await succeeds(project, ['run', 'main']);
     const { stdout } = await succeeds(project, ['runs', 'show', 'latest', '--report']);
     assert.equal(stdout.match(/^out-\d+\.txt$/gm)?.length, 12);

@@ -105,6 +105,15 @@ describe('diff, undo and redo', () => {
     assert.deepEqual([project.has('vendor/x'), project.has('vendor/.git')], [false, true]);
   });
 
+  it('name what stays staged in a nested repository', async () => {
+    const project = new Project(chainOf({ a: 'echo agent > lib/x; git -C lib add x' }));
+    project.git('init', '-q', 'lib');
+    project.write({ 'lib/x': 'mine' });
+    await succeeds(project, ['run']);
+    await fails(project, ['undo'], /Cannot be restored: what is staged of lib\/x/);
+    assert.equal(project.read('lib/x'), 'mine');
+  });
+
   it('put back what the stage staged, and leave what the user staged', async () => {
     const script = 'echo agent >> both; echo new > new; rm gone; git add -A';
     const files = { both: 'old\n', gone: 'x', kept: 'old', dirty: 'old', later: 'old', ...chainOf({ edit: script }) };

@@ -4,7 +4,7 @@ import { SaveLog } from '../records/saves';
 import { listSome } from '../text';
 import { wait } from '../wait';
 import { type OtherWriters, ProjectFolder } from '../workspace/project-folder';
-import { noteTimeOfKill } from './changes/killed';
+import { prepareForKill } from './changes/killed';
 import type { Prepared } from './reuse/prepare';
 
 /** How long the editor gets to say what a save changed. */
@@ -26,7 +26,6 @@ export function journalledFolder(
   journal.listen((event) => {
     if (event.event_type === 'files_saved') saves.add(event);
   });
-  noteTimeOfKill(journal);
   const others: OtherWriters = {
     saves() {
       journal.poll();
@@ -46,6 +45,7 @@ export function journalledFolder(
   const folder = new ProjectFolder(root, checkpoints, others, {
     sources: code.sources,
     checkpointTaken: (checkpoint, saved) => journal.add({ event_type: 'checkpoint_taken', checkpoint, saved }),
+    editorsChanged: prepareForKill(journal),
     follows: (stage, earlier) => follows(journal, stage, earlier),
     changesRecorded: ([stage = '', ...others], changes) =>
       journal.add({

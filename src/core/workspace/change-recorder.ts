@@ -12,6 +12,8 @@ export interface ChangeLog {
   sources: ReadonlySet<string>;
   /** Whether a stage is meant to go on from another's work. */
   follows(stage: string, earlier: string): boolean;
+  /** The stages whose changes are not all recorded yet. */
+  editorsChanged(stages: readonly string[]): void;
   checkpointTaken(checkpoint: Checkpoint, byUser: string[]): void;
   changesRecorded(stages: readonly string[], changes: ChangeSet): void;
   warn(stage: string, message: string): void;
@@ -80,6 +82,7 @@ export class ChangeRecorder {
     const editor = { stage, from: ++this.clock };
     this.atWork.add(editor);
     this.editsBefore.set(editor, now.editsBefore);
+    this.log.editorsChanged(stagesOf([...this.atWork]));
     return editor;
   }
 
@@ -92,6 +95,7 @@ export class ChangeRecorder {
     this.atWork.delete(editor);
     if (!this.atWork.size) this.lostEdits = undefined;
     await this.recording;
+    this.log.editorsChanged(stagesOf([...this.atWork]));
     for (const entry of this.unreported.get(editor) ?? []) {
       const reports = --entry.waitingFor ? {} : reportsOf(entry.editors, entry.files);
       if (reports.reported) this.log.changesRecorded([editor.stage], { ...entry.set, ...reports });

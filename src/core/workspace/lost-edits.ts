@@ -15,7 +15,7 @@ export interface LostEdit {
   path: string;
   /** The stages that may have made the edit. */
   stages: string[];
-  /** Otherwise it may as well have been a scratch file. */
+  /** Otherwise it may as well have been the editor's own draft or scratch file. */
   isSure: boolean;
 }
 
@@ -23,7 +23,11 @@ interface Edit extends Change {
   editors: readonly Editor[];
 }
 
+/** `reverted`: a part is back as it was, as in a stale copy. The others: every part gave way to something else. */
+type Fate = 'reverted' | 'addition overwritten' | 'overwritten';
+
 interface Suspicion {
+  fate: Fate;
   edit: Edit;
   later: Edit;
 }
@@ -43,16 +47,14 @@ function wordsGained(hunks: readonly Hunk[]): string[] {
 
 const turned = ({ start, removed, added }: Hunk): Hunk => ({ start, removed: added, added: removed });
 
-/**
- * Whether `later` has a part of the edit back as it was, as a stale copy has, or has overwritten every part of it.
- * Adding to the same lines is neither.
- */
-async function isWipedOut(store: Store, { before, after }: Change, later: Entry | undefined): Promise<boolean> {
-  if (before?.blob === after?.blob || later?.blob === after?.blob) return false;
-  const compared = after && later && later.blob !== before?.blob && (await hunksFrom(store, after, [before, later]));
-  if (!compared) return true;
+/** Undefined where the edit lives on in `later`, even if its lines were added to or partly revised. */
+async function fateOf(store: Store, { before, after }: Change, later: Entry | undefined): Promise<Fate | undefined> {
+  if (before?.blob === after?.blob || later?.blob === after?.blob) return undefined;
+  if (!later || !after || later.blob === before?.blob) return 'reverted';
+  const compared = await hunksFrom(store, after, [before, later]);
+  if (!compared) return 'overwritten';
   const [back = [], since = []] = compared.hunks;
-  const touching = new Map(since.flatMap((hunk) => hunk.removed.map((_, at) => [hunk.start + at, hunk] as const)));
+  const touched = new Set(since.flatMap(({ start, removed }) => removed.map((_, at) => start + at)));
   const starting = new Map(since.map((hunk) => [hunk.start, hunk]));
   const lostWords = new Set(wordsGained(since.map(turned)));
   const isReverted = ({ start, removed, added }: Hunk): boolean => {
@@ -60,9 +62,11 @@ async function isWipedOut(store: Store, { before, after }: Change, later: Entry 
     return same?.removed.length === removed.length && same.added.join('') === added.join('');
   };
   const isOverwritten = (hunk: Hunk): boolean =>
-    hunk.removed.some((_, at) => touching.has(hunk.start + at)) &&
+    hunk.removed.filter((_, at) => touched.has(hunk.start + at)).length * 2 >= hunk.removed.length &&
     wordsGained([turned(hunk)]).some((word) => lostWords.has(word));
-  return back.some(isReverted) || back.every(isOverwritten);
+  if (back.some(isReverted)) return 'reverted';
+  if (!back.every(isOverwritten)) return undefined;
+  return back.every(({ added }) => !added.length) ? 'addition overwritten' : 'overwritten';
 }
 
 /** Finds the edits of finished calls that a call which overlapped them has wiped out. */
@@ -83,9 +87,9 @@ export class LostEdits {
       const later = { ...change, editors };
       const earlier = this.edits.get(change.path) ?? [];
       const edit = earlier.findLast((each) => each.editors.some((editor) => !atWork.has(editor)));
-      const isLost = edit && (await isWipedOut(this.store, edit, change.after));
-      if (isLost) this.suspicions.add({ edit, later });
-      this.edits.set(change.path, isLost ? [later] : [...earlier, later]);
+      const fate = edit && (await fateOf(this.store, edit, change.after));
+      if (fate) this.suspicions.add({ fate, edit, later });
+      this.edits.set(change.path, fate ? [later] : [...earlier, later]);
     }
   }
 
@@ -99,7 +103,7 @@ export class LostEdits {
     });
   }
 
-  private judge({ edit, later }: Suspicion, editor: Editor): LostEdit | undefined {
+  private judge({ fate, edit, later }: Suspicion, editor: Editor): LostEdit | undefined {
     const { path } = edit;
     const claims = ({ reported }: Editor): boolean | undefined => reported?.has(path);
     const isCertain = (author: Editor): boolean => claims(author) ?? edit.editors.length === 1;
@@ -121,10 +125,11 @@ export class LostEdits {
       );
     if (!claims(editor) && others.some(mayRewrite)) return undefined;
     const stages = [...new Set(authors.map(({ stage }) => stage))];
-    if (edit.before || authors.some(isCertain)) return { path, stages, isSure: true };
-    // Nobody says who made this new file. Where the others have work to show elsewhere, it was the editor's own draft.
+    if (authors.some(isCertain) || (edit.before && fate !== 'overwritten')) return { path, stages, isSure: true };
+    // Nobody says whose edit it was. Where the others have work to show elsewhere, it is more likely the editor's own.
     const hasOtherWork = (author: Editor): boolean =>
       [...this.edits].some(([file, edits]) => file !== path && edits.some(({ editors }) => editors.includes(author)));
-    return authors.every(hasOtherWork) ? undefined : { path, stages, isSure: later.after !== undefined };
+    const mayBeDraft = authors.every(hasOtherWork);
+    return mayBeDraft && !later.after ? undefined : { path, stages, isSure: !mayBeDraft && later.after !== undefined };
   }
 }

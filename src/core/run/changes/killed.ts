@@ -1,7 +1,8 @@
 import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import * as z from 'zod/mini';
 import { unlessMissing, withAncestors } from '../../files';
-import { markTimeOfDeath } from '../../process/time-of-death';
+import { type DeathNote, openDeathNote } from '../../process/death-note';
 import type { EventBody } from '../../records/events';
 import { appendEvent, type Journal, JournalReader } from '../../records/journal';
 import type { RunFolder } from '../../records/layout';
@@ -9,7 +10,8 @@ import { lockRun } from '../../records/lock';
 import type { RunRecord } from '../../records/record';
 import { reduce } from '../../records/reducer';
 import { SaveLog } from '../../records/saves';
-import type { RunState, StageState } from '../../records/state';
+import type { RunState } from '../../records/state';
+import { readJson } from '../../schema';
 import type { Checkpoints } from '../../workspace/checkpoints';
 import { ignoredAt } from '../../workspace/revert';
 import { readStaged } from '../../workspace/staging';
@@ -23,30 +25,50 @@ const ENDS: readonly EventBody['event_type'][] = [
   'workflow_paused',
 ];
 
-const deathMarkOf = ({ journal }: RunFolder): string => join(dirname(journal), 'killed');
+/** Who could edit the project, and since which of the run's checkpoints. */
+const editingSchema = z.object({ stages: z.array(z.string()), since: z.number() });
 
-/** The time of a kill is what tells the stage's last edits from those that the user made afterwards. */
-export function noteTimeOfKill(journal: Journal): void {
-  let callOff: (() => void) | undefined;
-  journal.listen(({ event_type: type }) => {
-    if (type === 'invocation_started') callOff ??= markTimeOfDeath(deathMarkOf(journal.folder));
-    else if (ENDS.includes(type)) callOff?.();
-  });
+interface Kill extends z.infer<typeof editingSchema> {
+  time: number;
+}
+
+const noteOf = ({ journal }: RunFolder): string => join(dirname(journal), 'killed.json');
+
+/**
+ * Gives the function to tell who can edit the project. That is noted with the time of a kill, which is what tells
+ * a stage's last edits from those that the user made afterwards.
+ */
+export function prepareForKill(journal: Journal): (stages: readonly string[]) => void {
+  let note: DeathNote | undefined;
+  let since: number | undefined;
+  journal.listen(({ event_type: type }) => ENDS.includes(type) && note?.withdraw());
+  return (stages) => {
+    note ??= openDeathNote(noteOf(journal.folder));
+    since ??= journal.run.checkpoints.length - 1;
+    note?.update(JSON.stringify({ stages, since }));
+    if (!stages.length) since = undefined;
+  };
 }
 
 /** Later than every other change set of that start, and the same whenever it is worked out. */
 const idOf = ({ activeAt }: RunState): string => `${(activeAt + 1).toString(36)}-killed`;
 
-/** The stages that were at work in the project when the run was killed, unless their changes are recorded by now. */
-function unrecordedStages(run: RunState): StageState[] {
-  if (run.status !== 'interrupted' || run.changeSets.has(idOf(run))) return [];
-  return [...run.stages.values()].filter(
+/** Undefined unless the run was killed in stages whose changes are not recorded yet. */
+function unrecordedKill({ state, folder }: RunRecord): Kill | undefined {
+  if (state.status !== 'interrupted' || state.changeSets.has(idOf(state))) return undefined;
+  const time = unlessMissing(() => lstatSync(noteOf(folder)).mtimeMs) ?? 0;
+  const noted = time >= state.lastStartedAt ? readJson(noteOf(folder), editingSchema) : undefined;
+  if (noted) return noted.stages.length ? { ...noted, time } : undefined;
+  // After a power cut there is no note, and so no change is surely a stage's.
+  const cutOff = [...state.stages.values()].filter(
     ({ status, worktree, mock, calls }) =>
       status === 'cancelled' &&
       worktree === undefined &&
       !mock &&
-      calls.some(({ startedAt, endedAt }) => startedAt >= run.lastStartedAt && endedAt === undefined),
+      calls.some(({ startedAt, endedAt }) => startedAt >= state.lastStartedAt && endedAt === undefined),
   );
+  const since = cutOff.reduce((first, stage) => Math.min(first, stage.checkpointAtStart ?? 0), Infinity);
+  return cutOff.length ? { stages: cutOff.map(({ id }) => id), since, time: 0 } : undefined;
 }
 
 /** When a file was last changed, or else the folder that it is missing from. */
@@ -60,14 +82,13 @@ function changedAt(root: string, file: string): number {
 
 /** The event that a killed run did not get to write. What changed after the kill counts as "may be yours". */
 async function changesAtKill(
-  { state, folder }: RunRecord,
+  record: RunRecord,
   checkpoints: Checkpoints,
 ): Promise<Extract<EventBody, { event_type: 'changes_recorded' }> | undefined> {
   const { store } = checkpoints;
-  const cutOff = unrecordedStages(state);
-  const [first, ...others] = cutOff.map(({ id }) => id);
-  const began = cutOff.reduce((least, stage) => Math.min(least, stage.checkpointAtStart ?? 0), Infinity);
-  const position = Math.max(began, state.recordedUpTo);
+  const { state, folder } = record;
+  const { stages: [first, ...others] = [], since = 0, time: killedAt = 0 } = unrecordedKill(record) ?? {};
+  const position = Math.max(since, state.recordedUpTo);
   const before = state.checkpoints[position]?.checkpoint;
   if (first === undefined || !before) return undefined;
 
@@ -85,7 +106,6 @@ async function changesAtKill(
     { between: saves.edits },
   );
 
-  const killedAt = Math.max(state.activeAt, unlessMissing(() => lstatSync(deathMarkOf(folder)).mtimeMs) ?? 0);
   const changes = await store.changes(tree, now.tree);
   const added = changes.flatMap((change) => (change.before ? [] : change.path));
   const wasIgnored = new Set(await ignoredAt(store, before.tree, added));
@@ -96,7 +116,8 @@ async function changesAtKill(
   const gitDir = checkpoints.repository?.gitDir;
   const hasStaged = gitDir && !before.staged && now.staged && changedAt(gitDir, 'index') <= killedAt;
   const staged = hasStaged ? await readStaged(folder.root) : undefined;
-  const movedFrom = before.head === now.head ? undefined : before.head;
+  const hasMoved = gitDir && before.head !== now.head && changedAt(gitDir, 'logs/HEAD') <= killedAt;
+  const movedFrom = hasMoved ? before.head : undefined;
   return {
     event_type: 'changes_recorded',
     node_id: first,
@@ -108,14 +129,14 @@ async function changesAtKill(
 /** The run as it would be with the changes of its killed stages recorded. Its journal stays as it is. */
 export async function withKilledStages(record: RunRecord): Promise<Pick<RunRecord, 'state' | 'folder'>> {
   const { state, folder } = record;
-  if (!unrecordedStages(state).length) return record;
+  if (!unrecordedKill(record)) return record;
   const event = await withCheckpoints(folder.root, (checkpoints) => changesAtKill(record, checkpoints));
   return event ? { folder, state: reduce(state, [{ ...event, timestamp: new Date().toISOString() }]) } : record;
 }
 
 /** Records what the stages of a killed run changed. Taking the run's lock first waits until their agents are gone. */
 export async function recordKilledStages(record: RunRecord): Promise<void> {
-  if (!unrecordedStages(record.state).length) return;
+  if (!unrecordedKill(record)) return;
   const lock = await lockRun(record.folder);
   try {
     record.refresh(true);

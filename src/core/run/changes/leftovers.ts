@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { findRepository, runGit } from '../../workspace/git';
+import { findRepository, gitList, runGit } from '../../workspace/git';
+import { isSameEntry } from '../../workspace/lines';
+import { readStaged } from '../../workspace/staging';
 import type { Store } from '../../workspace/store';
 import type { ChangedFile, Share } from './changes';
 
@@ -28,16 +30,34 @@ async function commitsLeft(root: string, shares: readonly Share[]): Promise<Left
   return [{ path: 'HEAD', why: `it moved ${was} while the stage ran, and undo changes no commit or branch` }];
 }
 
-/** The repositories in folders that the stages made. Their history is in no checkpoint, so it is not ours to delete. */
+async function submodulesOf(root: string): Promise<Set<string>> {
+  if (!existsSync(join(root, '.gitmodules'))) return new Set();
+  const entries = await gitList(['ls-files', '-z', '--stage'], { cwd: root, accept: [128] });
+  return new Set(entries.flatMap((entry) => (entry.startsWith('160000 ') ? entry.slice(entry.indexOf('\t') + 1) : [])));
+}
+
+/** The checkpoints hold the files of a nested repository, but not its history or its index. */
 async function repositoriesLeft(store: Store, shares: readonly Share[], files: readonly string[]): Promise<Leftover[]> {
   const folders = new Set(files.map((file) => posix.dirname(file)));
   for (const folder of folders) folders.add(posix.dirname(folder));
+  folders.delete('.');
+  const submodules = folders.size ? await submodulesOf(store.root) : undefined;
+  const work = new Map(shares.flatMap((share) => share.files.map((file) => [file.path, file])));
   const left: Leftover[] = [];
   for (const folder of folders) {
-    if (folder === '.' || !existsSync(join(store.root, folder, '.git'))) continue;
-    const first = shares.find((share) => share.files.some(({ path }) => path.startsWith(`${folder}/`)));
+    const path = `${folder}/.git`;
+    if (!existsSync(join(store.root, path))) {
+      if (submodules?.has(folder)) left.push({ path, why: "it is gone; 'git submodule update' may bring it back" });
+      continue;
+    }
+    const first = shares.find((share) => share.files.some((file) => file.path.startsWith(`${folder}/`)));
     if (first && !(await store.list(first.set.before, `:(literal)${folder}`)).length)
-      left.push({ path: `${folder}/.git`, why: 'undo deletes no repository' });
+      left.push({ path, why: 'undo deletes no repository' });
+    for (const staged of await readStaged(join(store.root, folder)).catch(() => [])) {
+      const file = work.get(`${folder}/${staged.path}`);
+      if (file && isSameEntry(file.after, staged.after))
+        left.push({ path: `what is staged of ${file.path}`, why: 'it is in the index of a nested repository' });
+    }
   }
   return left;
 }

@@ -16,9 +16,14 @@ export async function keepingOthersEdits<T>({ run, stage }: Work, work: () => Pr
   const { stages, files } = describe(sure.length ? sure : lost);
   if (sure.length)
     throw new StageFailure(
-      `It ran at the same time as ${stages}, whose edit is now gone from: ${files}. 'crewdeck diff ${run.journal.folder.id} ${sure[0]?.stages[0]}' still shows that edit. Make one stage need the other, and run again.`,
+      `It ran at the same time as ${stages}, whose edit is now gone from: ${files}. To make that edit again: 'crewdeck resume ${run.journal.folder.id} --from ${sure[0]?.stages[0]}'. To keep the stages apart, let one need the other.`,
     );
   if (lost.length)
-    run.journal.note('warning', 'edit_removed', `Added while ${stages} ran, and removed since: ${files}.`, stage.id);
+    run.journal.note(
+      'warning',
+      'edit_overwritten',
+      `Edited while ${stages} ran too, and overwritten or removed since: ${files}.`,
+      stage.id,
+    );
   return result;
 }
