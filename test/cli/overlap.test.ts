@@ -53,7 +53,8 @@ describe('stages that overlap', () => {
   it('bring a lost edit back with the command that the failure names', async () => {
     const crew = overlapping(':', 'echo six >> file', '[ $turn != 1 ] || git checkout -q file');
     const [, command] = /'crewdeck (resume [^']*)'/.exec(await crew.expect(1, 'run'));
-    await crew.expect(0, ...command.split(' '));
+    await crew.cli(command.split(' '));
+    await crew.expect(0, 'resume');
     assert.equal(crew.read('file'), `${LINES}six\n`);
   });
 

@@ -33,7 +33,7 @@ export class IndexReversal {
 
   /** Undefined outside a repository. */
   static async open(root: string, willChange: boolean): Promise<IndexReversal | undefined> {
-    const repository = await findRepository(root);
+    const repository = await findRepository(root).catch(() => undefined);
     if (!repository) return undefined;
     const [listed, staged] = await Promise.all([
       willChange ? gitList(['ls-files', '-z', '--stage'], { cwd: root }) : [],

@@ -96,7 +96,8 @@ async function filesOf(store: Store, set: ChangeSet): Promise<ChangedFile[]> {
       ...change,
       undone: undone.has(change.path),
       ignored: ignored.has(change.path) && Boolean(unlessMissing(() => lstatSync(join(store.root, change.path)))),
-      mayBeYours: reported !== undefined && !reported.has(change.path),
+      // No save in the editor and no other project's run is heard of beyond the project.
+      mayBeYours: reported ? !reported.has(change.path) : change.path.startsWith('../'),
     }));
 }
 

@@ -134,15 +134,21 @@ export async function withKilledStages(record: RunRecord): Promise<Pick<RunRecor
   return event ? { folder, state: reduce(state, [{ ...event, timestamp: new Date().toISOString() }]) } : record;
 }
 
-/** Records what the stages of a killed run changed. Taking the run's lock first waits until their agents are gone. */
+/** Writes to a killed run's journal what its stages changed. Their agents must be gone by now. */
+export async function recordKill(record: RunRecord, checkpoints: Checkpoints): Promise<void> {
+  const event = await changesAtKill(record, checkpoints);
+  if (!event) return;
+  appendEvent(record, event);
+  record.refresh(true);
+}
+
+/** Like `recordKill`. Taking the run's lock first waits until its agents are gone. */
 export async function recordKilledStages(record: RunRecord): Promise<void> {
   if (!unrecordedKill(record)) return;
   const lock = await lockRun(record.folder);
   try {
     record.refresh(true);
-    const event = await withCheckpoints(record.folder.root, (checkpoints) => changesAtKill(record, checkpoints));
-    if (event) appendEvent(record, event);
-    record.refresh(true);
+    await withCheckpoints(record.folder.root, (checkpoints) => recordKill(record, checkpoints));
   } finally {
     lock.release();
   }

@@ -16,7 +16,7 @@ export async function keepingOthersEdits<T>({ run, stage }: Work, work: () => Pr
   const { stages, files } = describe(sure.length ? sure : lost);
   if (sure.length)
     throw new StageFailure(
-      `It ran at the same time as ${stages}, whose edit is now gone from: ${files}. To make that edit again: 'crewdeck resume ${run.journal.folder.id} --from ${sure[0]?.stages[0]}'. To keep the stages apart, let one need the other.`,
+      `It ran at the same time as ${stages}, whose edit is now gone from: ${files}. Before you go on, make that edit again with 'crewdeck resume ${run.journal.folder.id} --from ${sure[0]?.stages[0]}'. To keep the stages apart, let one need the other.`,
     );
   if (lost.length)
     run.journal.note(
