@@ -103,6 +103,21 @@ describe('what the user does in the editor while a stage runs', () => {
     });
   });
 
+  it("fails no stage where the user takes out another's edit", async () => {
+    const crew = new Crew([step('quick'), step('slow')], {
+      scripts: {
+        'a@quick': 'echo quick >> app.txt; echo done',
+        'a@slow': `${waitFor('go')}; sed -i '1i slow' app.txt; echo done`,
+      },
+    });
+    const { done } = crew.start(['run']);
+    await crew.until('node_finished', 'quick');
+    await editorOf(crew).save('app.txt', 'one\n');
+    crew.write({ '../go': '' });
+    assert.equal((await done).code, 0);
+    assert.match(await crew.expect(0, 'diff', 'latest', 'slow'), /^\+slow$/m);
+  });
+
   it('is waited for where the stage ends in the middle of a save', async () => {
     const crew = await afterEditing({ file: 'a\n' }, [':', 'echo agent >> file'], async (_, crew: Crew) => {
       const before = beginSave(crew.root, 'file');

@@ -88,7 +88,8 @@ export class LostEdits {
       const earlier = this.edits.get(change.path) ?? [];
       const edit = earlier.findLast((each) => each.editors.some((editor) => !atWork.has(editor)));
       const fate = edit && (await fateOf(this.store, edit, change.after));
-      if (fate) this.suspicions.add({ fate, edit, later });
+      // What was gone in `before` already, the user took out.
+      if (fate && !(await fateOf(this.store, edit, change.before))) this.suspicions.add({ fate, edit, later });
       this.edits.set(change.path, fate ? [later] : [...earlier, later]);
     }
   }
