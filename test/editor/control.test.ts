@@ -137,12 +137,23 @@ describe('staying in charge, in the editor', () => {
     }
     await window.openFile('theirs.txt');
     await window.press('Control+s');
+    // The explorer selects the open file, even from under a menu.
+    await window.openFile('old.txt');
     await window.contextMenu(window.page.locator('.explorer-item', { hasText: 'old.txt' }), 'Rename');
     await window.page.locator('.explorer-item input').fill('new.txt');
     await window.press('Enter');
     await until(() => project.has('new.txt'));
-    await window.page.locator('.statusbar-item', { hasText: 'Test: 0 of 1 stage' }).click();
-    await window.panel.getByText('started').waitFor();
+    // A click is lost while the status bar is redrawn.
+    await until(async () => {
+      await window.page.locator('.statusbar-item', { hasText: 'Test: 0 of 1 stage' }).click();
+      return window.panel
+        .getByText('started')
+        .waitFor({ timeout: 8000 })
+        .then(
+          () => true,
+          () => false,
+        );
+    });
     project.write({ '../go': '' });
     assert.equal((await run.done).code, 0);
     await window.runStatus('done').waitFor();
