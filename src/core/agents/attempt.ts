@@ -1,9 +1,8 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
 import { describeExit, type Exit, runProgram, startTimeLimits } from '../process/run';
+import { makeScratch, type Scratch } from '../process/scratch';
 import { CallLog } from './call-log';
 import { commandLine } from './command-line';
 import { classify, failureOf } from './failure';
@@ -44,10 +43,10 @@ export async function attempt(
   logFile: string | undefined,
   emit: (event: AgentEvent) => void,
 ): Promise<Attempt> {
-  let scratchFolder: string | undefined;
+  let made: Scratch | undefined;
   const scratch = (name: string): string => {
-    scratchFolder ??= mkdtempSync(path.join(tmpdir(), 'crewdeck-call-'));
-    return path.join(scratchFolder, name);
+    made ??= makeScratch('call');
+    return path.join(made.folder, name);
   };
   const { adapter } = agent;
   const executable = isCli(adapter) ? agents.programOf(agent)?.file : adapter.title;
@@ -65,7 +64,7 @@ export async function attempt(
     };
   } finally {
     log.close();
-    if (scratchFolder) rmSync(scratchFolder, { recursive: true, force: true });
+    await made?.remove();
   }
   if (request.signal.aborted) outcome.failure = failureOf('cancelled', 'Cancelled', agent);
   return judge(agent, setting.reply, outcome, log.tails);

@@ -1,26 +1,13 @@
-import * as path from 'node:path';
-import { loadConfig } from '../config/config';
-import { maskerFor } from '../config/masker';
 import { RunRecord, type RunRef } from '../records/record';
 import { applyWorktree } from '../run/changes/apply';
 import { changesOf, patchOf, type StageChanges } from '../run/changes/changes';
 import { withKilledStages } from '../run/changes/killed';
 import { type UndoReport, type UndoRequest, undoChanges } from '../run/changes/undo';
-import type { Masker } from '../secrets';
-import { Problems } from '../syntax/problems';
 import { runGit } from '../workspace/git';
 import { Store } from '../workspace/store';
+import { maskerIn, maskerOf } from './masker';
 
 export { beginEditorAction, beginSave, endEditorAction } from '../run/changes/editor-actions';
-
-/** As much of the config as can be read: the diff may be just what shows how it was broken. */
-function maskerIn(root: string, config?: string): Masker {
-  return maskerFor(loadConfig(root, new Problems(), { file: config && path.resolve(root, config) }));
-}
-
-export function maskerOf({ folder, brief }: RunRecord): Masker {
-  return maskerIn(folder.root, brief.config);
-}
 
 export async function changes(run: RunRef, stage?: string): Promise<StageChanges> {
   return changesOf(await withKilledStages(RunRecord.get(run)), stage);

@@ -82,5 +82,8 @@ export function asJson({ root, key }: RunRef, state: RunState): object {
 }
 
 export async function report(run: RunRef): Promise<string> {
-  return (await import('../run/report')).reportOf(RunRecord.get(run));
+  const [{ reportOf }, { maskerOf }] = await Promise.all([import('../run/report'), import('./masker')]);
+  const record = RunRecord.get(run);
+  // A record may be older than the scanner, or than a secret.
+  return maskerOf(record).mask(await reportOf(record));
 }

@@ -11,10 +11,10 @@ import { maskedAmendment } from '../run/open-run';
 import { previewRun } from '../run/reuse/preview';
 import { InvalidFile } from '../syntax/problems';
 import { wait } from '../wait';
-import { maskerOf } from './changes';
 import { requireFreeName } from './choose-run';
 import type { Client, RunOutcome } from './client';
 import { requireIdle } from './control';
+import { maskerOf } from './masker';
 import { orderForResume, type Resumption, requireNoEditorModel, requireResumable } from './order';
 import { Owner } from './owner';
 

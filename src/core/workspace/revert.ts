@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { describeError, UserError } from '../errors';
 import { unlessMissing, writeNew } from '../files';
+import { makeScratch } from '../process/scratch';
 import { gitList, nulSeparated, runGit } from './git';
 import { rememberedPermissions } from './permissions';
 import type { Change, Entry, Store } from './store';
@@ -22,11 +22,11 @@ function isSame(a: Content | undefined, b: Content | undefined): boolean {
 }
 
 async function inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const folder = fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-undo-'));
+  const { folder, remove } = makeScratch('undo');
   try {
     return await use(folder);
   } finally {
-    fs.rmSync(folder, { recursive: true, force: true });
+    await remove();
   }
 }
 

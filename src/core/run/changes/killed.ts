@@ -12,7 +12,7 @@ import { reduce } from '../../records/reducer';
 import { SaveLog } from '../../records/saves';
 import type { RunState } from '../../records/state';
 import { readJson } from '../../schema';
-import type { Checkpoints } from '../../workspace/checkpoints';
+import { type Checkpoints, differences } from '../../workspace/checkpoints';
 import { ignoredAt } from '../../workspace/revert';
 import { readStaged } from '../../workspace/staging';
 import { withUserEdits } from '../../workspace/user-edits';
@@ -132,6 +132,23 @@ export async function withKilledStages(record: RunRecord): Promise<Pick<RunRecor
   if (!unrecordedKill(record)) return record;
   const event = await withCheckpoints(folder.root, (checkpoints) => changesAtKill(record, checkpoints));
   return event ? { folder, state: reduce(state, [{ ...event, timestamp: new Date().toISOString() }]) } : record;
+}
+
+/** Whether a run died in a stage, and no code has changed since but by that stage's work. */
+export async function isAsKilled(
+  record: RunRecord,
+  checkpoints: Checkpoints,
+  sources: ReadonlySet<string>,
+): Promise<boolean> {
+  const { state } = record;
+  const last = state.checkpoints.at(-1)?.checkpoint;
+  const wasInStage = [...state.stages.values()].some(({ status }) => status === 'cancelled');
+  if (state.status !== 'interrupted' || !last || !wasInStage) return false;
+  const work = state.changeSets.get(idOf(state)) ?? (await changesAtKill(record, checkpoints))?.changes;
+  const [own, now] = [new Set(work?.reported), await checkpoints.take()];
+  const since = (tree: string): Promise<string[]> => differences(checkpoints.store, { ...last, tree }, now, sources);
+  const [changed, afterWork] = await Promise.all([since(last.tree), since(work?.after ?? last.tree)]).catch(() => []);
+  return changed?.every((file) => own.has(file)) === true && afterWork?.length === 0;
 }
 
 /** Writes to a killed run's journal what its stages changed. Their agents must be gone by now. */

@@ -1,9 +1,8 @@
 import { readIfPresent, writeNew } from '../../files';
-import { type Journal, JournalReader } from '../../records/journal';
+import type { Journal } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
 import { reopensReview } from '../../records/request';
 import { isFinished, latestCalls } from '../../records/state';
-import { listSome } from '../../text';
 import { previousAnswerFile } from '../stages/prompt';
 import type { PastStage, RunDecision } from './decision';
 import type { Prepared } from './prepare';
@@ -28,28 +27,6 @@ function giveNote(journal: Journal, { steering, previous }: RunDecision, { proje
   if (commits) journal.add({ event_type: 'work_kept', node_id: steering.stage, commits });
 }
 
-/** A killed call recorded no changes, so all since it began that no other call and no save explains is its stage's. */
-function claimChanges(journal: Journal, killed: RunRecord, { changed, code, decisions }: Prepared): void {
-  const { checkpoints, stages, recordedUpTo } = killed.state;
-  const cutOff = [...stages.values()].filter(
-    ({ id, status, mode }) => status === 'cancelled' && mode !== 'gate' && decisions.get(id)?.action !== 'reuse',
-  );
-  const began = cutOff.reduce((first, stage) => Math.min(first, stage.checkpointAtStart ?? 0), Infinity);
-  const before = checkpoints[Math.max(began, recordedUpTo)]?.checkpoint.tree;
-  if (!before || typeof code.now === 'string' || before === code.now.tree) return;
-  const startedAt = cutOff.reduce((first, stage) => Math.min(first, stage.startedAt ?? 0), Infinity);
-  const saved = new JournalReader(killed.folder.journal)
-    .read()
-    .flatMap((event) =>
-      event.event_type === 'files_saved' && Date.parse(event.timestamp) >= startedAt ? event.paths : [],
-    );
-  const changes = { id: `${Date.now().toString(36)}-killed`, before, after: code.now.tree, saved, reported: [] };
-  for (const { id } of cutOff) journal.add({ event_type: 'changes_recorded', node_id: id, changes });
-  const names = listSome(cutOff.map(({ id }) => `'${id}'`));
-  const message = `The last run was killed in ${names}. These changes count as its own: ${listSome(changed, 20)}.`;
-  if (changed.length) journal.note('warning', 'changed_since_kill', message);
-}
-
 /** In a new run, a stage that runs again keeps what it was told, and what its earlier attempts changed. */
 function inherit(journal: Journal, last: RunRecord, { decisions, basis, changed, code }: Prepared): void {
   const isTrusted = Boolean(basis.keepFinished || basis.steering?.note || basis.steering?.agent || code.killed);
@@ -68,10 +45,9 @@ function inherit(journal: Journal, last: RunRecord, { decisions, basis, changed,
 
 /** Brings into the journal what the stages that are about to run have from before. */
 export function carryOver(journal: Journal, prepared: Prepared): void {
-  const { basis, decisions, code } = prepared;
+  const { basis, decisions } = prepared;
   const [last] = basis.sameRequest;
   if (last && !basis.inPlace) inherit(journal, last, prepared);
   const steered = basis.steering && decisions.get(basis.steering.stage);
   if (steered?.action === 'run') giveNote(journal, steered, prepared);
-  if (code.killed) claimChanges(journal, code.killed, prepared);
 }

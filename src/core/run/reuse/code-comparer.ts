@@ -1,7 +1,7 @@
 import type { RunRecord } from '../../records/record';
 import { type Checkpoint, differences, isCode } from '../../workspace/checkpoints';
 import type { Store } from '../../workspace/store';
-import { changesOf } from '../changes/changes';
+import { type ChangedFile, changesOf } from '../changes/changes';
 import type { PastStage } from './decision';
 
 /** Compares the project as it is now with the checkpoints of earlier runs. */
@@ -56,10 +56,11 @@ export class CodeComparer {
     const { files = [] } = await changesOf(source, stage).catch(() => ({ files: undefined }));
     const since = last && typeof now !== 'string' ? await store.changes(last.tree, now.tree).catch(() => []) : [];
     const later = new Map(since.map(({ path, after }) => [path, after?.blob]));
-    return files.map(({ path, before, undone }) => ({
-      path,
-      stands: !undone && !(later.has(path) && later.get(path) === before?.blob),
-    }));
+    const isGone = ({ path, before, undone }: ChangedFile): boolean =>
+      undone || (later.has(path) && later.get(path) === before?.blob);
+    // An undo leaves the files that may be the user's, and they must not make the rest count as still done.
+    const isAnyGone = files.some(isGone);
+    return files.map((file) => ({ path: file.path, stands: !isGone(file) && !(isAnyGone && file.mayBeYours) }));
   }
 
   /** Taking back only some of a stage's files is a choice about its work, and leaves it done. */

@@ -4,8 +4,9 @@ import { verifies } from '../../records/results';
 import { isFinished } from '../../records/state';
 import type { Graph } from '../../workflow/graph';
 import type { CheckoutBase } from '../../workspace/checkout-base';
-import { type Checkpoint, Checkpoints } from '../../workspace/checkpoints';
+import { Checkpoints } from '../../workspace/checkpoints';
 import { Store } from '../../workspace/store';
+import { isAsKilled, recordKill } from '../changes/killed';
 import type { Loaded } from '../load';
 import { checkoutBaseFor } from '../worktrees';
 import { CodeComparer } from './code-comparer';
@@ -29,16 +30,6 @@ export interface Prepared extends Loaded {
   drift: string[];
   /** The decisions if the user agrees to keep finished stages although the code changed. Set only where that keeps more. */
   ifKept?: Map<string, Decision>;
-}
-
-/** After a commit or a checkout, what differs from its last checkpoint is no longer the killed stage's work. */
-function wasKilledInStage({ state }: RunRecord, now: Checkpoint | string): boolean {
-  return (
-    state.status === 'interrupted' &&
-    typeof now !== 'string' &&
-    state.checkpoints.at(-1)?.checkpoint.head === now.head &&
-    [...state.stages.values()].some(({ status }) => status === 'cancelled')
-  );
 }
 
 /** `--only` holds through a pause, until its stage has finished. */
@@ -67,7 +58,8 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): P
     const now = await (checkpoints?.take() ?? String(opened));
     const [last] = basis.sameRequest;
     const sources = new Set(graph.sources.map(({ file }) => posixRelative(root, file)));
-    const killed = last && wasKilledInStage(last, now) ? last : undefined;
+    if (last && checkpoints && !preview) await recordKill(last, checkpoints);
+    const killed = last && checkpoints && (await isAsKilled(last, checkpoints, sources)) ? last : undefined;
     const code = new CodeComparer(checkpoints?.store ?? new Store(root), now, sources, killed);
     const only = onlyOf(loaded, basis);
     const input = { graph, basis, keys, code, base: checkoutBase?.repository.head, only };
