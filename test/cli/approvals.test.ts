@@ -32,6 +32,23 @@ describe('an approval', () => {
     assert.equal(crew.read('../shipped'), 'one\nbuilt 1\n');
   });
 
+  it('is for the variables that a script reads, and those by which tools choose a target', async () => {
+    const crew = new Crew([gate('ok', []), command('ship', ['ok'], 'npm run --silent ship')]);
+    crew.write({
+      'package.json': JSON.stringify({ scripts: { ship: 'node tools/ship.js' } }),
+      'tools/ship.js': 'console.log(process.env.SHIP_TO, process.env.TERM)',
+    });
+    const go = async (verb: string, env) => (await crew.cli([verb], { env })).code;
+    assert.equal(await go('run', { SHIP_TO: 'staging' }), 3);
+    assert.match(await crew.expect(0, 'runs', 'show'), /SHIP_TO=staging/);
+    for (const env of [{ SHIP_TO: 'live' }, { SHIP_TO: 'live', AWS_PROFILE: 'live' }]) {
+      await approve(crew);
+      assert.equal(await go('resume', env), 3);
+    }
+    await approve(crew);
+    assert.equal(await go('resume', { SHIP_TO: 'live', AWS_PROFILE: 'live', TERM: 'another' }), 0);
+  });
+
   it('is for the commands and variables that the gate shows, and says who gave it', async () => {
     const deploy = command('ship', ['ok'], 'echo "$TO $REGION" >> "$OUTSIDE/shipped"', {
       env: { TO: '{{env:TARGET}}' },

@@ -204,7 +204,7 @@ describe('crewdeck resume', () => {
     await done;
     assert.match(await crew.expect(1, 'wait'), /was interrupted/);
     crew.calls();
-    assert.match(await crew.resume(0, ['a@two', 'a@two']), /killed in 'two'.*app\.txt/);
+    assert.match(await crew.resume(0, ['a@two', 'a@two']), /killed in a stage.*app\.txt/);
     await crew.expect(0, 'undo');
     assert.deepEqual([crew.runKeys().length, crew.read('app.txt')], [1, 'one\n']);
   });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RunRecord } from '../../src/core/records/record';
 import { announceSaves } from '../../src/core/records/saves';
 import { editOutput } from '../../src/core/run/edit-output';
@@ -154,20 +155,31 @@ describe('resume', () => {
       assert.equal((await crew.latestRun()).status, status);
       crew.calls();
       const said = await crew.run(0, ['a@two']);
-      assert.equal(/killed in 'two'.*half\.txt/.test(said), signal === 'SIGKILL');
+      assert.equal(/killed in a stage.*half\.txt/.test(said), signal === 'SIGKILL');
       assert.match(await crew.expect(0, 'diff', 'latest', 'two', '--name-only'), /half\.txt[\s\S]*rest\.txt/);
     });
   }
 
-  it('does not resume a killed run once HEAD has moved', async () => {
-    const crew = new Crew(CHAIN.slice(0, 2), { scripts: { 'a@two': turns(HANG, ANSWER) } });
-    const { child, done } = crew.start(['run']);
-    await until(() => crew.has('../a@two.1'));
-    child.kill('SIGKILL');
-    await done;
+  it('resumes a killed run after a commit, but not on code that was changed since', async () => {
+    const crew = new Crew(CHAIN.slice(0, 2), { scripts: { 'a@two': turns(HANG, HANG, ANSWER) } });
+    const killIn = async (call) => {
+      const { child, done } = crew.start(['run']);
+      await until(() => crew.has(`../${call}`));
+      child.kill('SIGKILL');
+      await done;
+      await until(() => crew.has(crew.record('logs/killed.json')));
+    };
+    await killIn('a@two.1');
     crew.commit();
     crew.calls();
-    await crew.run(0, ['a@one', 'a@two']);
+    await killIn('a@two.2');
+    assert.deepEqual(crew.calls(), ['a@two']);
+    await sleep(50);
+    crew.write({ 'mine.txt': 'mine\n' });
+    assert.match(await crew.run(1, []), /edits may still be here.*crewdeck resume.*--force/s);
+    await crew.resume(0, ['a@two']);
+    await crew.expect(0, 'undo');
+    assert.ok(crew.has('mine.txt'));
   });
 
   it('passes over records that are corrupt or from a newer release', async () => {

@@ -88,7 +88,7 @@ describe('diff, undo and redo', () => {
     await succeeds(project, ['run']);
     const after = picture(project.root);
     assert.deepEqual(await names(project), ['.gitignore', 'logs/readme']);
-    await fails(project, ['undo', 'latest'], /Cannot be restored: notes.txt\./);
+    await fails(project, ['undo', 'latest'], /Cannot be restored: notes.txt, venv\/\.gitignore\./);
     assert.deepEqual(picture(project.root), { ...before, 'notes.txt': after['notes.txt'] });
     await succeeds(project, ['redo', 'latest']);
     assert.deepEqual(picture(project.root), after);
@@ -164,6 +164,19 @@ describe('diff, undo and redo', () => {
     assert.deepEqual(project.list('.'), ['mine', 'new', 'old']);
   });
 
+  it('name the ignored files that a stage deleted, and exit with 1', async () => {
+    const project = new Project({
+      '.gitignore': '.env\n*.tmp\n',
+      ...chainOf({ tidy: 'rm .env a.tmp; touch new.txt' }),
+    });
+    project.write({ '.env': 'A=1', 'a.tmp': '' });
+    await succeeds(project, ['run']);
+    const { code, stderr } = await project.cli(['undo']);
+    assert.deepEqual([code, project.has('new.txt')], [1, false]);
+    assert.match(stderr, /\.env.*ignored/);
+    assert.doesNotMatch(stderr, /a\.tmp/);
+  });
+
   it('work for a project in a subfolder', async () => {
     const files = Object.entries({ 'a.txt': 'a', ...chainOf({ edit: 'echo b > a.txt; echo b > ../beside.txt' }) });
     const project = new Project(Object.fromEntries(files.map(([name, text]) => [`app/${name}`, text])));
@@ -171,6 +184,8 @@ describe('diff, undo and redo', () => {
     await succeeds(project, ['run'], options);
     assert.equal((await succeeds(project, ['undo', 'latest'], options)).stdout, 'a.txt\n');
     assert.equal(project.git('status', '--porcelain'), '?? beside.txt\n');
+    await succeeds(project, ['undo', 'latest', '--file', '../beside.txt'], options);
+    assert.equal(project.git('status', '--porcelain'), '');
   });
 
   it('keep out what the user saved meanwhile, and wait for the run to end', async () => {

@@ -131,7 +131,11 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
     clearTimeout(renewal);
     clearTimeout(lingering);
   });
-  if (reader.overflowing) return answerTooLong(agent);
+  if (reader.overflowing) {
+    // The log has what came.
+    reply.answer = '';
+    return answerTooLong(agent);
+  }
   reader.end();
   const exitCode = exit.kind === 'exit' ? exit.code : undefined;
   adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode });

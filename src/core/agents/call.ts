@@ -72,11 +72,13 @@ export async function callAgent(project: Project, call: Call): Promise<CallResul
     allowedCommands: project.preferences.allowedCommands,
   };
   const policy = new RetryPolicy(agent);
+  // What such a program prints is its answer, which is then not held twice.
+  const isPlain = isCli(agent.adapter) && !agent.adapter.decode;
   let spent: Usage | undefined;
   for (let attempts = 1; ; attempts++) {
-    const events = maskedEvents(masker, call.onEvent);
+    const events = maskedEvents(masker, call.onEvent, !isPlain);
     const last = await attempt(project, agent, ask, call.logFile, events.emit);
-    const partial = events.end();
+    const partial = events.end() || (isPlain && last.failure ? masker.mask(last.reply.answer) : '');
     const cumulative = isCli(agent.adapter) && agent.adapter.cumulativeUsage;
     spent = addUsage(spent, addUsage(last.reply.usage, cumulative ? ask.session?.reported : undefined, -1));
     // A retry in the same session starts from the totals that this attempt left.
@@ -129,10 +131,11 @@ function resultOf(
   };
 }
 
-/** Masks events on their way out, also where a secret is split between two. `end` gives all the text. */
+/** Masks events on their way out, also where a secret is split between two. With `keepsText`, `end` gives all the text. */
 function maskedEvents(
   masker: Masker,
   listener: (event: AgentEvent) => void,
+  keepsText: boolean,
 ): { emit(event: AgentEvent): void; end(): string } {
   const streams: Record<'text' | 'reasoning', MaskStream> = { text: masker.stream(), reasoning: masker.stream() };
   let whole = '';
@@ -143,7 +146,7 @@ function maskedEvents(
     const text = type === 'text' && afterTool && inParagraph ? `\n\n${masked}` : masked;
     if (type === 'text') {
       [afterTool, inParagraph] = [false, !text.endsWith('\n\n')];
-      if (whole.length <= LIMITS.answerBytes) whole += text;
+      if (keepsText && whole.length <= LIMITS.answerBytes) whole += text;
     }
     listener({ type, text });
   };

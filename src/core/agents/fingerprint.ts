@@ -2,57 +2,25 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { execaSync } from 'execa';
-import { errorCode } from '../errors';
 import { isInside, realPath, resolveFrom, withAncestors } from '../files';
 import { sha256, sha256OfFile } from '../hash';
 import { programToStart } from '../process/start';
 import { HOME_FOLDER } from '../project';
 import { importsIn } from './adapters/instructions';
 import { variablesMatching } from './adapters/settings';
+import { ifReadable, MOST_READ_BYTES, namedFiles, smallText, statsOf } from './named-files';
 import type { Project } from './open-project';
 import { BUILT_IN, isCli, unwrapEnv } from './registry';
 import type { Agent, Influences, Surroundings } from './types';
 
-const MOST_READ_BYTES = 1 << 20;
 const MOST_INSTRUCTION_FILES = 500;
 /** What a program of unknown make most likely goes by. */
 const CUSTOMARY: Influences = { variables: /(^|_)(MODEL|BASE_URL|API_BASE)$/ };
-const SCRIPT = /\.([cm]?[jt]s|py|(ba|z)?sh|fish|rb|pl|php|lua|ps1|cmd|bat|jar|go|r|awk|exp)$/i;
-const INPUT_FLAG = /^--?[\w-]*(prompt|instructions?|settings|config|rules|read|policy)(-file)?$/;
-
-/** A file that we cannot read is one that the agent cannot read either. */
-function ifReadable<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (errorCode(error)) return undefined;
-    throw error;
-  }
-}
-
-const statsOf = (file: string): fs.Stats | undefined => ifReadable(() => fs.statSync(file, { throwIfNoEntry: false }));
-
-function smallText(file: string): string {
-  const stats = statsOf(file);
-  return (stats?.isFile() && stats.size <= MOST_READ_BYTES && ifReadable(() => fs.readFileSync(file, 'utf8'))) || '';
-}
 
 function digestOf(file: string): string | undefined {
   const stats = statsOf(file);
   if (!stats?.isFile()) return undefined;
   return stats.size > MOST_READ_BYTES ? `${stats.size}@${stats.mtimeMs}` : ifReadable(() => sha256OfFile(file));
-}
-
-/** Arguments also name files that the program writes, such as its log. Those would make every call look new. */
-function namedFiles(root: string, args: readonly string[]): string[] {
-  const words = args.flatMap((arg) => [arg, ...arg.split(/[\s;&|()"'=]+/).filter((word) => word && word !== arg)]);
-  return words.flatMap((word, index) => {
-    const file = resolveFrom(root, word);
-    const stats = statsOf(file);
-    if (!stats?.isFile()) return [];
-    const isScript = SCRIPT.test(word) || stats.mode & 0o111 || word === args[0];
-    return isScript || INPUT_FLAG.test(words[index - 1] ?? '') ? [file] : [];
-  });
 }
 
 function programFiles({ root, agents }: Project, agent: Agent): string[] {

@@ -39,10 +39,12 @@ async function recoverKilledRuns({ project: { root }, graph }: Loaded): Promise<
 async function refuseToEditTwice({ basis, drift: changed, code }: Prepared): Promise<void> {
   const [last] = basis.sameRequest;
   if (!last || !changed.length || code.killed || basis.keepFinished || basis.steering) return;
-  const edits = (await code.editsOf(last)).filter(({ stands }) => stands).map(({ path }) => path);
+  const edits = (await code.editsOf(last)).filter(({ stands }) => stands);
+  const are = edits.every(({ mayBeYours }) => mayBeYours) ? 'may still be' : 'are still';
+  const files = edits.map(({ path }) => path);
   if (edits.length)
     throw new UserError(
-      `Run ${last.folder.id} did not finish. Its edits are still here (${listSome(edits, 3)}), and the code has changed since (${listSome(changed, 3)}).\nGo on with it: crewdeck resume ${last.folder.id}\nOr run every stage again, on top of those edits, with --force.`,
+      `Run ${last.folder.id} did not finish. Its edits ${are} here (${listSome(files, 3)}), and the code has changed since (${listSome(changed, 3)}).\nGo on with it: crewdeck resume ${last.folder.id}\nOr run every stage again, on top of those edits, with --force.`,
     );
 }
 

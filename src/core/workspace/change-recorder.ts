@@ -4,7 +4,7 @@ import type { Checkpoint, Checkpoints } from './checkpoints';
 import { type Editor, type LostEdit, LostEdits } from './lost-edits';
 import { readStaged, stagedBetween } from './staging';
 import type { Change } from './store';
-import { afterMoves, type EditsBetween, type UserEdit, withUserEdits } from './user-edits';
+import { afterMoves, type EditsBetween, isAtOrBelow, pathsOf, type UserEdit, withUserEdits } from './user-edits';
 
 /** Hears of checkpoints, and of whose each change is. */
 export interface ChangeLog {
@@ -146,8 +146,10 @@ export class ChangeRecorder {
     };
     const [earlier, later] = await Promise.all([this.stagedAt(before), this.stagedAt(after)]);
     const staged = earlier && later ? stagedBetween(earlier, later) : [];
+    const touchedByUser = new Set(Object.values(byUser).flat().flatMap(pathsOf));
     const movedFrom = before.head === after.head ? undefined : before.head;
-    const isSame = before.tree === after.tree && !staged.length && movedFrom === undefined;
+    const gone = checkpoints.deletedIgnored(before, after).filter((file) => !isAtOrBelow(file, touchedByUser));
+    const isSame = before.tree === after.tree && !staged.length && movedFrom === undefined && !gone.length;
     if (isSame && !byUser.between.length) return undefined;
     const baseline = await checkpoints.baseline(before, after).catch(() => undefined);
     if (!baseline) return void warn('The checkpoint from before this stage was deleted, so it has no diff or undo.');
@@ -156,6 +158,13 @@ export class ChangeRecorder {
     const trees = { before: baseline.tree, after: after.tree };
     const { tree, saved } = await withUserEdits(checkpoints.store, trees, byUser);
     if (isSame && tree === after.tree) return undefined;
-    return { before: tree, after: after.tree, saved, staged: staged.length ? staged : undefined, movedFrom };
+    return {
+      before: tree,
+      after: after.tree,
+      saved,
+      staged: staged.length ? staged : undefined,
+      movedFrom,
+      deletedIgnored: gone.length ? gone : undefined,
+    };
   }
 }

@@ -18,6 +18,8 @@ export interface ChangeSet {
   staged?: Change[];
   /** Where `HEAD` was before, if it moved. */
   movedFrom?: string;
+  /** Ignored files and folders that are gone, and that no checkpoint has. */
+  deletedIgnored?: string[];
   undone?: string[];
 }
 

@@ -1,10 +1,11 @@
 import * as fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import * as path from 'node:path';
-import { realPath, unlessMissing } from '../files';
+import { posixRelative, realPath, unlessMissing } from '../files';
 import { HOME_FOLDER, RECORD_FOLDERS, shieldRecords } from '../project';
 import { wait } from '../wait';
 import { findRepository, GitUnusable, type Repository, RepositoryRefused, requireGit } from './git';
+import { MADE_BY_TOOLS } from './ignored-work';
 import { type Latest, loadLatest, saveLatest } from './latest';
 import { LEAST_BYTES_TO_PACK, packIfWorthIt } from './packing';
 import { rememberPermissions } from './permissions';
@@ -22,6 +23,8 @@ export interface Checkpoint {
 }
 
 const RECORD_RULES = RECORD_FOLDERS.map((folder) => `**/${HOME_FOLDER}/${folder}/\n`).join('');
+/** Ignored names that builds, editors and Crewdeck itself make and remove as they go. */
+const PASSING = /(~|\.(te?mp|sw.|pid|lock|log))$|(^|\/)(\.?te?mp\d*|\.#.*|\.crewplane\/.*)$/;
 const TRIES = 8;
 /** A long run packs the store on its way, and not only at its end. */
 const MOST_UNPACKED_BYTES = 16 * LEAST_BYTES_TO_PACK;
@@ -119,6 +122,18 @@ export class Checkpoints {
       change.after && !change.before && wasIgnored(change.path) ? [{ path: change.path, ...change.after }] : [],
     );
     return { tree: await this.store.treeOf(revealed, before.tree), revealed: revealed.map((entry) => entry.path) };
+  }
+
+  /** The ignored files and folders that were there at `before` and are gone, but for what comes and goes by itself. */
+  deletedIgnored(before: Checkpoint, after: Checkpoint): string[] {
+    const [then, now] = [this.knownAt.get(before)?.ignored, this.knownAt.get(after)?.ignored];
+    if (!then || then === now) return [];
+    const [covered, still] = [path.resolve(this.coverage.top, this.coverage.covered), new Set(now)];
+    return then
+      .filter((name) => !still.has(name) && !MADE_BY_TOOLS.test(name) && !PASSING.test(name))
+      .map((name) => path.join(covered, name))
+      .filter((file) => !unlessMissing(() => fs.lstatSync(file)))
+      .map((file) => posixRelative(realPath(this.store.root), file));
   }
 
   /** Leaves the index for the next user, who then reads only the files that changed. */

@@ -6,7 +6,7 @@ import { inCheckout } from './checkout-work';
 import { gitList } from './git';
 
 /** What tools make again by themselves, and nobody writes by hand. */
-const MADE_BY_TOOLS =
+export const MADE_BY_TOOLS =
   /(^|\/)(\.git|\.crewplane|node_modules|\.?venv|\.tox|__pycache__|\.\w*cache|\.gradle|\.next|\.turbo|\.DS_Store|[^/]*\.(pyc|tsbuildinfo))$/;
 /** More than this under one name is the output of a build. */
 const MOST = { files: 100, bytes: 10 << 20 };

@@ -30,8 +30,9 @@ async function inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
   }
 }
 
-/** Those of `paths` that the tree's own .gitignore files ignore. */
-export async function ignoredAt(store: Store, tree: string, paths: readonly string[]): Promise<string[]> {
+/** Those of the project's `files` that its own .gitignore files ignore in that tree. */
+export async function ignoredAt(store: Store, tree: string, files: readonly string[]): Promise<string[]> {
+  const paths = files.filter((file) => !file.startsWith('../'));
   if (!paths.length) return [];
   const rules = (await store.list(tree, ':(glob)**/.gitignore')).filter((entry) => entry.mode !== LINK);
   const contents = await store.read(rules.map(({ blob }) => blob));

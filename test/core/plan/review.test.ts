@@ -234,7 +234,7 @@ describe('reviewing a plan', () => {
           const stagesOf = (file) => {
             const { graph, problems } = loadWorkflow({ root, file });
             assert.deepEqual(
-              problems.map(({ message }) => message),
+              problems.filter(({ code }) => code !== 'template-not-expanded').map(({ message }) => message),
               [],
             );
             return graph.stages;

@@ -68,5 +68,8 @@ export async function leftoversOf(
   shares: readonly Share[],
   files: readonly string[],
 ): Promise<Leftover[]> {
-  return (await Promise.all([commitsLeft(store.root, shares), repositoriesLeft(store, shares, files)])).flat();
+  const ignored = [...new Set(shares.flatMap(({ set }) => set.deletedIgnored ?? []))]
+    .filter((path) => !existsSync(join(store.root, path)))
+    .map((path) => ({ path, why: 'it was ignored, so no checkpoint has it' }));
+  return (await Promise.all([commitsLeft(store.root, shares), repositoriesLeft(store, shares, files), ignored])).flat();
 }

@@ -3,6 +3,7 @@ import type { Journal } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
 import { reopensReview } from '../../records/request';
 import { isFinished, latestCalls } from '../../records/state';
+import { listSome } from '../../text';
 import { previousAnswerFile } from '../stages/prompt';
 import type { PastStage, RunDecision } from './decision';
 import type { Prepared } from './prepare';
@@ -45,9 +46,15 @@ function inherit(journal: Journal, last: RunRecord, { decisions, basis, changed,
 
 /** Brings into the journal what the stages that are about to run have from before. */
 export function carryOver(journal: Journal, prepared: Prepared): void {
-  const { basis, decisions } = prepared;
+  const { basis, decisions, code, changed } = prepared;
   const [last] = basis.sameRequest;
   if (last && !basis.inPlace) inherit(journal, last, prepared);
   const steered = basis.steering && decisions.get(basis.steering.stage);
   if (steered?.action === 'run') giveNote(journal, steered, prepared);
+  if (code.killed && changed.length)
+    journal.note(
+      'warning',
+      'changed_since_kill',
+      `The run was killed in a stage, whose changes are still here: ${listSome(changed, 20)}.`,
+    );
 }

@@ -50,7 +50,7 @@ export class CodeComparer {
   }
 
   /** The files that a run or stage changed, each with whether its change is still there: not undone, by us or by hand. */
-  async editsOf(source: RunRecord, stage?: string): Promise<{ path: string; stands: boolean }[]> {
+  async editsOf(source: RunRecord, stage?: string): Promise<(ChangedFile & { stands: boolean })[]> {
     const { now, store } = this;
     const last = source.state.checkpoints.at(-1)?.checkpoint;
     const { files = [] } = await changesOf(source, stage).catch(() => ({ files: undefined }));
@@ -60,7 +60,7 @@ export class CodeComparer {
       undone || (later.has(path) && later.get(path) === before?.blob);
     // An undo leaves the files that may be the user's, and they must not make the rest count as still done.
     const isAnyGone = files.some(isGone);
-    return files.map((file) => ({ path: file.path, stands: !isGone(file) && !(isAnyGone && file.mayBeYours) }));
+    return files.map((file) => ({ ...file, stands: !isGone(file) && !(isAnyGone && file.mayBeYours) }));
   }
 
   /** Taking back only some of a stage's files is a choice about its work, and leaves it done. */
