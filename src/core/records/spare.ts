@@ -9,11 +9,12 @@ import { Store } from '../workspace/store';
 import { type RunFolder, runIdOf } from './layout';
 import { ownedRuns } from './lock';
 
-/** Each costs a link for every file, in every run that edits. */
-const MOST_EARLIER_RUNS = 10;
+/** Each link costs time in every run that edits. A run's journal is enough for its diff and undo. */
+const MOST_JOURNALS = 50;
+const LINKS_FOR_WHOLE_RUNS = 200;
 /** Going through a long run's folders before each of many quick stages may take this share of its time, and no more. */
 const TIME_SHARE = 0.02;
-const FREE_MILLISECONDS = 20;
+const FREE_MILLISECONDS = 3;
 
 const foldersOf = (key: string): string[] => [`execution-stages/${key}`, `execution-results/${key}`];
 
@@ -105,8 +106,15 @@ export class Spare {
     this.folder = path.join(spares, key);
     this.discard();
     fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    const runs = newestRuns(root).slice(0, MOST_EARLIER_RUNS + 1);
-    for (const each of ['preflight', 'plans', `locks/run--${key}.lock`, ...runs.flatMap(foldersOf)]) this.linkAll(each);
+    for (const each of ['preflight', 'plans', `locks/run--${key}.lock`, ...foldersOf(key)]) this.linkAll(each);
+    const most = this.made + LINKS_FOR_WHOLE_RUNS;
+    for (const earlier of newestRuns(root).slice(0, MOST_JOURNALS)) {
+      if (this.made < most) for (const each of foldersOf(earlier)) this.linkAll(each);
+      for (const name of ['logs/events.ndjson', 'manifests/run.json']) {
+        const file = `execution-stages/${earlier}/${name}`;
+        if (!this.links.has(file)) this.link(file);
+      }
+    }
   }
 
   private linkAll(folder: string): void {
