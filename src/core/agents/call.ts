@@ -11,10 +11,10 @@ import type { Attempt } from './judge';
 import type { Project } from './open-project';
 import { isCli, isGuarded } from './registry';
 import { type Retry, RetryPolicy } from './retry';
-import type { Access, Agent, AgentEvent, CallOrigin, Session, Usage } from './types';
+import type { Access, Agent, AgentEvent, AskPermission, CallOrigin, Extras, Session, Usage } from './types';
 import { addUsage, type Cost, costOf } from './usage';
 
-export interface Call {
+export interface Call extends Extras {
   agent: Agent;
   prompt: string;
   access: Access;
@@ -30,6 +30,7 @@ export interface Call {
   logFile?: string;
   signal: AbortSignal;
   onEvent(event: AgentEvent): void;
+  askPermission?: AskPermission;
   /** Without it there are no retries: nobody wants a plan to sit out a quota. */
   beforeRetry?(retry: Retry, failure: Failure | undefined): Promise<void>;
 }

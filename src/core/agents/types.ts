@@ -46,8 +46,32 @@ export interface CallOrigin {
   inWorkspace: boolean;
 }
 
+/** Something that an agent may not do unless a person agrees. */
+export interface PermissionRequest {
+  tool: string;
+  /** All that the person needs to judge it, such as the whole command. */
+  detail: string;
+  /** Set where it is a shell command, which can be allowed for the project. */
+  command?: string;
+}
+
+export type PermissionAnswer = 'once' | 'always' | 'deny';
+
+/** Resolves once a person has answered, or with `deny` where nobody can. `signal` withdraws the question. */
+export type AskPermission = (request: PermissionRequest, signal: AbortSignal) => Promise<PermissionAnswer>;
+
+/** What a stage or a plan may give a call besides its prompt. */
+export interface Extras {
+  /** Absolute paths of images and other files that go with the prompt. */
+  attachments?: readonly string[];
+  /** The names of the user's own MCP servers that it may use although it is read-only. */
+  mcp?: readonly string[];
+  /** Replaces the agent's own limit. Time spent waiting for a person does not count. */
+  timeoutSeconds?: number;
+}
+
 /** One request, as an adapter sees it. */
-export interface Ask {
+export interface Ask extends Extras {
   prompt: string;
   access: Access;
   /** False forbids tools altogether. */
@@ -59,6 +83,8 @@ export interface Ask {
   maxTurns?: number;
   session?: Session;
   allowedCommands: readonly string[];
+  /** Absent where nobody can be asked. */
+  askPermission?: AskPermission;
   origin?: CallOrigin;
   signal: AbortSignal;
   /** A path in a private folder that lasts for this attempt. */
