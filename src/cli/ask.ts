@@ -10,7 +10,7 @@ import { readInput } from './ask-input';
 import { describeEstimate } from './estimate';
 import type { AskOptions } from './options';
 import type { Display } from './reply-printer';
-import { answer, cancelOnInterrupt, EXIT, howToAllow, say, UsageError, usesColour } from './terminal';
+import { answer, canAsk, cancelOnInterrupt, EXIT, howToAllow, question, say, UsageError, usesColour } from './terminal';
 import { showTurn } from './turn';
 import { CANCELLED, exitCodeFor, TIMED_OUT } from './turn-report';
 
@@ -86,7 +86,7 @@ export async function ask(words: readonly string[], options: AskOptions): Promis
   };
   const result = names
     ? await (await import('./fan-out')).fanOut(project, names, turn)
-    : await showTurn(project, { ...turn, agent });
+    : await showTurn(project, { ...turn, agent, ask: canAsk() ? question : undefined });
   for (const command of new Set(result.deniedCommands)) say(howToAllow(command), 'dim');
   // One agent's failure does not cost the others' replies.
   const isWorthSaving = result.exitCode === EXIT.done || (names && result.exitCode === EXIT.failed && result.answer);

@@ -1,12 +1,9 @@
-import { UserError } from '../core/errors';
 import { changes } from '../core/service/changes';
 import { answerGate } from '../core/service/control';
 import { events, gateText } from '../core/service/history';
 import { awaitsAnswer, type RunRef, type RunState, type StageState } from '../core/service/model';
 import { listSome } from '../core/text';
-import { type Question, say } from './terminal';
-
-const POLL_MILLISECONDS = 200;
+import { type Question, say, whileOpen } from './terminal';
 
 async function showGate(run: RunRef, { id }: RunState, gate: StageState): Promise<void> {
   const paths = (await changes(run)).files.map(({ path }) => path);
@@ -24,10 +21,7 @@ export async function askAtGate(run: RunRef, id: string, ask: Question, cancel: 
     return stage !== undefined && stage.attempt === gate?.attempt && awaitsAnswer(stage);
   };
   if (!gate || !isOpen() || cancel.aborted) return;
-  const closed = new AbortController();
-  const signal = AbortSignal.any([cancel, closed.signal]);
-  const poller = setInterval(() => isOpen() || closed.abort(), POLL_MILLISECONDS);
-  try {
+  await whileOpen(isOpen, cancel, async (signal) => {
     await showGate(run, followed.state, gate);
     let choice: string | undefined;
     do
@@ -38,11 +32,6 @@ export async function askAtGate(run: RunRef, id: string, ask: Question, cancel: 
     const approved = Boolean(choice?.startsWith('a'));
     const note = choice ? await ask(approved ? 'Note (optional): ' : 'What should change? ', signal) : undefined;
     if (note !== undefined) await answerGate(run, id, { approved, note, attempt: gate.attempt });
-    else if (closed.signal.aborted) say(`\n'${id}' is no longer waiting.`);
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    say(error.message, 'yellow');
-  } finally {
-    clearInterval(poller);
-  }
+    else if (signal.aborted && !cancel.aborted) say(`\n'${id}' is no longer waiting.`);
+  });
 }

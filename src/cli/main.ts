@@ -85,15 +85,16 @@ program
   .action(exitWith(async (run, options) => (await import('./control')).waitForRun(run, options)));
 
 for (const name of ['approve', 'reject']) {
-  program
+  const command = program
     .command(`${name} <run> <stage>`)
-    .description(`${name} a waiting gate`)
+    .description(`${name} a waiting gate, or an agent's request such as build:1`)
     .option('-m, --message <note>', 'a note, which later stages can read')
     .action(
-      exitWith(async (run, stage, { message }) =>
-        (await import('./control')).answerFromCommandLine(run, stage, name === 'approve', message),
+      exitWith(async (run, stage, options) =>
+        (await import('./control')).answerFromCommandLine(run, stage, name === 'approve', options),
       ),
     );
+  if (name === 'approve') command.option('--always', "allow the agent's command in this project from now on");
 }
 program
   .command('diff [run] [stage]')

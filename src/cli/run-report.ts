@@ -3,9 +3,11 @@ import { isOwned } from '../core/service/control';
 import { foldersOf, wordFor } from '../core/service/history';
 import { currentProject } from '../core/service/locate';
 import {
+  describePermission,
   describeProgress,
   describeSpent,
   describeWaiting,
+  openPermissions,
   type RunHeader,
   type RunRef,
   type RunState,
@@ -31,10 +33,14 @@ function reportPause(run: RunRef, state: RunState): void {
   const command = (verb: string): string => commandFor(run, state, verb);
   const why = pause?.reason === 'gate' ? describeWaiting(state) : pause?.message;
   say(why ? `Paused. ${why}` : 'It is waiting for you, while other stages go on.', 'yellow');
+  for (const request of openPermissions(state).slice(0, MOST_GATES_SHOWN))
+    say(
+      `  ${describePermission(request)}\n  ${command('approve')} ${request.id}, or: ${command('reject')} ${request.id}`,
+    );
   if (gates.length) say(`  Read it with: ${command('runs show')}`);
   for (const { id } of gates) say(`  ${command('approve')} ${id}, or: ${command('reject')} ${id} -m NOTE`);
   if (pause?.budget) say(`Go on with: ${command('resume')} --budget ${pause.budget}=MORE`);
-  else if (!gates.length) say(`Go on with: ${command('resume')}`);
+  else if (!gates.length && state.status === 'paused') say(`Go on with: ${command('resume')}`);
   else say(isOwned(run) ? 'It goes on by itself once you answer.' : `Then go on with: ${command('resume')}`);
 }
 

@@ -2,7 +2,14 @@ import type { Client, RunOutcome } from '../core/service/client';
 import { waitFor } from '../core/service/control';
 import { asJson, events, findRun, foldersOf } from '../core/service/history';
 import { currentProject, locateWorkflow, requestFor } from '../core/service/locate';
-import { describeProgress, type Preview, type RunRef, type RunState, waitingGates } from '../core/service/model';
+import {
+  describeProgress,
+  openPermissions,
+  type Preview,
+  type RunRef,
+  type RunState,
+  waitingGates,
+} from '../core/service/model';
 import * as runs from '../core/service/runs';
 import { listSome } from '../core/text';
 import { printProblems } from './problems';
@@ -50,7 +57,8 @@ function reportDetached(run: RunRef, json: boolean | undefined): number {
 async function follow(first: RunRef, client: TerminalClient): Promise<{ run: RunRef; state: RunState }> {
   client.onNote(`Run ${events(first).state.id} goes on in the process that was waiting with it.`);
   for (;;) {
-    const { run, state } = await waitFor(first, client.signal);
+    const { run, state } = await waitFor(first, client.signal, client.showsPermissions);
+    for (const { id } of openPermissions(state)) client.askFor(run, id);
     for (const { id, attempt } of waitingGates(state)) client.askAt(run, id, attempt);
     if (client.signal.aborted) client.onNote(`No longer waiting. Run ${state.id} goes on.`);
     if (client.signal.aborted || !client.isAttending()) return { run, state };

@@ -11,6 +11,7 @@ export class TerminalClient implements Client {
   readonly onWarnings = printProblems;
   readonly isOwnOutput: Client['isOwnOutput'];
   readonly askToResume: Client['askToResume'];
+  readonly showsPermissions: boolean;
   private readonly progress: Progress;
   private readonly asked = new Set<string>();
   private asking = Promise.resolve();
@@ -26,6 +27,7 @@ export class TerminalClient implements Client {
   ) {
     this.progress = new Progress(live);
     this.isOwnOutput = isOwnOutput(root);
+    this.showsPermissions = ask !== undefined;
     this.askToResume =
       ask &&
       (async ({ runId, changed, stages }: ResumeQuestion) => {
@@ -46,23 +48,33 @@ export class TerminalClient implements Client {
     this.shownRun = run.key;
     this.progress.follow(live);
     for (const { id, attempt } of waitingGates(live.state)) this.askAt(run, id, attempt);
-    live.listen(
-      (event) =>
-        event.event_type === 'gate_opened' && this.askAt(run, event.node_id, live.stage(event.node_id)?.attempt),
-    );
+    live.listen((event) => {
+      if (event.event_type === 'gate_opened') this.askAt(run, event.node_id, live.stage(event.node_id)?.attempt);
+      if (event.event_type === 'permission_requested') this.askFor(run, event.id);
+    });
   };
 
   /** A gate that was put off is not asked again, unless it opens anew. */
   askAt(run: RunRef, gate: string, attempt: number | undefined): void {
+    this.enqueue(`${run.key} ${gate} ${attempt}`, async (ask) =>
+      (await import('./gates')).askAtGate(run, gate, ask, this.signal),
+    );
+  }
+
+  askFor(run: RunRef, permission: string): void {
+    this.enqueue(`${run.key} ${permission}`, async (ask) =>
+      (await import('./permissions')).askForPermission(run, permission, ask, this.signal),
+    );
+  }
+
+  private enqueue(id: string, question: (ask: Question) => Promise<void>): void {
     const { ask, progress } = this;
-    const id = `${run.key} ${gate} ${attempt}`;
     if (!ask || this.asked.has(id)) return;
     this.asked.add(id);
     this.openQuestions++;
-    const put = async (): Promise<void> => {
-      const { askAtGate } = await import('./gates');
+    const put = (): Promise<void> => {
       progress.suspend(true);
-      await askAtGate(run, gate, ask, this.signal).finally(() => progress.suspend(false));
+      return question(ask).finally(() => progress.suspend(false));
     };
     this.asking = this.asking.then(put).finally(() => this.openQuestions--);
     // A failure is thrown where it is awaited, once the run has ended.

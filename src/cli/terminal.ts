@@ -14,6 +14,7 @@ export class UsageError extends UserError {
 }
 
 const REPEAT_MILLISECONDS = 200;
+const POLL_MILLISECONDS = 200;
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -73,6 +74,24 @@ export const question: Question = (prompt, signal) => {
     });
   });
 };
+
+/** Puts a question whose signal aborts once it is no longer open, as when it was answered elsewhere. */
+export async function whileOpen(
+  isOpen: () => boolean,
+  cancel: AbortSignal,
+  put: (signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const closed = new AbortController();
+  const poller = setInterval(() => isOpen() || closed.abort(), POLL_MILLISECONDS);
+  try {
+    await put(AbortSignal.any([cancel, closed.signal]));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    say(error.message, 'yellow');
+  } finally {
+    clearInterval(poller);
+  }
+}
 
 export function onStopSignal(handle: (name: NodeJS.Signals) => void): void {
   let last = -Infinity;

@@ -1,15 +1,17 @@
 import { existsSync } from 'node:fs';
 import { describeSpent, type Project, spentBy } from '../core/service/model';
 import type { Conversation } from '../core/service/prompts';
-import { type TurnRequest, takeTurn } from '../core/service/turns';
+import { type TurnClient, type TurnRequest, takeTurn } from '../core/service/turns';
 import { isOwnOutput } from './own-output';
 import { type Display, ReplyPrinter } from './reply-printer';
-import { EXIT, howToUndo, nearby, say } from './terminal';
+import { EXIT, howToUndo, nearby, type Question, say } from './terminal';
 import { reportTurn } from './turn-report';
 
 export interface Turn extends TurnRequest {
   display: Display;
   signal: AbortSignal;
+  /** Absent where there is nobody to ask. */
+  ask?: Question;
 }
 
 export interface TurnResult {
@@ -22,15 +24,29 @@ export interface TurnResult {
 /** Prints one question's answer as it comes, for `plan`, `ask` and the shell. */
 export async function showTurn(
   project: Project,
-  { display, signal, ...turn }: Turn,
+  { display, signal, ask, ...turn }: Turn,
   conversation?: Conversation,
 ): Promise<TurnResult> {
   const { name, adapter, mock } = project.agents.getInstalled(turn.agent);
   if (turn.effort && !adapter.takesEffort) say(`${name} has no effort setting, so that is ignored.`, 'yellow');
   if (!display.quiet) say(`[agent: ${name}${mock && name !== 'mock' ? ', mock' : ''}]`, 'dim');
   const printer = new ReplyPrinter(display);
-  const client = { signal, onEvent: printer.onEvent, isOwnOutput: isOwnOutput(project.root, () => printer.printed) };
+  let asking = Promise.resolve();
+  const client: TurnClient = {
+    signal,
+    onEvent: printer.onEvent,
+    isOwnOutput: isOwnOutput(project.root, () => printer.printed),
+    showsPermissions: ask !== undefined,
+    onStart: (run, live) =>
+      live.listen((event) => {
+        if (ask && event.event_type === 'permission_requested')
+          asking = asking.then(async () =>
+            (await import('./permissions')).askForPermission(run, event.id, ask, signal),
+          );
+      }),
+  };
   const outcome = await takeTurn(project, turn, client, conversation);
+  await asking;
   const { answer, failure, plan, log, run, deniedCommands = [] } = outcome;
   printer.end(answer);
   const exitCode = reportTurn(outcome, signal);

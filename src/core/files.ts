@@ -16,6 +16,8 @@ export class FileNotFound extends UserError {
   }
 }
 
+export class NotText extends UserError {}
+
 /** Reads a file that a user named. `label` is how they know it. */
 export function readUserText(file: string, maxBytes: number, label = file): string {
   let text: string;
@@ -30,10 +32,10 @@ export function readUserText(file: string, maxBytes: number, label = file): stri
     if (error instanceof UserError) throw error;
     if (isMissing(error)) throw new FileNotFound(file, label);
     if (errorCode(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA')
-      throw new UserError(`${label} is not UTF-8 text. Save it as UTF-8.`);
+      throw new NotText(`${label} is not UTF-8 text. Save it as UTF-8.`);
     throw new UserError(`Cannot read ${label}: ${describeError(error)}`);
   }
-  if (text.includes('\0')) throw new UserError(`${label} contains NUL bytes, so it is not UTF-8 text.`);
+  if (text.includes('\0')) throw new NotText(`${label} contains NUL bytes, so it is not UTF-8 text.`);
   return text;
 }
 

@@ -206,6 +206,7 @@ export class ShellSession {
         effort,
         display,
         signal,
+        ask: this.ask,
       },
       conversation,
     );

@@ -2,7 +2,7 @@ import type { Failure } from '../failure';
 import type { Exit } from '../process/run';
 import type { CallResult } from './call';
 import type { Retry } from './retry';
-import type { Access, AgentEvent, CallOrigin, Session } from './types';
+import type { Access, AgentEvent, AskPermission, CallOrigin, Extras, Session } from './types';
 
 /** An answer is written as it comes, so that a view can follow it and a failure keeps it. */
 export interface OutputFiles {
@@ -11,7 +11,7 @@ export interface OutputFiles {
   log?: string;
 }
 
-export interface AgentCall {
+export interface AgentCall extends Extras {
   agent: string;
   prompt: string;
   access: Access;
@@ -48,6 +48,8 @@ export interface CommandOutcome {
 export interface CallListener {
   signal: AbortSignal;
   emit(event: AgentEvent): void;
+  /** Absent for a call that may only read. */
+  ask?: AskPermission;
   /** Without it there are no retries. */
   beforeRetry?(retry: Retry, failure: Failure | undefined): Promise<void>;
 }

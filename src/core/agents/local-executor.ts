@@ -21,7 +21,10 @@ class MaskedAlready extends Masker {
 export class LocalExecutor implements Executor {
   constructor(private readonly project: Project) {}
 
-  async callAgent({ files, ...call }: AgentCall, { signal, emit, beforeRetry }: CallListener): Promise<AgentOutcome> {
+  async callAgent(
+    { files, ...call }: AgentCall,
+    { signal, emit, ask, beforeRetry }: CallListener,
+  ): Promise<AgentOutcome> {
     const agent = this.project.agents.get(call.agent);
     const [streamed, activity] = [new GrowingFile(files.answer), new GrowingFile(files.activity, 'a')];
     try {
@@ -29,6 +32,7 @@ export class LocalExecutor implements Executor {
         ...call,
         agent,
         signal,
+        askPermission: ask,
         logFile: files.log,
         onEvent(event) {
           if (event.type === 'text') streamed.write(event.text);

@@ -17,6 +17,8 @@ const storedSchema = z.looseObject({
   withheldVariables: z._default(z.array(z.string()), []),
   /** A program and its arguments. It is told when a run needs a person, fails or finishes. */
   notify: z._default(z.array(z.string()), []),
+  /** How long an agent's request for permission waits for an answer. */
+  permissionTimeoutSeconds: z._default(z.number().check(z.positive()), 600),
   /** Shell commands that agents may run unasked, by project folder. */
   allowedCommands: z._default(dictionary(z.array(z.string())), {}),
 });
@@ -29,6 +31,7 @@ export interface Preferences {
   models: Record<string, string>;
   withheldVariables: string[];
   notify: string[];
+  permissionTimeoutSeconds: number;
   allowedCommands: string[];
 }
 
@@ -57,6 +60,7 @@ export function readPreferences(root: string, overrides: Partial<Preferences> = 
     models: { ...stored.models, ...overrides.models },
     withheldVariables: stored.withheldVariables,
     notify: stored.notify,
+    permissionTimeoutSeconds: stored.permissionTimeoutSeconds,
     allowedCommands: [...(stored.allowedCommands[root] ?? []), ...(overrides.allowedCommands ?? [])],
   };
 }

@@ -3,6 +3,8 @@ import {
   type CallState,
   isFinished,
   isUnapproved,
+  type OpenPermission,
+  permissionsOpenIn,
   type RunHeader,
   type RunState,
   type Spent,
@@ -15,6 +17,7 @@ import {
 export function stageWord(stage: StageState): string {
   if (stage.status === 'waiting')
     return stage.gate?.answer ? (stage.gate.answer.approved ? 'approved' : 'rejected') : 'waiting for you';
+  if (permissionsOpenIn(stage).length) return 'asks for permission';
   if (isUnapproved(stage)) return stage.status === 'failed' ? 'failed, not approved' : 'not approved';
   if (stage.outdated) return 'outdated';
   if (stage.status === 'succeeded' && stage.result?.only_asks) return 'asks a question';
@@ -89,6 +92,10 @@ export function describeProgress(run: RunState): string {
 export function describeWaiting(run: RunState): string {
   const names = waitingGates(run).map(({ id }) => `'${id}'`);
   return names.length ? `Waiting for you at ${listSome(names, 10)}.` : 'It has been answered, and waits to be resumed.';
+}
+
+export function describePermission({ stage, agent, tool, detail }: OpenPermission): string {
+  return `${stage}: ${agent} asks to use ${tool}:\n${detail.replace(/^/gm, '    ')}`;
 }
 
 export function describeCall(call: CallState): string {

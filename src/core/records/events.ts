@@ -226,6 +226,7 @@ const EVENTS = [
   event('node_stopped', { ...node, status: z.enum(['pending', 'cancelled']) }),
   event('review_evaluated', { ...call, approved: z.boolean(), verdict: z.optional(text) }),
   event('tool_denied', { ...call, tool: text, detail: text, command: z.optional(text) }),
+  event('permission_requested', { ...call, id: text, tool: text, detail: text, command: z.optional(text) }),
   event('checkpoint_taken', { checkpoint, saved: z.array(text) }),
   event('changes_recorded', { ...node, shared_with: z.optional(z.array(text)), changes: changeSetSchema }),
   event('gate_opened', {
@@ -235,7 +236,12 @@ const EVENTS = [
     commands: z.optional(dictionary(text)),
     code: z.optional(checkpoint),
   }),
-  event('feedback_given', { ...node, text }),
+  event('feedback_given', {
+    ...node,
+    text,
+    /** The sessions in which the result with that key was given, by task. */
+    answered_in: z.optional(z.object({ key: text, sessions: dictionary(sessionSchema) })),
+  }),
   event('work_kept', { ...node, commits }),
   event('result_kept', { ...node, result: resultSchema }),
   event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),
@@ -248,6 +254,8 @@ const EVENTS = [
     by: z.optional(text),
     code: z.optional(checkpoint),
   }),
+  /** Without `by`, the engine has given up on an answer. */
+  event('permission_answered', { ...call, id: text, answer: z.enum(['once', 'always', 'deny']), by: z.optional(text) }),
   event('stop_requested', {}),
   event('resume_requested', { ticket: text, amendment: amendmentSchema }),
   event('files_saved', {
@@ -264,7 +272,12 @@ export type RunEvent = EventBody & { timestamp: string };
 export type EventOf<Type extends EventBody['event_type']> = Extract<RunEvent, { event_type: Type }>;
 
 /** Any process may append these to a journal; the engine picks them up from there. */
-export const OUTSIDE_EVENTS: readonly EventBody['event_type'][] = ['gate_answered', 'stop_requested', 'files_saved'];
+export const OUTSIDE_EVENTS: readonly EventBody['event_type'][] = [
+  'gate_answered',
+  'permission_answered',
+  'stop_requested',
+  'files_saved',
+];
 
 const SCHEMAS = new Map<unknown, Schema<EventBody>>(
   EVENTS.map((schema) => [schema.shape.event_type.def.values[0], schema]),

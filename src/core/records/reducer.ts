@@ -240,12 +240,19 @@ function expand(run: RunState, event: EventOf<'topology_expanded'>): void {
   run.stages.set(group, { ...owner, instances: [...added], needs: ends.length ? ends : groupNeeds });
 }
 
+function without<T>({ ...entries }: Record<string, T>, key: string): Record<string, T> {
+  delete entries[key];
+  return entries;
+}
+
 function startCall(run: RunState, event: EventOf<'invocation_started'>, time: number): void {
   const file = (name: string | null | undefined): string | undefined => (name ? withinRun(run, name) : undefined);
   const mock = event.log_presentation_profile === 'mock';
   run.mock ||= mock && run.foreign;
   update(run, event.node_id, (stage) => ({
     mock: stage.mock || (mock && run.foreign),
+    // Whatever becomes of this call, the session is no longer where the feedback found it.
+    sessions: stage.sessions && { ...stage.sessions, byTask: without(stage.sessions.byTask, event.task_id) },
     calls: [
       ...stage.calls,
       {
@@ -352,6 +359,7 @@ export function apply(run: RunState, event: RunEvent): void {
         reusedFrom: event.reused_from ?? stage.reusedFrom,
         checkpointAtEnd: run.checkpoints.length - 1,
         keptWork: undefined,
+        sessions: undefined,
         repeated: undefined,
       }));
       break;
@@ -383,6 +391,21 @@ export function apply(run: RunState, event: RunEvent): void {
     case 'tool_denied':
       updateCall(run, event, ({ denied }) => ({
         denied: [...denied, { tool: event.tool, detail: event.detail, command: event.command }].slice(-MOST_NOTICES),
+      }));
+      break;
+    case 'permission_requested': {
+      const { id, tool, detail, command } = event;
+      update(run, event.node_id, ({ permissionsAsked = 0 }) => ({ permissionsAsked: permissionsAsked + 1 }));
+      updateCall(run, event, ({ permissions = [] }) => ({
+        permissions: [...permissions, { id, tool, detail, command }],
+      }));
+      break;
+    }
+    case 'permission_answered':
+      updateCall(run, event, ({ permissions }) => ({
+        permissions: permissions?.map((each) =>
+          each.id === event.id && !each.answer ? { ...each, answer: event.answer, by: event.by } : each,
+        ),
       }));
       break;
     case 'topology_expanded':
@@ -428,7 +451,12 @@ export function apply(run: RunState, event: RunEvent): void {
       );
       break;
     case 'feedback_given':
-      update(run, event.node_id, ({ feedback }) => ({ feedback: [...feedback, event.text] }));
+      update(run, event.node_id, ({ feedback, sessions }) => ({
+        feedback: [...feedback, event.text],
+        sessions: event.answered_in
+          ? { key: event.answered_in.key, byTask: event.answered_in.sessions, heard: feedback.length }
+          : sessions,
+      }));
       break;
     case 'work_kept':
       update(run, event.node_id, () => ({ keptWork: event.commits }));

@@ -1,4 +1,4 @@
-import type { Session } from '../agents/types';
+import type { PermissionAnswer, PermissionRequest, Session } from '../agents/types';
 import { UserError } from '../errors';
 import type { FailureCode } from '../failure';
 import { didYouMean, listSome } from '../text';
@@ -16,6 +16,13 @@ export type StageStatus =
 export interface Notice {
   level: string;
   message: string;
+}
+
+export interface Permission extends PermissionRequest {
+  /** Such as `build:2`. */
+  id: string;
+  answer?: PermissionAnswer;
+  by?: string;
 }
 
 export interface CallState {
@@ -41,6 +48,8 @@ export interface CallState {
   retry?: { at: number; reason: string };
   verdict?: { approved: boolean; word?: string };
   denied: { tool: string; detail: string; command?: string }[];
+  /** What it has asked a person for. */
+  permissions?: Permission[];
   answerSha256?: string;
   stateAfter?: string;
   session?: Session;
@@ -90,6 +99,9 @@ export interface StageState {
   repeated?: boolean;
   /** What its next prompt gains: notes, or the output of a failed command. */
   feedback: string[];
+  /** The sessions that its executors can go on in, and how much of `feedback` those have heard. */
+  sessions?: { key: string; byTask: Record<string, Session>; heard: number };
+  permissionsAsked?: number;
   /** In a worktree, the edits that its next attempt goes on from. */
   keptWork?: Commits;
   timesSentBack: number;
@@ -194,6 +206,30 @@ export function awaitsAnswer({ status, gate }: StageState): boolean {
 
 export function waitingGates(run: RunState): StageState[] {
   return [...run.stages.values()].filter(awaitsAnswer);
+}
+
+export interface OpenPermission extends Permission {
+  stage: string;
+  task: string;
+  agent: string;
+}
+
+export function permissionsOpenIn({ id: stage, status, calls }: StageState): OpenPermission[] {
+  if (status !== 'running') return [];
+  return calls.flatMap(({ status, permissions = [], task, agent }) =>
+    status === 'running' ? permissions.flatMap((each) => (each.answer ? [] : { ...each, stage, task, agent })) : [],
+  );
+}
+
+export function openPermissions(run: Pick<RunState, 'stages'>): OpenPermission[] {
+  return [...run.stages.values()].flatMap(permissionsOpenIn);
+}
+
+/** The call whose session a terminal can reopen. A session belongs to its folder, and a checkout is gone by then. */
+export function reopenableCall(stage: StageState): CallState | undefined {
+  return stage.worktree === undefined
+    ? latestCalls(stage).findLast(({ session, role }) => session && role === 'executor')
+    : undefined;
 }
 
 /** A paused run with such a gate can go on. */

@@ -31,6 +31,8 @@ export interface Run {
   /** The files of code that differ between that checkpoint and the latest. */
   codeChangedSince(checkpoint: Checkpoint): Promise<string[]>;
   turn?: Turn;
+  /** Whether a person could answer an agent now. Absent where nobody ever can. */
+  isAttended?(signal: AbortSignal): boolean | Promise<boolean>;
 }
 
 /** One attempt at one stage. */

@@ -24,6 +24,7 @@ export interface EngineOptions extends Occasion {
   onStarted(journal: Journal): void;
   isOwnOutput?: OtherWriters['isOwnOutput'];
   turn?: Turn;
+  isAttended?: Run['isAttended'];
 }
 
 /** With `--only`, a run can have done all that was asked and still not be finished. */
@@ -48,6 +49,7 @@ async function runStages(journal: Journal, prepared: Prepared, options: EngineOp
     checkoutBase,
     spending: new Spending(journal.run.budget, journal.run),
     turn: options.turn,
+    isAttended: options.isAttended,
   };
   for (const warning of checkoutBase?.warnings ?? []) journal.note('warning', 'workspace', warning);
   // What changed while the user thought about a question is theirs, not the first stage's.

@@ -7,6 +7,7 @@ import type { Stage } from '../workflow/graph';
 import type { Agenda, Entry } from './agenda';
 import { type Run, StageFailure } from './context';
 import { previousAnswerFile } from './stages/prompt';
+import { sessionsBehind } from './stages/sessions';
 
 const REASON_CHARS = 300;
 
@@ -49,9 +50,16 @@ export function sendBack(
 ): void {
   const { journal } = run;
   const { folder } = journal;
-  for (const { to, feedback } of requests) {
+  for (const [index, { to, feedback }] of requests.entries()) {
+    const stage = requests.findIndex((each) => each.to === to) === index ? journal.stage(to) : undefined;
+    const answeredIn = stage && sessionsBehind(folder.root, journal.run, stage);
     writeNew(previousAnswerFile(folder, to), readIfPresent(folder.result(to, 'output')) ?? '');
-    journal.add({ event_type: 'feedback_given', node_id: to, text: run.project.masker.mask(feedback) });
+    journal.add({
+      event_type: 'feedback_given',
+      node_id: to,
+      text: run.project.masker.mask(feedback),
+      answered_in: answeredIn,
+    });
   }
   const stages = affected.flatMap(({ stage }) => journal.stage(stage.id) ?? []);
   for (const { stage, commits } of workToKeep(stages))

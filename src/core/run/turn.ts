@@ -8,7 +8,7 @@ export const TURN_STAGE = 'ask';
 /** The workflow of one stage that a question stands for. */
 export function turnAsRun(
   project: Project,
-  turn: { agent: string; prompt: string; model?: string; effort?: string },
+  turn: { agent: string; prompt: string; model?: string; effort?: string; attachments?: readonly string[] },
 ): Loaded {
   const stage: AgentStage = {
     id: TURN_STAGE,
@@ -25,6 +25,7 @@ export function turnAsRun(
     continueOnFailure: false,
     warnChars: null,
     failChars: null,
+    attachments: turn.attachments?.map((file) => ({ includedFrom: file, text: '' })),
   };
   const graph = { name: 'Ask', identity: '', stages: [stage], sources: [], inputs: {}, budget: {} };
   return { request: { workflow: '' }, project, graph, warnings: [], declaredMock: false };

@@ -27,6 +27,8 @@ export interface Client {
   askToResume?(question: ResumeQuestion): Promise<boolean | undefined>;
   /** While this holds, a paused run keeps its owner, and goes on here as soon as it is answered from anywhere. */
   isAttending?(): boolean;
+  /** It shows agents' requests for permission to a person. Otherwise they are denied. */
+  showsPermissions?: boolean;
   /** Called at every start, also when a paused run goes on. */
   onStart?(run: RunRef, live: LiveRun): void;
   /** For what is said outside any journal. */

@@ -4,12 +4,13 @@ import { appendEvent, Journal, JournalReader } from '../records/journal';
 import { describeOwner, lockRun, ownedRuns, ownerOf } from '../records/lock';
 import { readManifest } from '../records/manifest';
 import { RunRecord, type RunRef } from '../records/record';
-import { answeredGates, canStop, type RunState, stageOf, waitingGates } from '../records/state';
+import { answeredGates, canStop, openPermissions, type RunState, stageOf, waitingGates } from '../records/state';
 import { answerContext } from '../run/approvals/answer-context';
 import { recordEnd, STOP_REQUESTED } from '../run/end';
 import { listSome } from '../text';
 import { wait } from '../wait';
 import { maskerOf } from './masker';
+import { watch } from './permissions';
 
 // What any process can do to a run without owning it. All of it goes through the run's journal.
 
@@ -52,7 +53,7 @@ export async function answerGate(
     new UserError(`'${id}' was already ${answer.approved ? 'approved' : 'rejected'}.`);
   if (stage.gate?.answer) throw already(stage.gate.answer);
   if (stage.status !== 'waiting') {
-    const open = waitingGates(record.state).map((gate) => `'${gate.id}'`);
+    const open = [...waitingGates(record.state), ...openPermissions(record.state)].map((each) => `'${each.id}'`);
     throw new UserError(
       `'${id}' is not a gate that is waiting. ${open.length ? `Waiting: ${listSome(open, 10)}.` : 'No gate of this run is.'}`,
     );
@@ -119,6 +120,7 @@ function hasComeToRest(record: RunRecord): boolean {
   const hasOwner = isOwned(record.ref);
   const { state } = record.refresh();
   const needsAnswer = waitingGates(state).length > 0;
+  if (openPermissions(state).length) return true;
   // A gate that is all that is left pauses the run in a moment, which is worth waiting for.
   if (state.status === 'running')
     return needsAnswer && [...state.stages.values()].some(({ calls }) => calls.at(-1)?.status === 'running');
@@ -141,12 +143,21 @@ async function nextPass({ state, folder }: RunRecord, signal: AbortSignal): Prom
   }
 }
 
-/** Returns when the run, with any later passes, has ended or needs a person, or else when `signal` aborts. */
-export async function waitFor(run: RunRef, signal: AbortSignal): Promise<{ run: RunRef; state: RunState }> {
+/**
+ * Returns when the run, with any later passes, has ended or needs a person, or else when `signal` aborts.
+ * With `isWatching`, a person is there to answer its agents.
+ */
+export async function waitFor(
+  run: RunRef,
+  signal: AbortSignal,
+  isWatching = false,
+): Promise<{ run: RunRef; state: RunState }> {
   const record = RunRecord.get(run);
+  const stopWatching = isWatching ? watch(run) : undefined;
   while (!hasComeToRest(record) && !signal.aborted) await wait(POLL_SECONDS, signal);
+  stopWatching?.();
   const next = await nextPass(record, signal);
-  return next ? waitFor(next.ref, signal) : { run, state: record.state };
+  return next ? waitFor(next.ref, signal, isWatching) : { run, state: record.state };
 }
 
 /** Whether some process is working on the run, or waiting at its pause to go on with it. */

@@ -3,7 +3,7 @@
 export type { Consent } from '../agents/consent';
 export type { AgentInfo } from '../agents/detect';
 export type { Project, ProjectRef } from '../agents/open-project';
-export type { Agent, AgentEvent } from '../agents/types';
+export type { Agent, AgentEvent, PermissionAnswer } from '../agents/types';
 export type { Context, ContextSource } from '../plan/context';
 export type { UserCommand } from '../plan/user-commands';
 export type { ContextBlock } from '../plan-format/prompt';

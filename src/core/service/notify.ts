@@ -27,6 +27,7 @@ export class Notifier {
     if (!project.preferences.notify.length) return;
     this.project = project;
     live.listen((event) => {
+      if (event.event_type === 'permission_requested') this.send(live.state);
       if (event.event_type !== 'gate_opened') return;
       this.gateTimer ??= setTimeout(() => {
         this.gateTimer = undefined;

@@ -17,6 +17,7 @@ import { type Client, withConsent } from './client';
 import { abandon } from './control';
 import { Notifier } from './notify';
 import { type Order, orderForResume, type Resumption, requireNoEditorModel } from './order';
+import { watchers } from './permissions';
 
 const POLL_SECONDS = 0.05;
 
@@ -50,6 +51,7 @@ export class Owner {
       signal: client.signal,
       isOwnOutput: client.isOwnOutput,
       background: client.isBackground,
+      isAttended: client.isBackground ? watchers(folder) : client.showsPermissions ? () => true : undefined,
       amendment: order.amendment,
       onStarted: (journal) => {
         more.onStarted?.();

@@ -1,5 +1,5 @@
 import type { RunFolder } from '../records/layout';
-import { isUnapproved, type RunHeader, type RunState, spentBy, waitingGates } from '../records/state';
+import { isUnapproved, openPermissions, type RunHeader, type RunState, spentBy, waitingGates } from '../records/state';
 
 const iso = (time: number | undefined): string | null => (time === undefined ? null : new Date(time).toISOString());
 
@@ -43,6 +43,7 @@ export function runAsJson(run: RunState, folder: RunFolder): object {
     error: run.error ?? null,
     paused_for: run.pause?.reason ?? null,
     waiting_at: waitingGates(run).map(({ id }) => id),
+    permissions: openPermissions(run).map(({ id, stage, agent, tool, detail }) => ({ id, stage, agent, tool, detail })),
     notices: run.notices.map(({ message }) => message),
     tokens,
     usd,

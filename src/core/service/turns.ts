@@ -1,6 +1,6 @@
 import { keepsSessions } from '../agents/call';
 import type { Project } from '../agents/open-project';
-import type { AgentEvent, Session } from '../agents/types';
+import type { AgentEvent, Extras, Session } from '../agents/types';
 import type { Failure } from '../failure';
 import type { Conversation, Earlier } from '../plan/conversation';
 import type { PlanInfo } from '../plan/store';
@@ -11,7 +11,7 @@ import type { Client } from './client';
 import { isPlanTurn } from './prompts';
 
 /** One question to one agent. */
-export interface TurnRequest {
+export interface TurnRequest extends Pick<Extras, 'attachments' | 'mcp'> {
   agent: string;
   request: string;
   context: readonly ContextBlock[];
@@ -22,7 +22,7 @@ export interface TurnRequest {
   maxTurns?: number;
 }
 
-export interface TurnClient extends Pick<Client, 'signal' | 'isOwnOutput' | 'onStart'> {
+export interface TurnClient extends Pick<Client, 'signal' | 'isOwnOutput' | 'onStart' | 'showsPermissions'> {
   onEvent(event: AgentEvent): void;
 }
 

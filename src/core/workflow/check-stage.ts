@@ -21,6 +21,9 @@ const AGENT_KEYS: Key[] = [
   'worktree',
   'plan',
   'read_only',
+  'timeout_seconds',
+  'attach',
+  'mcp',
 ];
 
 export const ALLOWED_KEYS: Record<Kind, readonly Key[]> = {

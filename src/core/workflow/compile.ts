@@ -1,5 +1,6 @@
 import { reportUnreadable } from '../syntax/read-source';
 import { slug } from '../text';
+import { withAttachments } from './compile-attachments';
 import type { CompileContext } from './compile-context';
 import { compileItems, finishGroups } from './compile-foreach';
 import { compileTemplate } from './compile-template';
@@ -103,9 +104,15 @@ function compileStage(
         worktree,
       };
     }
-    default:
+    default: {
       // Spreading is several times slower, which shows in a workflow of thousands of stages.
-      return Object.assign(common, { mode: fields.mode, prompt: prompt(), worktree }, agentSettings(stage, context));
+      const own = Object.assign(
+        common,
+        { mode: fields.mode, prompt: prompt(), worktree },
+        agentSettings(stage, context),
+      );
+      return fields.attach?.length ? withAttachments(own, declared, context) : own;
+    }
   }
 }
 
@@ -199,5 +206,7 @@ function agentSettings(
     continueOnFailure: fields.continue_on_failure,
     warnChars,
     failChars,
+    timeoutSeconds: fields.timeout_seconds,
+    mcp: fields.mcp,
   };
 }

@@ -66,6 +66,10 @@ export interface AgentStage extends Common {
   continueOnFailure: boolean;
   warnChars: number | null;
   failChars: number | null;
+  timeoutSeconds?: number;
+  /** The attached files that are not text, each with its digest in place of that. Text is part of the prompt. */
+  attachments?: { includedFrom: string; text: string }[];
+  mcp?: string[];
   worktree?: Worktree;
 }
 

@@ -2,6 +2,7 @@ import * as path from 'node:path';
 import * as z from 'zod/mini';
 import { UserError } from '../errors';
 import { isInside, posixRelative, readUserText, realPath, resolveFrom } from '../files';
+import { sha256OfFile } from '../hash';
 import { LIMITS } from '../limits';
 import { HOME_FOLDER, type RecordFolder } from '../project';
 import { readJson } from '../schema';
@@ -27,6 +28,12 @@ export class Includes {
     this.files.set(name, file);
     this.texts.set(file, text);
     return { text, includedFrom: posixRelative(this.root, file) };
+  }
+
+  /** For a file that is not text: its digest stands in for that. */
+  digest(name: string): { text: string; includedFrom: string } {
+    const file = this.permit(name);
+    return { text: sha256OfFile(file), includedFrom: posixRelative(this.root, file) };
   }
 
   /** The path within the project, for a file that a worktree reads from its own commit. */

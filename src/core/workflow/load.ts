@@ -137,7 +137,9 @@ function warnOfIgnoredBudget({ fields, yaml }: WorkflowDocument, problems: Probl
 
 function hintAtAdditions({ stages, fields, yaml }: WorkflowDocument, problems: Problems): void {
   const additionIn = ({ fields: { mode }, keys }: DeclaredStage): string | undefined =>
-    mode === 'gate' || mode === 'command' ? 'mode' : keys.find((key) => ['when', 'plan', 'read_only'].includes(key));
+    mode === 'gate' || mode === 'command'
+      ? 'mode'
+      : keys.find((key) => ['when', 'plan', 'read_only', 'timeout_seconds', 'attach', 'mcp'].includes(key));
   const stage = stages.find(additionIn);
   const key = stage && additionIn(stage);
   const inStage = stage && key && (key === 'mode' ? stage.at(key) : stage.keyAt(key));

@@ -68,7 +68,12 @@ const stageKeys = {
     'The command. Text runs in the shell, a list without one. Templates are not expanded here.',
   ),
   env: optional(namedMap(text), 'Variables for the command. Templates work here, and are never read as shell.'),
-  timeout_seconds: optional(positive, 'Stop the command after this long.'),
+  timeout_seconds: optional(positive, 'Stop the command, or each call of an agent, after this long.'),
+  attach: optional(
+    listOf(name),
+    "Images and other files that go with the prompt, by their paths from the project's root.",
+  ),
+  mcp: optional(listOf(name), 'Your own MCP servers that the agents may use although they are read-only.'),
   send_back: optional(
     mapping({
       to: required(name, 'The earlier stage to go back to.'),

@@ -4,7 +4,7 @@ import { Checkpoints } from '../../workspace/checkpoints';
 import { git } from '../../workspace/git';
 
 /** By their name in Git, or else their login. */
-async function whoAnswers(root: string): Promise<string | undefined> {
+export async function whoAnswers(root: string): Promise<string | undefined> {
   return git(['var', 'GIT_AUTHOR_IDENT'], { cwd: root })
     .then((identity) => identity.replace(/ \d+ [+-]\d+$/, ''))
     .catch(() => userInfo().username)

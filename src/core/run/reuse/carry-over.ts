@@ -5,12 +5,19 @@ import { reopensReview } from '../../records/request';
 import { isFinished, latestCalls } from '../../records/state';
 import { listSome } from '../../text';
 import { previousAnswerFile } from '../stages/prompt';
+import { sessionsBehind } from '../stages/sessions';
 import type { PastStage, RunDecision } from './decision';
 import type { Prepared } from './prepare';
 
-function tell(journal: Journal, id: string, notes: readonly string[], previous: string | undefined): void {
+function tell(
+  journal: Journal,
+  id: string,
+  notes: readonly string[],
+  previous: string | undefined,
+  answeredIn?: ReturnType<typeof sessionsBehind>,
+): void {
   if (previous) writeNew(previousAnswerFile(journal.folder, id), previous);
-  for (const text of notes) journal.add({ event_type: 'feedback_given', node_id: id, text });
+  for (const text of notes) journal.add({ event_type: 'feedback_given', node_id: id, text, answered_in: answeredIn });
 }
 
 function previousAnswer({ source: { folder }, stage }: PastStage): string | undefined {
@@ -23,7 +30,11 @@ function previousAnswer({ source: { folder }, stage }: PastStage): string | unde
 
 function giveNote(journal: Journal, { steering, previous }: RunDecision, { project }: Prepared): void {
   if (!steering?.note) return;
-  tell(journal, steering.stage, [project.masker.mask(steering.note)], previous && previousAnswer(previous));
+  const answeredIn =
+    previous && !reopensReview(steering)
+      ? sessionsBehind(project.root, previous.source.state, previous.stage)
+      : undefined;
+  tell(journal, steering.stage, [project.masker.mask(steering.note)], previous && previousAnswer(previous), answeredIn);
   const commits = reopensReview(steering) ? undefined : previous?.stage.result?.commits;
   if (commits) journal.add({ event_type: 'work_kept', node_id: steering.stage, commits });
 }

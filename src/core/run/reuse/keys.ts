@@ -152,6 +152,8 @@ export class Keys {
             continueOnFailure: stage.continueOnFailure,
             warnChars: stage.warnChars,
             failChars: stage.failChars,
+            attachments: stage.attachments,
+            mcp: stage.mcp,
           }),
           isReviewLoop(stage) && config.settings.sequential_consensus_on_exhaustion,
           stage.tasks.map((task) => this.agentDigest(task.agent)),

@@ -10,7 +10,7 @@ import { feedbackSection, paragraphs, renderPrompt, withinBudget } from '../stag
 import { Replay } from '../stages/replay';
 import { callTask, stageFailureOf, type TaskAnswer, textOf } from '../stages/task';
 import { DriftGuard } from './drift';
-import { type ExecutorBrief, executorPrompt, type Proposal } from './prompts';
+import { type ExecutorBrief, executorPrompt, fixInSession, type Proposal } from './prompts';
 import { type ReviewRound, reviewRound } from './round';
 
 type Conclusion = 'approved' | 'exhausted' | 'no_progress';
@@ -41,6 +41,8 @@ export class ReviewLoop {
   private readonly steering: Steering['action'] | undefined;
   private candidate: Proposal[] = [];
   private reviews: TaskAnswer[] = [];
+  /** That of the latest executor's call. */
+  private session: TaskAnswer['session'];
   private unchanged: { feedback: string } | undefined;
   private readonly counts = { audits: 0, round: 0, reviews: 0, invalid: 0, unchanged: 0 };
 
@@ -148,9 +150,13 @@ export class ReviewLoop {
         });
       };
       if (this.steering === 'accept' && !this.replay.find(task, at)) return 'out of context';
+      // Several executors must be shown each other's candidates.
+      const session = this.candidate.length === 1 ? this.session : undefined;
+      const followUp = brief.fix && session && { session, prompt: fixInSession(brief.fix) };
       const answer = await this.drift.around(at, [task], () =>
-        callTask(work, { ...at, task, prompt, replay: this.replay }),
+        callTask(work, { ...at, task, prompt, followUp, replay: this.replay }),
       );
+      this.session = answer.session;
       if (answer.failure?.code === 'provider_session_context_exhausted' && brief.fix) {
         discard(
           'review_loop_context_exhausted',

@@ -28,17 +28,23 @@ export interface ExecutorBrief {
   fix?: { previous: string; feedback: string; unchangedBefore: boolean };
 }
 
+function whatToFix({ feedback, unchangedBefore }: NonNullable<ExecutorBrief['fix']>): Prompt {
+  return paragraphs(
+    feedback && fenced('What the reviewers found', feedback),
+    unchangedBefore &&
+      'Your last attempt changed nothing. If this one does not either, the review ends without approval.',
+    'Fix every major and minor issue.',
+  );
+}
+
+/** For an executor whose session holds the task and its candidate already. */
+export function fixInSession(fix: NonNullable<ExecutorBrief['fix']>): Prompt {
+  return paragraphs(whatToFix(fix), WHOLE_ANSWER);
+}
+
 export function executorPrompt({ own, opening, fix }: ExecutorBrief): Prompt {
   if (fix) {
-    return paragraphs(
-      own,
-      WHOLE_ANSWER,
-      fenced('The previous candidate', fix.previous),
-      fix.feedback && fenced('What the reviewers found', fix.feedback),
-      fix.unchangedBefore &&
-        'Your last attempt changed nothing. If this one does not either, the review ends without approval.',
-      'Fix every major and minor issue.',
-    );
+    return paragraphs(own, WHOLE_ANSWER, fenced('The previous candidate', fix.previous), whatToFix(fix));
   }
   const afterOpening = opening
     ? `${fenced('What the reviewers found', opening)}\n\nFix every major and minor issue.`

@@ -1,9 +1,11 @@
+import * as path from 'node:path';
 import type { AgentOutcome, CallListener } from '../../agents/executor';
 import type { Access, AgentEvent, Session } from '../../agents/types';
 import { listSome } from '../../text';
 import type { AgentStage, Task } from '../../workflow/graph';
 import type { Workspace } from '../../workspace/workspace';
 import type { Work } from '../context';
+import { PermissionQuestions } from '../permissions';
 import type { CallFiles, Round } from './call-files';
 import { captureGenerated } from './generated-files';
 import { inWorkspace } from './workspace';
@@ -25,10 +27,11 @@ function listenerFor(work: Work<AgentStage>, task: Task, workspace: Workspace): 
   const { run, stage, signal } = work;
   const { journal, turn } = run;
   const place = { node_id: stage.id, task_id: task.id };
+  const questions = accessOf(work, task) === 'edit' ? new PermissionQuestions(run, place) : undefined;
   const emit = (event: AgentEvent): void => {
     turn?.onEvent(event);
     if (event.type === 'denied') {
-      const command = accessOf(work, task) === 'edit' ? event.command : undefined;
+      const command = questions?.refusedCommands.has(event.command ?? '') === false ? event.command : undefined;
       journal.add({ event_type: 'tool_denied', ...place, tool: event.name, detail: event.detail, command });
     } else if (event.type === 'notice' || event.type === 'retry') {
       const operation = (event.type === 'notice' && event.operation) || 'agent_notice';
@@ -51,7 +54,7 @@ function listenerFor(work: Work<AgentStage>, task: Task, workspace: Workspace): 
     return workspace.reset();
   };
   // Somebody is waiting for a turn's answer, and would rather not sit out a quota.
-  return { signal, emit, beforeRetry: turn ? undefined : beforeRetry };
+  return { signal, emit, ask: questions?.ask, beforeRetry: turn ? undefined : beforeRetry };
 }
 
 /** Has the executor make one call of a stage, in the workspace that suits it. */
@@ -85,6 +88,12 @@ export function callExecutor(work: Work<AgentStage>, call: StageCall): Promise<A
         model: task.model,
         effort: task.effort,
         maxTurns: turn?.maxTurns,
+        timeoutSeconds: stage.timeoutSeconds,
+        // A session has seen them already.
+        attachments: call.session
+          ? undefined
+          : stage.attachments?.map(({ includedFrom }) => path.resolve(project.root, includedFrom)),
+        mcp: stage.mcp,
         session: call.session ?? turn?.session,
         origin: turn ? undefined : origin,
         files: { answer: files.answer, activity: files.activity, log: project.config.keepLogs ? files.log : undefined },

@@ -1,17 +1,12 @@
 import { writeFileSync } from 'node:fs';
-import { keepsSessions } from '../../agents/call';
-import type { Session } from '../../agents/types';
 import { UserError } from '../../errors';
-import { RunRecord } from '../../records/record';
 import { type Piece, resultPieces, type Section, titled, trimmed, writeArtifact } from '../../records/results';
-import { latestCalls } from '../../records/state';
 import { parseItems } from '../../workflow/collection';
 import { type AgentStage, isReviewLoop, type Task } from '../../workflow/graph';
 import { type Product, StageFailure, type Work } from '../context';
 import { ReviewLoop } from '../review/loop';
-import { accessOf } from './agent-call';
 import { publishGenerated } from './generated-files';
-import { feedbackSection, followUp, type Prompt, paragraphs, renderPrompt } from './prompt';
+import { feedbackSection, type Prompt, paragraphs, renderPrompt } from './prompt';
 import { noteQuestions } from './question';
 import { Replay } from './replay';
 import { callTask, describeTaskFailure, stageFailureOf, type TaskAnswer, textOf } from './task';
@@ -106,33 +101,6 @@ async function runParallel(work: Work<AgentStage>, replay: Replay): Promise<Task
   return answers;
 }
 
-/** The agent's session no longer tells the truth once the prompt has changed, or the user has edited its answer. */
-function sessionBefore({ decision, key }: Work): Session | undefined {
-  const { source, stage } = decision?.previous ?? {};
-  if (!source || stage?.result?.key !== key || stage.result.edited_by_user) return undefined;
-  const { root } = source.folder;
-  const origin = stage.reusedFrom ? RunRecord.open(root, stage.reusedFrom)?.state.stages.get(stage.id) : stage;
-  const call = origin?.result?.key === key ? latestCalls(origin).at(-1) : undefined;
-  return call?.session;
-}
-
-/** Undefined where there is no session to go on in, so that the agent must be told everything again. */
-async function followUpInSession(work: Work<AgentStage>, replay: Replay): Promise<TaskAnswer | undefined> {
-  const { run, stage } = work;
-  const note = work.decision?.steering?.note;
-  const [task, ...others] = stage.tasks;
-  // A session belongs to the folder that it ran in, and a checkout is made anew for each call.
-  if (!task || others.length || stage.depth > 1 || stage.worktree) return undefined;
-  const session = note ? sessionBefore(work) : undefined;
-  if (!note || !session || !keepsSessions(run.project.agents.get(task.agent), accessOf(work, task))) return undefined;
-  const prompt = followUp(run.project.masker.mask(note));
-  const answer = await callTask(work, { task, round: 1, replay, session, prompt: async () => prompt });
-  if (!answer.failure) return answer;
-  const message = `The session could not be continued, so the whole prompt is sent again. ${describeTaskFailure(answer)}`;
-  run.journal.note('warning', 'session_lost', message, stage.id);
-  return undefined;
-}
-
 async function runRepeated(work: Work<AgentStage>, replay: Replay): Promise<TaskAnswer[]> {
   let last: TaskAnswer[] = [];
   for (const task of work.stage.tasks) {
@@ -147,8 +115,6 @@ async function runRepeated(work: Work<AgentStage>, replay: Replay): Promise<Task
 
 async function runUnreviewed(work: Work<AgentStage>): Promise<TaskAnswer[]> {
   const replay = new Replay(work);
-  const answer = await followUpInSession(work, replay);
-  if (answer) return [answer];
   return work.stage.mode === 'parallel' ? runParallel(work, replay) : runRepeated(work, replay);
 }
 

@@ -134,6 +134,10 @@ export function previousAnswerFile(folder: RunFolder, stage: string): string {
 
 const ANSWER_AGAIN = 'Address the feedback, and give your complete answer again.';
 
+function numbered(notes: readonly string[]): string[] {
+  return notes.map((note, index) => fenced(notes.length > 1 ? `Feedback ${index + 1}` : 'Feedback', note));
+}
+
 /** What a stage that was sent back is told, after its own prompt. */
 export function feedbackSection({ run, stage }: Work): string {
   const notes = run.journal.stage(stage.id)?.feedback ?? [];
@@ -142,7 +146,7 @@ export function feedbackSection({ run, stage }: Work): string {
   return [
     'You have worked on this before, and any files that you changed then are still changed.',
     previous && fenced('Your previous answer', previous),
-    ...notes.map((note, index) => fenced(notes.length > 1 ? `Feedback ${index + 1}` : 'Feedback', note)),
+    ...numbered(notes),
     ANSWER_AGAIN,
   ]
     .filter(Boolean)
@@ -150,6 +154,6 @@ export function feedbackSection({ run, stage }: Work): string {
 }
 
 /** All that an agent needs to hear in the session in which it gave its answer. */
-export function followUp(note: string): Prompt {
-  return paragraphs(fenced('Feedback', note), ANSWER_AGAIN);
+export function followUp(notes: readonly string[]): Prompt {
+  return paragraphs(...numbered(notes), ANSWER_AGAIN);
 }

@@ -12,6 +12,7 @@ import { callExecutor } from './agent-call';
 import { type CallFiles, callFiles, type Round } from './call-files';
 import { type Prompt, savedText, sentText } from './prompt';
 import type { Replay, Replayed } from './replay';
+import { canFollowUp, type FollowUp, followUpOnFeedback, mayBeTheSession } from './sessions';
 
 export interface TaskAnswer {
   task: Task;
@@ -20,14 +21,15 @@ export interface TaskAnswer {
   failure?: Failure;
   /** The worktree's commit or the project's tree after it, where that can be known. */
   stateAfter?: string;
+  session?: Session;
 }
 
 export interface TaskCall extends Round {
   task: Task;
   prompt(): Promise<Prompt>;
   replay: Replay;
-  /** The agent's own session to go on in. */
-  session?: Session;
+  /** Tried in place of `prompt`, where the agent keeps sessions. */
+  followUp?: FollowUp;
 }
 
 type CallStart = Omit<Extract<EventBody, { event_type: 'invocation_started' }>, 'event_type'>;
@@ -86,18 +88,34 @@ function replay({ run, commits }: Work, task: Task, earlier: Replayed, files: Ca
     session,
   });
   if (commits && stateAfter && task.role === 'executor') commits.after = stateAfter;
-  return { task, file: files.answer, stateAfter };
+  return { task, file: files.answer, stateAfter, session };
 }
 
 /** One call in a stage, with its files and its lines in the journal. */
 export async function callTask(work: Work<AgentStage>, call: TaskCall): Promise<TaskAnswer> {
-  const { run, stage, signal } = work;
   const { task } = call;
   const files = callFiles(work.folder, task, call);
-  const start = startOf(work, call, files);
   const earlier = call.replay.find(task, call);
-  if (earlier) return replay(work, task, earlier, files, start);
+  if (earlier) return replay(work, task, earlier, files, startOf(work, call, files));
+  const followUp = canFollowUp(work, task) ? (call.followUp ?? followUpOnFeedback(work, task)) : undefined;
+  if (followUp) {
+    const answer = await makeCall(work, { ...call, prompt: async () => followUp.prompt }, files, followUp.session);
+    if (!answer.failure || !mayBeTheSession(answer.failure)) return answer;
+    const message = `The session could not be continued, so the whole prompt is sent again. ${describeTaskFailure(answer)}`;
+    work.run.journal.note('warning', 'session_lost', message, work.stage.id);
+  }
+  return makeCall(work, call, files);
+}
 
+async function makeCall(
+  work: Work<AgentStage>,
+  call: TaskCall,
+  files: CallFiles,
+  inSession?: Session,
+): Promise<TaskAnswer> {
+  const { run, stage, signal } = work;
+  const { task } = call;
+  const start = startOf(work, call, files);
   signal.throwIfAborted();
   run.spending.check();
   const plans = stage.access === 'plan' && task.role === 'executor';
@@ -105,7 +123,7 @@ export async function callTask(work: Work<AgentStage>, call: TaskCall): Promise<
   writeNew(files.prompt, run.project.masker.mask(savedText(prompt)));
   const startedAt = Date.now();
   run.journal.add({ event_type: 'invocation_started', ...start });
-  const outcome = await callExecutor(work, { ...call, prompt: sentText(prompt), files });
+  const outcome = await callExecutor(work, { ...call, prompt: sentText(prompt), files, session: inSession });
   call.replay.diverge();
 
   const { usage, session } = outcome;
@@ -149,5 +167,5 @@ export async function callTask(work: Work<AgentStage>, call: TaskCall): Promise<
       state_after: stateAfter,
     });
   signal.throwIfAborted();
-  return { task, file: files.answer, failure, stateAfter };
+  return { task, file: files.answer, failure, stateAfter, session };
 }
