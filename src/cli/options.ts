@@ -28,6 +28,8 @@ export interface AskOptions {
   withFile?: string[];
   withCmd?: string[];
   paste?: boolean;
+  attach?: string[];
+  mcp?: string[];
 }
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -55,6 +57,8 @@ export function withAskOptions(command: Command): Command {
     .option('--with-git-log', 'add the last 20 commits')
     .option('--with-file <path>', 'add a file (repeatable)', collect)
     .option('--with-cmd <command>', "add a command's output, also if it fails (repeatable)", collect)
+    .option('--attach <path>', 'send an image or any other file along (repeatable)', collect)
+    .option('--mcp <name>', 'let a read-only call use this MCP server of yours (repeatable)', collect)
     .option('--paste', 'add the clipboard')
     .option('--no-explore', 'in plan mode, forbid tools altogether')
     .option('--effort <level>', 'minimal, low, medium, high, xhigh or max')

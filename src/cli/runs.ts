@@ -16,11 +16,13 @@ import { currentProject } from '../core/service/locate';
 import {
   type CallState,
   describeCall,
+  describePermission,
   describeProgress,
   describeSpent,
   describeStage,
   describeWaiting,
   localTime,
+  permissionsOpenIn,
   runTime,
   runWord,
   spentBy,
@@ -74,7 +76,10 @@ export async function showRun(name: string, { json, report }: { json?: boolean; 
     ];
     for (const stage of state.stages.values()) {
       const asked = stage.status === 'waiting' && gateText(run, stage);
-      const details = [stage.error, ...stage.notices.map(({ message }) => message), asked].filter(Boolean).join('\n');
+      const requests = permissionsOpenIn(stage).map((each) => `${describePermission(each)}\nAnswer it as: ${each.id}`);
+      const details = [stage.error, ...stage.notices.map(({ message }) => message), asked, ...requests]
+        .filter(Boolean)
+        .join('\n');
       lines.push(
         `${STATUS_MARKS[stage.status]} ${stage.id}: ${describeStage(stage)}`,
         ...(details ? [details.replace(/^/gm, '    ')] : []),

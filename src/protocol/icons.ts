@@ -1,4 +1,4 @@
-import type { RunStatus, StageState, StageStatus } from '../core/records/state';
+import { permissionsOpenIn, type RunStatus, type StageState, type StageStatus } from '../core/records/state';
 
 /** A codicon and a theme colour. Each status has a shape of its own, so that none is told by colour alone. */
 export interface Icon {
@@ -26,6 +26,7 @@ export const RUN_ICONS: Record<RunStatus, Icon> = {
 };
 
 export function iconOfStage(stage: StageState): Icon {
+  if (permissionsOpenIn(stage).length) return STAGE_ICONS.waiting;
   return stage.status === 'succeeded' && (stage.result?.not_approved || stage.result?.only_asks || stage.outdated)
     ? DOUBTFUL_ICON
     : STAGE_ICONS[stage.status];

@@ -9,6 +9,7 @@ import type {
   AgentEvent,
   Consent,
   ContextSource,
+  PermissionAnswer,
   Preview,
   Problem,
   ProjectRef,
@@ -54,6 +55,7 @@ export interface RunsApi {
   ask(job: JobId, project: ProjectRef, turn: { agent: string; request: string; effort?: string }): Promise<RunEnd>;
   previewStart(project: ProjectRef, request: RunRequest): Promise<Preview | undefined>;
   stop(run: RunRef): Promise<void>;
+  answerPermission(run: RunRef, id: string, answer: PermissionAnswer): Promise<unknown>;
 }
 
 export interface RecordsApi {

@@ -14,6 +14,7 @@ import { iconOfStage, RUN_ICONS } from '../protocol/icons';
 import { Badge, Button, Callout, Icon } from './controls';
 import { Graph } from './graph/graph';
 import { choose, chosen, now, selected, trusted } from './host';
+import { Permissions } from './permission';
 import { Stage } from './stage/stage';
 import { Timeline } from './timeline';
 
@@ -83,6 +84,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
           {trusted.value && <MainAction run={run} />}
         </span>
       </header>
+      <Permissions run={run} />
       {run.status === 'failed' && !stages.some(({ status }) => status === 'failed') && (
         <Callout level="error">{run.error}</Callout>
       )}

@@ -1,4 +1,5 @@
 import { events, pathOf, type RunEvents, stampOf } from '../core/service/history';
+import { markWatched } from '../core/service/permissions';
 import type { RecordsApi, RunRef } from '../protocol/worker';
 import { readExcerpt, searchFile } from './excerpts';
 import type { Host } from './jobs';
@@ -36,6 +37,8 @@ export function recordsApi(host: Host): RecordsApi {
   setInterval(() => {
     for (const record of followed.values()) if (record.state.status !== 'running') refresh(record);
     pollLive();
+    for (const { ref, state } of followed.values())
+      if (state.background && state.status === 'running') markWatched(ref);
     for (const [root, stamp] of stamps) {
       stamps.set(root, stampOf(root));
       if (stamps.get(root) !== stamp) void host.projectChanged(root);

@@ -1,6 +1,7 @@
 import type { Client, RunOutcome } from '../core/service/client';
 import { stop } from '../core/service/control';
 import { InvalidFile } from '../core/service/model';
+import { answerPermission } from '../core/service/permissions';
 import { consentedProject } from '../core/service/plan-calls';
 import { answer, previewStart, resume, start } from '../core/service/runs';
 import { takeTurn } from '../core/service/turns';
@@ -16,6 +17,7 @@ export function runsApi(host: Host): RunsApi {
           askConsent: (consent) => host.askConsent(root, consent),
           askToResume: host.askToResume,
           isAttending: () => true,
+          showsPermissions: true,
           onStart: (run) => void host.runStarted(job, run),
         });
         return 'state' in outcome ? { kind: outcome.kind, run: outcome.run, status: outcome.state.status } : outcome;
@@ -47,6 +49,7 @@ export function runsApi(host: Host): RunsApi {
         return undefined;
       }
     },
+    answerPermission,
     stop: async (run) => void (await stop(run)),
   };
 }

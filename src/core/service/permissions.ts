@@ -18,13 +18,16 @@ const NOTICE_MILLISECONDS = 3000;
 
 const markOf = ({ journal }: RunFolder): string => path.join(path.dirname(journal), 'watched');
 
-/** Tells a background run that a person would see its questions, until the function that it gives is called. */
-export function watch({ root, key }: RunRef): () => void {
-  const file = markOf(new RunFolder(root, key));
+/** Tells a background run that a person would see its questions. That holds for some seconds. */
+export function markWatched({ root, key }: RunRef): void {
   // A run whose records cannot be written to is only taken to be unwatched.
-  const mark = (): void => fs.writeFile(file, '.', () => undefined);
-  const timer = setInterval(mark, WATCH_MILLISECONDS).unref();
-  mark();
+  fs.writeFile(markOf(new RunFolder(root, key)), '.', () => undefined);
+}
+
+/** Marks the run until the function that it gives is called. */
+export function watch(run: RunRef): () => void {
+  const timer = setInterval(() => markWatched(run), WATCH_MILLISECONDS).unref();
+  markWatched(run);
   return () => clearInterval(timer);
 }
 

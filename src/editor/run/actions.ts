@@ -3,7 +3,7 @@ import { stageOf } from '../../core/records/state';
 import type { PanelAction } from '../../protocol/panel-actions';
 import { toRange } from '../language/positions';
 import type { Services } from '../services';
-import { uriOf } from '../workspace';
+import { requireTrust, uriOf } from '../workspace';
 import { compareFiles, compareWithEarlier, exportReport, followLink, openArtifact } from './artifacts';
 import { applyWorktree, compareWorktrees, openChanges, undo } from './changes';
 import { resumeRun, runAgain, showRun, workflowOf } from './start';
@@ -43,6 +43,9 @@ export function perform(services: Services, run: FollowedRun, action: PanelActio
       return vscode.commands.executeCommand('crewdeck.setUpAgents');
     case 'answerGate':
       return answerGate(services, run, action.stage, action.approved, action);
+    case 'answerPermission':
+      requireTrust();
+      return services.engine.worker.answerPermission(refOf(run), action.id, action.answer);
     case 'editOutput':
       return editOutput(services, run, action.stage);
     case 'compareWithEarlier':

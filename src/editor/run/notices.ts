@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { describeProgress, runTitle } from '../../core/records/describe';
-import { canResume, waitingGates } from '../../core/records/state';
+import { canResume, openPermissions, waitingGates } from '../../core/records/state';
 import { clip, plural } from '../../core/text';
 import type { PanelAction } from '../../protocol/panel-actions';
 import { type Choices, notify, withoutIcons } from '../notify';
@@ -14,7 +14,9 @@ import { type FollowedRun, isSameRun, type RunChange, refOf } from './store';
 const LOOKOUT_MILLISECONDS = 1000;
 
 function showStatus(item: vscode.StatusBarItem, all: readonly FollowedRun[]): void {
-  const waiting = all.filter(({ state }) => waitingGates(state).length || state.pause?.reason === 'budget');
+  const waiting = all.filter(
+    ({ state }) => waitingGates(state).length || openPermissions(state).length || state.pause?.reason === 'budget',
+  );
   const running = all.filter(({ state }) => state.status === 'running');
   const run = waiting[0] ?? running[0];
   if (!run) {
@@ -86,6 +88,8 @@ export function registerRunNotices(services: Services): vscode.Disposable {
         'Reject…': () => answerGate(services, run, id, false, { attempt }),
       });
     }
+    for (const { id, stage, agent, tool } of openPermissions(state))
+      announceOnce(run, id, `In '${title}', ${agent} asks to use ${tool}.`, { Review: () => showRun(run, stage) });
     if (state.pause?.budget)
       announceOnce(run, `budget ${state.endedAt}`, `'${title}' is paused. ${state.pause.message}`, {
         'Raise Budget…': () => perform(services, run, { do: 'raiseBudget' }),

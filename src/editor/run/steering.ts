@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Steering } from '../../core/records/request';
-import { latestCalls, stageOf } from '../../core/records/state';
+import { latestCalls, reopenableCall, stageOf } from '../../core/records/state';
 import { listSome } from '../../core/text';
 import type { Budget } from '../../core/workflow/schema';
 import { continueInTerminal, pickAgent } from '../agents';
@@ -72,7 +72,7 @@ export const STEERING = {
     });
   },
   async continueInTerminal(services, run, stage) {
-    const call = latestCalls(stageOf(run.state, stage)).findLast(({ session, role }) => session && role === 'executor');
+    const call = reopenableCall(stageOf(run.state, stage));
     await continueInTerminal(services, run.root, call?.agent ?? stage, call?.session?.id);
   },
 } satisfies Record<string, (services: Services, run: FollowedRun, stage: string) => Promise<unknown>>;

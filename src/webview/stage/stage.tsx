@@ -9,6 +9,7 @@ import {
   canResume,
   latestCalls,
   type RunState,
+  reopenableCall,
   type StageState,
 } from '../../core/records/state';
 import { iconOfStage } from '../../protocol/icons';
@@ -158,7 +159,7 @@ export function Stage({ run, stage }: { run: RunState; stage: StageState }): JSX
         {canSteer && isOurs && stage.agents.length > 0 && (
           <Button icon="reply" label="Reply…" does={{ do: 'reply', stage: id }} />
         )}
-        {trusted.value && stage.status !== 'running' && latestCalls(stage).some(({ session }) => session) && (
+        {trusted.value && stage.status !== 'running' && reopenableCall(stage) && (
           <Button icon="terminal" label="Continue in Terminal" does={{ do: 'continueInTerminal', stage: id }} />
         )}
         {canSteer && isOurs && <Button icon="edit" label="Edit Output" does={{ do: 'editOutput', stage: id }} />}
