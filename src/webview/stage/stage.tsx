@@ -7,7 +7,6 @@ import {
   areInRounds,
   type CallState,
   canResume,
-  latestCalls,
   type RunState,
   reopenableCall,
   type StageState,
