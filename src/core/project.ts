@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { isInside, listFolder, posixRelative, realPath, writeNew } from './files';
+import { isInside, listFolder, posixRelative, realPath, withAncestors, writeNew } from './files';
 import { shieldFromGit } from './git-shield';
 
 export const HOME_FOLDER = '.crewplane';
@@ -56,6 +56,16 @@ export function findProjectRoot(start: string, boundary?: string): string {
     if (folder === path.dirname(folder)) break;
   }
   return top ?? first;
+}
+
+/** The projects further up in the same repository, outermost first. */
+export function enclosingProjects(root: string): string[] {
+  const folders = withAncestors(root);
+  const top = folders.findIndex((folder) => fs.existsSync(path.join(folder, '.git')));
+  return folders
+    .slice(1, top + 1)
+    .filter((folder) => folder !== homedir() && fs.existsSync(path.join(folder, HOME_FOLDER)))
+    .reverse();
 }
 
 export function rootOfConfig(configFile: string): string {

@@ -164,16 +164,16 @@ describe('diff, undo and redo', () => {
     assert.deepEqual(project.list('.'), ['mine', 'new', 'old']);
   });
 
-  it('name the ignored files that a stage deleted, and exit with 1', async () => {
+  it('name the ignored files that a stage deleted or overwrote, and exit with 1', async () => {
     const project = new Project({
-      '.gitignore': '.env\n*.tmp\n',
-      ...chainOf({ tidy: 'rm .env a.tmp; touch new.txt' }),
+      '.gitignore': '.env*\n*.tmp\n',
+      ...chainOf({ tidy: 'rm .env a.tmp; echo B=22 > .env.local; touch new.txt' }),
     });
-    project.write({ '.env': 'A=1', 'a.tmp': '' });
+    project.write({ '.env': 'A=1', '.env.local': 'B=1', 'a.tmp': '' });
     await succeeds(project, ['run']);
     const { code, stderr } = await project.cli(['undo']);
     assert.deepEqual([code, project.has('new.txt')], [1, false]);
-    assert.match(stderr, /\.env.*ignored/);
+    assert.match(stderr, /\.env, because.*ignored[\s\S]*\.env\.local/);
     assert.doesNotMatch(stderr, /a\.tmp/);
   });
 

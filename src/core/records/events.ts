@@ -111,7 +111,7 @@ const changeSetSchema: Schema<ChangeSet> = z.object({
   reportedBy: z.optional(dictionary(z.array(text))),
   staged: z.optional(z.array(z.object({ path: text, before: entry, after: entry }))),
   movedFrom: z.optional(text),
-  deletedIgnored: z.optional(z.array(text)),
+  lostIgnored: z.optional(z.array(text)),
   undone: z.optional(z.array(text)),
 });
 

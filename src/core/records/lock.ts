@@ -11,7 +11,7 @@ import { wasStartedBy } from '../process/ancestry';
 import { endProcesses } from '../process/end';
 import { startOf } from '../process/table';
 import { isReaping, THREAD_MARK, watchdogPid } from '../process/watchdog';
-import { ensureRecordFolder, projectPath } from '../project';
+import { enclosingProjects, ensureRecordFolder, projectPath } from '../project';
 import { readJson } from '../schema';
 import { wait } from '../wait';
 import { localTime, type RunFolder } from './layout';
@@ -190,12 +190,24 @@ export async function lockRun(run: RunFolder): Promise<Lock> {
   return unlessHeld(await acquire(run.root, RUN_LOCK + run.key, run), `Run ${run.id} is under way`);
 }
 
-/** The right to edit the project's folder. A run that a stage of the holder started shares it, since that stage waits for it. */
+/**
+ * The right to edit the project's folder, which is also part of the projects around it. A run that a stage of the
+ * holder started shares it, since that stage waits for it. `heldBy` is empty for a run of another project.
+ */
 export async function tryLockFolder(run: RunFolder): Promise<Lock | { heldBy: string }> {
-  const taken = await acquire(run.root, 'folder', run);
-  if (!('holder' in taken)) return taken;
-  const { thread, run_key_name: key } = taken.holder;
-  return thread && wasStartedBy(thread) ? { release: () => undefined } : { heldBy: key ?? '' };
+  const held: Lock[] = [];
+  const release = (): void => {
+    for (const lock of held) lock.release();
+  };
+  for (const root of [...enclosingProjects(run.root), run.root]) {
+    const taken = await acquire(root, 'folder', root === run.root ? run : undefined);
+    if (!('holder' in taken)) held.push(taken);
+    else if (!taken.holder.thread || !wasStartedBy(taken.holder.thread)) {
+      release();
+      return { heldBy: (root === run.root && taken.holder.run_key_name) || '' };
+    }
+  }
+  return { release };
 }
 
 /** Keeps two starts of the same `subject` apart until the first has a run that the second can see. */

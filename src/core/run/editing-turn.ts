@@ -13,6 +13,7 @@ const POLL_SECONDS = 0.1;
  */
 export class EditingTurn {
   private lock: Lock | undefined;
+  private hasWaited = false;
   private trying: Promise<string | undefined> | undefined;
 
   /** `since` is when the run last looked at the folder. */
@@ -50,19 +51,20 @@ export class EditingTurn {
     const { root, key } = journal.folder;
     const taken = await tryLockFolder(journal.folder);
     if ('heldBy' in taken) {
-      this.trying = undefined;
+      [this.trying, this.hasWaited] = [undefined, true];
       return taken.heldBy;
     }
     this.lock = taken;
     // What another run has changed must not pass for this one's work.
-    if (ranSince(root, this.since, key)) await projectFolder.checkpoint();
+    if (this.hasWaited || ranSince(root, this.since, key)) await projectFolder.checkpoint();
     return undefined;
   }
 
   private tell(stage: Stage, holder: string): void {
     const { journal } = this.run;
-    const { id = holder, name, workflow } = RunRecord.open(journal.folder.root, holder)?.header ?? {};
-    const message = `Waiting for run ${id} ('${name ?? workflow}'), which is editing this folder. A stage in a worktree would not wait.`;
+    const header = holder ? RunRecord.open(journal.folder.root, holder)?.header : undefined;
+    const who = header ? `run ${header.id} ('${header.name ?? header.workflow}')` : "another project's run";
+    const message = `Waiting for ${who}, which is editing this folder. A stage in a worktree would not wait.`;
     journal.note('info', 'waiting_for_folder', message, stage.id);
   }
 }

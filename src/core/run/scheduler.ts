@@ -182,7 +182,7 @@ export class Scheduler {
     // A stage that cannot make its first call is not begun, unless it has earlier calls to replay.
     if (isAgentStage(stage) && !earlier) this.run.spending.check();
     await this.turn.waitFor(stage, signal);
-    if (stage.mode === 'command') approvals.requireApproval(stage);
+    if (stage.mode === 'command') await approvals.requireApproval(stage);
     return attempts.begin(stage, signal, stage.mode === 'gate' ? await approvals.readyGate(stage, earlier) : undefined);
   }
 

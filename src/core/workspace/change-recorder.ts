@@ -148,7 +148,7 @@ export class ChangeRecorder {
     const staged = earlier && later ? stagedBetween(earlier, later) : [];
     const touchedByUser = new Set(Object.values(byUser).flat().flatMap(pathsOf));
     const movedFrom = before.head === after.head ? undefined : before.head;
-    const gone = checkpoints.deletedIgnored(before, after).filter((file) => !isAtOrBelow(file, touchedByUser));
+    const gone = checkpoints.lostIgnored(before, after).filter((file) => !isAtOrBelow(file, touchedByUser));
     const isSame = before.tree === after.tree && !staged.length && movedFrom === undefined && !gone.length;
     if (isSame && !byUser.between.length) return undefined;
     const baseline = await checkpoints.baseline(before, after).catch(() => undefined);
@@ -164,7 +164,7 @@ export class ChangeRecorder {
       saved,
       staged: staged.length ? staged : undefined,
       movedFrom,
-      deletedIgnored: gone.length ? gone : undefined,
+      lostIgnored: gone.length ? gone : undefined,
     };
   }
 }

@@ -18,8 +18,8 @@ export interface ChangeSet {
   staged?: Change[];
   /** Where `HEAD` was before, if it moved. */
   movedFrom?: string;
-  /** Ignored files and folders that are gone, and that no checkpoint has. */
-  deletedIgnored?: string[];
+  /** Ignored files and folders that are gone or overwritten, and that no checkpoint has. */
+  lostIgnored?: string[];
   undone?: string[];
 }
 

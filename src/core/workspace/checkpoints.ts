@@ -25,6 +25,7 @@ export interface Checkpoint {
 const RECORD_RULES = RECORD_FOLDERS.map((folder) => `**/${HOME_FOLDER}/${folder}/\n`).join('');
 /** Ignored names that builds, editors and Crewdeck itself make and remove as they go. */
 const PASSING = /(~|\.(te?mp|sw.|pid|lock|log))$|(^|\/)(\.?te?mp\d*|\.#.*|\.crewplane\/.*)$/;
+const WRITTEN_BY_HAND = /(^|\/)(\.env|\.npmrc)|\.local\b|secret|credential|\.(pem|key|tfvars)$/;
 const TRIES = 8;
 /** A long run packs the store on its way, and not only at its end. */
 const MOST_UNPACKED_BYTES = 16 * LEAST_BYTES_TO_PACK;
@@ -51,6 +52,7 @@ export class Checkpoints {
   /** The store may have been made anew, without the earlier checkpoints. */
   private hasRecovered = false;
   private readonly knownAt = new WeakMap<Checkpoint, Latest>();
+  private readonly ignoredStamps = new WeakMap<Checkpoint, Map<string, string | undefined>>();
   private running: Promise<unknown> = Promise.resolve();
   private queued: Promise<Checkpoint> | undefined;
 
@@ -124,16 +126,27 @@ export class Checkpoints {
     return { tree: await this.store.treeOf(revealed, before.tree), revealed: revealed.map((entry) => entry.path) };
   }
 
-  /** The ignored files and folders that were there at `before` and are gone, but for what comes and goes by itself. */
-  deletedIgnored(before: Checkpoint, after: Checkpoint): string[] {
-    const [then, now] = [this.knownAt.get(before)?.ignored, this.knownAt.get(after)?.ignored];
-    if (!then || then === now) return [];
-    const [covered, still] = [path.resolve(this.coverage.top, this.coverage.covered), new Set(now)];
-    return then
-      .filter((name) => !still.has(name) && !MADE_BY_TOOLS.test(name) && !PASSING.test(name))
-      .map((name) => path.join(covered, name))
-      .filter((file) => !unlessMissing(() => fs.lstatSync(file)))
-      .map((file) => posixRelative(realPath(this.store.root), file));
+  /** The ignored files and folders that were there at `before` and are gone, or were written by hand and have changed. */
+  lostIgnored(before: Checkpoint, after: Checkpoint): string[] {
+    const [then = [], now] = [this.knownAt.get(before)?.ignored, this.knownAt.get(after)?.ignored];
+    const still = new Set(now);
+    const isLost = (name: string): boolean => {
+      if (MADE_BY_TOOLS.test(name) || PASSING.test(name)) return false;
+      const stamp = this.ignoredStamps.get(before)?.get(name);
+      if (stamp !== undefined)
+        return stamp !== this.ignoredStamps.get(after)?.get(name) && stamp !== this.stampOf(name);
+      return !still.has(name) && this.stampOf(name) === undefined;
+    };
+    return then.filter(isLost).map((name) => posixRelative(realPath(this.store.root), this.pathOf(name)));
+  }
+
+  private pathOf(ignored: string): string {
+    return path.resolve(this.coverage.top, this.coverage.covered, ignored);
+  }
+
+  private stampOf(ignored: string): string | undefined {
+    const stats = unlessMissing(() => fs.lstatSync(this.pathOf(ignored)));
+    return stats && (stats.isFile() ? `${stats.size} ${stats.mtimeMs}` : '');
   }
 
   /** Leaves the index for the next user, who then reads only the files that changed. */
@@ -166,6 +179,8 @@ export class Checkpoints {
         const { tree, state } = this.latest;
         const checkpoint = { tree, head: state.head, staged: state.staged };
         this.knownAt.set(checkpoint, this.latest);
+        const byHand = this.latest.ignored.filter((name) => WRITTEN_BY_HAND.test(name));
+        this.ignoredStamps.set(checkpoint, new Map(byHand.map((name) => [name, this.stampOf(name)])));
         return checkpoint;
       } catch (error) {
         [this.latest, this.hasRecovered] = [undefined, true];

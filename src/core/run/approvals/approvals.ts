@@ -6,6 +6,7 @@ import type { PastStage } from '../reuse/decision';
 import type { Prepared } from '../reuse/prepare';
 import { commandsOnOtherCode } from './checks';
 import { HeldCommands } from './held-commands';
+import { unapprovedChanges } from './unapproved-changes';
 
 /** A stage cannot go on until these finished gates or checks have run once more. Each comes with the reason. */
 export class RepeatFirst extends Error {
@@ -55,7 +56,7 @@ export class Approvals {
     const { id, gate, status } = stage;
     if (!gate || status !== 'waiting' || gate.answer?.approved === false) return undefined;
     const edited = this.editedCommands(stage, this.held.behind(id));
-    if (edited.length) return `${quoted(edited)} or its variables changed after this gate showed it.`;
+    if (edited.length) return `${quoted(edited)} or its script or variables changed after this gate showed it.`;
     const seen = gate.answer && (gate.answer.code ?? gate.code ?? source.state.checkpoints.at(-1)?.checkpoint);
     const changed = seen ? await this.prepared.code.changedSince(seen) : [];
     return changed.length ? `the code has changed since you approved: ${listSome(changed)}.` : undefined;
@@ -69,18 +70,18 @@ export class Approvals {
     if (checked.has(stage.id) || open?.answer?.approved === false) return;
     checked.add(stage.id);
     if (open?.code && !(await this.run.codeChangedSince(open.code)).length) return;
-    const checks = (await commandsOnOtherCode(this.run, stage)).filter((id) => this.held.isCheck(id));
+    const checks = await commandsOnOtherCode(this.run, stage, this.held, true);
     const reason = `the code has changed since it passed, and '${stage.id}' relies on it.`;
     if (checks.length) throw new RepeatFirst(new Map(checks.map((id) => [id, reason])));
   }
 
   /** Throws `RepeatFirst` for the gates whose approval does not cover this command as it would run now. */
-  requireApproval(command: CommandStage): void {
+  async requireApproval(command: CommandStage): Promise<void> {
     const { journal } = this.run;
     const reasons = new Map<string, string>();
     for (const id of this.held.gatesOf(command.id, (group) => journal.stage(group)?.instances ?? [])) {
       const gate = journal.stage(id);
-      const reason = gate && this.whyNotCovered(gate, command);
+      const reason = gate && (await this.whyNotCovered(gate, command));
       if (reason) reasons.set(id, reason);
     }
     if (reasons.size) throw new RepeatFirst(reasons);
@@ -93,7 +94,7 @@ export class Approvals {
     this.checked.answered.delete(gate);
   }
 
-  private whyNotCovered(gate: StageState, command: CommandStage): string | undefined {
+  private async whyNotCovered(gate: StageState, command: CommandStage): Promise<string | undefined> {
     if (gate.status === 'skipped') return undefined;
     if (!isFinished(gate)) return 'it has not been answered yet.';
     if (gate.reusedFrom !== undefined)
@@ -102,9 +103,10 @@ export class Approvals {
         : `your approval was for an earlier run, and '${command.id}' would run again.`;
     const declared = this.held.behind(gate.id).filter(({ id }) => id === this.held.declaredId(command.id));
     if (this.editedCommands(gate, declared).length)
-      return `'${command.id}' or its variables changed after you approved.`;
+      return `'${command.id}' or its script or variables changed after you approved.`;
     // People go on editing while a run works, and a check is there to see that.
-    const changed = this.held.isCheck(command.id) || command.worktree ? [] : this.changedByOthersSince(gate);
+    const changed =
+      this.held.isCheck(command.id) || command.worktree ? [] : await unapprovedChanges(this.run, this.prepared, gate);
     return changed.length ? `the code has changed since you approved: ${listSome(changed)}.` : undefined;
   }
 
@@ -114,13 +116,5 @@ export class Approvals {
     // Format 1 kept no digests, so only the whole workflow can be compared.
     if (!shown && basis.sameRequest[0]?.state.facts.workflow_signature === keys.signature(graph)) return [];
     return commands.filter((command) => shown?.[command.id] !== keys.ofCommand(command)).map(({ id }) => id);
-  }
-
-  /** The run's own stages are what was approved. After a kill, nobody knows whose the changes are. */
-  private changedByOthersSince({ checkpointAtEnd = 0, endedAt = 0 }: StageState): string[] {
-    const { checkpoints, lastStartedAt } = this.run.journal.run;
-    const { code, changed } = this.prepared;
-    const unaccounted = code.killed && endedAt < lastStartedAt ? changed : [];
-    return [...new Set([...unaccounted, ...checkpoints.slice(checkpointAtEnd + 1).flatMap(({ saved }) => saved)])];
   }
 }

@@ -36,7 +36,7 @@ export async function gateText(work: Work<GateStage>, held: HeldCommands, reason
   const { run, stage } = work;
   const behind = run.journal.run.planOnly ? [] : held.behind(stage.id);
   const commands = await Promise.all(behind.map((command) => showCommandStage(work, held, command)));
-  const outdated = (await commandsOnOtherCode(run, stage)).filter((id) => !held.isCheck(id));
+  const outdated = await commandsOnOtherCode(run, stage, held, false);
   const parts = [
     reason && `**Asking again:** ${reason}`,
     sentText(await renderPrompt(work, stage.prompt, 'executor')).trim(),

@@ -17,7 +17,7 @@ function withInstanceLinks(stages: readonly Stage[]): Stage[] {
   });
 }
 
-/** A gate *holds* each command that comes after it with no other gate in between. Its approval is for those. */
+/** A gate *holds* each command that comes after it, up to the next gate that has work before it. Its approval is for those. */
 export class HeldCommands {
   private readonly commands = new Map<string, CommandStage[]>();
   private readonly gates = new Map<string, string[]>();
@@ -32,8 +32,10 @@ export class HeldCommands {
     for (const stage of stages) if (stage.mode === 'command' && stage.sendBack) this.checks.add(stage.id);
     const byId = new Map(stages.map((stage) => [stage.id, stage]));
     const after = descendantsIn(stages.filter(({ mode }) => mode !== 'gate'));
+    const inARow = descendantsIn(gates);
     for (const gate of gates) {
-      for (const id of after(gate.id)) {
+      // Gates that follow one another directly are about the same code, so each holds what the last does.
+      for (const id of after([...inARow(gate.id)])) {
         const stage = byId.get(id);
         if (stage?.mode !== 'command') continue;
         add(this.commands, gate.id, stage);

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { UserError } from '../../errors';
 import type { RunRecord } from '../../records/record';
 import { listSome } from '../../text';
@@ -17,6 +18,13 @@ export async function withCheckpoints<T>(root: string, use: (checkpoints: Checkp
   const checkpoints = await Checkpoints.open(root);
   if (typeof checkpoints === 'string') throw new UserError(`No checkpoint can be taken first, because ${checkpoints}.`);
   return use(checkpoints).finally(() => checkpoints.close());
+}
+
+/** Otherwise "nothing to undo" would say that the run changed nothing. */
+export function requireCheckpoints({ state, folder }: RunRecord): void {
+  const hasWorked = [...state.stages.values()].some(({ calls, mock }) => calls.length && !mock);
+  if (!existsSync(folder.journal) || (hasWorked && !state.checkpoints.length))
+    throw new UserError(`Run ${state.id} has no checkpoints, so whatever it changed cannot be undone.`);
 }
 
 export function requireEnded({ state }: RunRecord): void {

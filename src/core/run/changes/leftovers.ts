@@ -68,8 +68,9 @@ export async function leftoversOf(
   shares: readonly Share[],
   files: readonly string[],
 ): Promise<Leftover[]> {
-  const ignored = [...new Set(shares.flatMap(({ set }) => set.deletedIgnored ?? []))]
-    .filter((path) => !existsSync(join(store.root, path)))
-    .map((path) => ({ path, why: 'it was ignored, so no checkpoint has it' }));
+  const ignored = [...new Set(shares.flatMap(({ set }) => set.lostIgnored ?? []))].map((path) => ({
+    path,
+    why: 'it was ignored, so no checkpoint has it',
+  }));
   return (await Promise.all([commitsLeft(store.root, shares), repositoriesLeft(store, shares, files), ignored])).flat();
 }

@@ -8,7 +8,7 @@ import { Reversal } from '../../workspace/revert';
 import { IndexReversal } from '../../workspace/staging';
 import { type Change, Store } from '../../workspace/store';
 import { type Share, sharesOf } from './changes';
-import { requireEnded, requireSaved, withCheckpoints } from './guards';
+import { requireCheckpoints, requireEnded, requireSaved, withCheckpoints } from './guards';
 import { recordKilledStages, withKilledStages } from './killed';
 import { type Leftover, leftoversOf, whyNotRestorable } from './leftovers';
 
@@ -116,6 +116,7 @@ function stillStaged(files: readonly string[], shares: readonly Share[], index: 
 /** Reverts only what the stages changed, or brings that back. Later edits are merged, or else nothing is touched. */
 export async function undoChanges(record: RunRecord, request: UndoRequest): Promise<UndoReport> {
   requireEnded(record);
+  requireCheckpoints(record);
   if (!request.preview) await recordKilledStages(record);
   const { state, folder } = await withKilledStages(record);
   const { redo = false } = request;

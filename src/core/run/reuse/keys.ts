@@ -15,7 +15,7 @@ import {
   type Stage,
   worktreeOf,
 } from '../../workflow/graph';
-import { inheritedVariables } from '../approvals/variables';
+import { inheritedVariables, textsBesideCode } from '../approvals/variables';
 
 /** Raised whenever the same stage would get another key: a new field below, another order, or another digest. */
 export const KEY_VERSION = 1;
@@ -88,9 +88,14 @@ export class Keys {
     return digests.join(' ');
   }
 
-  /** All of a command that a gate shows. */
+  /** All of a command that an approval is for, besides the code. */
   ofCommand(stage: CommandStage): string {
-    return this.digest([stage.run, stage.env, inheritedVariables(stage, this.project)]);
+    return this.digest([
+      stage.run,
+      stage.env,
+      inheritedVariables(stage, this.project),
+      ...textsBesideCode(stage, this.project),
+    ]);
   }
 
   /** Undefined for a stage that includes no file. */
