@@ -200,7 +200,7 @@ describe('staying in charge, in the editor', () => {
       event({ type: 'system', subtype: 'permission_denied', tool_use_id: 't' }),
       event({ type: 'result', result: 'I was denied.' }),
     ];
-    const script = `#!/bin/sh\ncase "$*" in --version) echo 9.9.9; exit;; auth*) exit 0;; "--resume session-1") echo reopened session; sleep 600;; esac\ncat >/dev/null; echo "$*" >> ${project.path('../args')}\ncase "$*" in *"Bash(make check)"*) ${event({ type: 'result', result: 'The check passed.' })};; *) ${denied.join('; ')};; esac\n`;
+    const script = `#!/bin/sh\ncase "$*" in --version) echo 9.9.9; exit;; auth*) exit 0;; "--resume session-1") echo reopened session; sleep 600;; esac\nread -r prompt; echo "$*" >> ${project.path('../args')}\ncase "$*" in *"Bash(make check)"*) ${event({ type: 'result', result: 'The check passed.' })};; *) ${denied.join('; ')};; esac\n`;
     fs.writeFileSync(path.join(editor.bin, 'claude'), script, { mode: 0o755 });
     const window = await open(project.root);
     await window.command('Crewdeck: Set Up Agents');

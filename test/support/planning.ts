@@ -12,7 +12,10 @@ export const GITHUB_TOKEN = ['ghp', 'a1B2c3'.repeat(6)].join('_');
 /** Prints stream-json as Claude Code does. It notes each call, and reacts to words in the last line of the prompt. */
 const FAKE_CLAUDE = `#!${process.execPath}
 const fs = require('node:fs');
-const [args, prompt] = [process.argv.slice(2), fs.readFileSync(0, 'utf8')];
+const args = process.argv.slice(2);
+// Where it may ask, its stdin stays open after the line that holds the prompt.
+const firstLine = () => require('node:child_process').execSync('head -n 1', { stdio: [0], encoding: 'utf8' });
+const prompt = args.includes('--input-format') ? JSON.parse(firstLine()).message.content.at(-1).text : fs.readFileSync(0, 'utf8');
 fs.appendFileSync(process.env.HOME + '/../calls', JSON.stringify({ args, prompt, cwd: process.cwd() }) + '\\n');
 const emit = (event) => console.log(JSON.stringify({ ...event, session_id: 'session-1' }));
 const delta = (delta) => emit({ type: 'stream_event', event: { type: 'content_block_delta', delta } });
