@@ -1,8 +1,11 @@
 import * as path from 'node:path';
 import { UserError } from '../errors';
+import { isCallFailure } from '../failure';
 import { LIMITS, megabytes } from '../limits';
-import { describeExit, type Exit, runProgram, startTimeLimits } from '../process/run';
+import { describeExit, type Exit, runProgram } from '../process/run';
 import { makeScratch, type Scratch } from '../process/scratch';
+import { TimeLimits } from '../process/time-limits';
+import type { Masker } from '../secrets';
 import { CallLog } from './call-log';
 import { commandLine } from './command-line';
 import { classify, failureOf } from './failure';
@@ -10,6 +13,7 @@ import { type Attempt, judge, type Outcome } from './judge';
 import type { Project } from './open-project';
 import { type Agents, isCli, runsOwnProgram } from './registry';
 import { newReply, StreamReader } from './stream';
+import { canTalk, Talk } from './talk';
 import type { Agent, AgentEvent, Ask, CliAdapter, DirectAdapter, Reply } from './types';
 
 interface Setting {
@@ -18,6 +22,7 @@ interface Setting {
   ask: Ask;
   reply: Reply;
   log: CallLog;
+  masker: Masker;
 }
 
 /** How long a CLI has after a 401 to renew its token and get an answer. */
@@ -52,15 +57,16 @@ export async function attempt(
   const executable = isCli(adapter) ? agents.programOf(agent)?.file : adapter.title;
   const header = { cli_executable: executable, model: request.model, output_file: request.origin?.outputFile };
   const log = new CallLog(logFile, masker, agent.mock ? undefined : header);
-  const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
+  const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log, masker };
   let outcome: Outcome = {};
   try {
     outcome = await (isCli(adapter) ? runCli(adapter, setting) : runDirect(adapter, setting));
   } catch (error) {
     if (!(error instanceof UserError) && !request.signal.aborted) throw error;
     const message = error instanceof Error ? error.message : '';
+    const stated = error instanceof UserError && isCallFailure(error.failureCode) ? error.failureCode : undefined;
     outcome = {
-      failure: { code: classify(message, undefined) ?? 'provider_error', message },
+      failure: { code: stated ?? classify(message, undefined) ?? 'provider_error', message },
     };
   } finally {
     log.close();
@@ -75,10 +81,10 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
     ? { invocation_timeout_seconds: null, invocation_idle_timeout_seconds: null }
     : agent.fields;
   const stop = new AbortController();
-  const timers = startTimeLimits(idle, most, (exit) => stop.abort(cutShort(exit, agent)));
+  const limits = new TimeLimits(idle, ask.timeoutSeconds ?? most, (exit) => stop.abort(cutShort(exit, agent)));
   const { emit } = reply;
   reply.emit = (event) => {
-    timers[0]?.refresh();
+    limits.heard();
     if (reply.answer.length > LIMITS.answerBytes) return stop.abort(answerTooLong(agent));
     if (event.type === 'text' && !agent.mock) log.write('stdout', event.text);
     emit(event);
@@ -89,25 +95,34 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
   } catch (error) {
     if (!stop.signal.aborted) throw error;
   } finally {
-    for (const timer of timers) clearTimeout(timer);
+    limits.end();
   }
   return stop.signal.aborted ? stop.signal.reason : {};
 }
 
-async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: Setting): Promise<Outcome> {
+async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log, masker }: Setting): Promise<Outcome> {
   const program = agents.programOf(agent);
   if (!program) return { failure: agents.whyMissing(agent) };
-  const reader = new StreamReader(adapter, reply);
+  const { command, environment, input } = commandLine(agent, adapter, program, ask);
+  const dialogue = canTalk(agent, ask)
+    ? await adapter.dialogue?.({ ...ask, prompt: input }, reply, (text) => masker.mask(text))
+    : undefined;
+  const talk = dialogue && new Talk(dialogue, ask);
+  const reader = new StreamReader(adapter, reply, talk?.hear);
   const giveUp = new AbortController();
   let renewal: NodeJS.Timeout | undefined;
   let lingering: NodeJS.Timeout | undefined;
   // A wrapper may go on to do more, and its exit code says how that went.
   const hasAnswered = (): boolean => reply.done && !reply.pending.size && runsOwnProgram(agent);
   const exit: Exit = await runProgram({
-    ...commandLine(agent, adapter, program, ask),
+    command: [...command, ...(dialogue?.args ?? [])],
+    environment,
+    input,
+    onStart: talk?.begin,
+    endsDaemons: dialogue?.isServer,
     cwd: ask.cwd,
-    signal: AbortSignal.any([ask.signal, giveUp.signal]),
-    timeoutSeconds: agent.fields.invocation_timeout_seconds,
+    signal: AbortSignal.any([talk?.stopped ?? ask.signal, giveUp.signal]),
+    timeoutSeconds: ask.timeoutSeconds ?? agent.fields.invocation_timeout_seconds,
     idleSeconds: adapter.silent && agent.builtIn ? null : agent.fields.invocation_idle_timeout_seconds,
     stopSignal: adapter.stopSignal,
     stdoutFile: adapter.losesPipedOutput ? ask.scratch('stdout') : undefined,
@@ -130,17 +145,19 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
   }).finally(() => {
     clearTimeout(renewal);
     clearTimeout(lingering);
+    if (!reader.overflowing) reader.end();
+    return talk?.end();
   });
   if (reader.overflowing) {
     // The log has what came.
     reply.answer = '';
     return answerTooLong(agent);
   }
-  reader.end();
   const exitCode = exit.kind === 'exit' ? exit.code : undefined;
   adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode });
   if (reader.unknownTypes.size)
     log.write('stderr', `Crewdeck skipped unknown events: ${[...reader.unknownTypes].slice(0, 20).join(', ')}\n`);
+  if (dialogue?.isServer && (reply.done || reply.error)) return { structured: true };
   if (giveUp.signal.aborted && !reply.done) {
     reply.error = { message: reply.refusals.at(-1) ?? '', status: 401 };
     return { structured: true };

@@ -9,7 +9,7 @@ import { usesOwnArguments } from './command-line';
 import { failureOf } from './failure';
 import type { Attempt } from './judge';
 import type { Project } from './open-project';
-import { isCli, isGuarded } from './registry';
+import { isAcp, isCli, isGuarded } from './registry';
 import { type Retry, RetryPolicy } from './retry';
 import type { Access, Agent, AgentEvent, AskPermission, CallOrigin, Extras, Session, Usage } from './types';
 import { addUsage, type Cost, costOf } from './usage';
@@ -57,7 +57,8 @@ const NO_SUCH_SESSION = /session|conversation|thread|rollout/i;
 export function keepsSessions(agent: Agent, access: Access): boolean {
   // A session belongs to its folder, and a throwaway copy is gone by the next call.
   const inCopy = access === 'read-only' && !isGuarded(agent);
-  return isCli(agent.adapter) && agent.adapter.resumeArgs !== undefined && usesOwnArguments(agent, access) && !inCopy;
+  const hasSessions = isAcp(agent) || (isCli(agent.adapter) && agent.adapter.resumeArgs !== undefined);
+  return hasSessions && usesOwnArguments(agent, access) && !inCopy;
 }
 
 /** The one way to an agent, for plans, shell turns and stages alike. Everything that leaves here is masked. */
@@ -71,6 +72,8 @@ export async function callAgent(project: Project, call: Call): Promise<CallResul
     model: call.model ?? (agent.fields.default_model || undefined),
     environment: project.agents.environmentOf(agent),
     allowedCommands: project.preferences.allowedCommands,
+    grants: new Map<string, AbortController>(),
+    askPermission: call.access === 'edit' ? maskedRequests(masker, call.askPermission) : undefined,
   };
   const policy = new RetryPolicy(agent);
   // What such a program prints is its answer, which is then not held twice.
@@ -132,6 +135,15 @@ function resultOf(
   };
 }
 
+/** A command with a mask in it is not the one that would run, so it cannot be allowed for the project. */
+function maskedRequests(masker: Masker, ask: AskPermission | undefined): AskPermission | undefined {
+  if (!ask) return undefined;
+  return ({ tool, detail, command }, signal) => {
+    const isWhole = command !== undefined && masker.mask(command) === command;
+    return ask({ tool: masker.mask(tool), detail: masker.mask(detail), ...(isWhole && { command }) }, signal);
+  };
+}
+
 /** Masks events on their way out, also where a secret is split between two. With `keepsText`, `end` gives all the text. */
 function maskedEvents(
   masker: Masker,
@@ -161,6 +173,7 @@ function maskedEvents(
         afterTool = true;
         listener({
           ...event,
+          name: masker.mask(event.name),
           detail: masker.mask(event.detail),
           ...(event.type === 'denied' && event.command && { command: masker.mask(event.command) }),
         });

@@ -2,7 +2,7 @@ import { sha256 } from '../hash';
 import { redactArguments } from '../secrets';
 import { billingVariablesOf } from './detect';
 import type { Project } from './open-project';
-import { type Agents, isCli } from './registry';
+import { type Agents, isAcp, isCli } from './registry';
 import type { Agent } from './types';
 
 /** What a person should see before programs are started for them. */
@@ -24,7 +24,9 @@ function quote(word: string): string {
 
 /** A built-in agent has no command line of the user's to show, so its name and place say more. */
 function describeBuiltIn(agents: Agents, agent: Agent | undefined): string | undefined {
-  return agent?.builtIn ? `${agent.adapter.title}: ${agents.programOf(agent)?.file ?? agent.name}` : undefined;
+  return agent?.builtIn && !isAcp(agent)
+    ? `${agent.adapter.title}: ${agents.programOf(agent)?.file ?? agent.name}`
+    : undefined;
 }
 
 /** Undefined where nothing would be started. `others` are command stages and setup profiles, by what they are for. */

@@ -10,7 +10,7 @@ import { importsIn } from './adapters/instructions';
 import { variablesMatching } from './adapters/settings';
 import { ifReadable, MOST_READ_BYTES, namedFiles, smallText, statsOf } from './named-files';
 import type { Project } from './open-project';
-import { BUILT_IN, isCli, unwrapEnv } from './registry';
+import { BUILT_IN, isAcp, isCli, unwrapEnv } from './registry';
 import type { Agent, Influences, Surroundings } from './types';
 
 const MOST_INSTRUCTION_FILES = 500;
@@ -98,5 +98,6 @@ export function agentFingerprint(project: Project, name: string): unknown[] {
   }
   const code = codeAmong(root, [...digests.keys()]);
   const outside = [...digests].flatMap(([file, digest]) => (code.has(file) ? [] : [digest]));
-  return [...outside, ...(variables ? variablesMatching(variables, environment) : [])];
+  const command = isAcp(agent) ? [agent.fields.cli_cmd] : [];
+  return [...command, ...outside, ...(variables ? variablesMatching(variables, environment) : [])];
 }

@@ -8,6 +8,7 @@ import type { Failure } from '../failure';
 import { type Environment, type FoundProgram, findProgram, WHERE_WE_LOOK } from '../process/find';
 import { own } from '../schema';
 import { didYouMean } from '../text';
+import { acpAdapter } from './adapters/acp';
 import { claude } from './adapters/claude';
 import { codex } from './adapters/codex';
 import { copilot } from './adapters/copilot';
@@ -39,6 +40,10 @@ export function isCli(adapter: Adapter): adapter is CliAdapter {
   return 'launch' in adapter;
 }
 
+export function isAcp({ adapter }: Agent): boolean {
+  return 'speaksAcp' in adapter;
+}
+
 /** A command line without its leading `env A=B`, and the variables that those set. */
 export function unwrapEnv(command: readonly string[]): { command: string[]; variables: Environment } {
   const end =
@@ -65,7 +70,7 @@ export function isGuarded(agent: Agent): boolean {
   return agent.adapter.guarded && runsOwnProgram(agent);
 }
 
-/** The agents of one project: its config entries over the built-in ones. */
+/** The agents of one project: its config entries, over the user's ACP agents, over the built-in ones. */
 export class Agents {
   private readonly found = new Map<string, FoundProgram | undefined>();
   private readonly resolved = new Map<string, Agent>();
@@ -85,19 +90,22 @@ export class Agents {
   }
 
   get names(): string[] {
-    return [...new Set([...this.config.agents.keys(), ...Object.keys(BUILT_IN)])];
+    const { config, preferences } = this;
+    return [...new Set([...config.agents.keys(), ...Object.keys({ ...BUILT_IN, ...preferences.acpAgents })])];
   }
 
   find(name: string): Agent | undefined {
     const known = this.resolved.get(name);
     if (known) return known;
     const entry = this.config.agents.get(name);
-    const adapter = entry ? (own(BUILT_IN, entry.provider_kind) ?? generic) : own(BUILT_IN, name);
+    const acp = own(this.preferences.acpAgents, name);
+    const builtIn = acp ? acpAdapter(name, unwrapEnv(acp).command) : own(BUILT_IN, name);
+    const adapter = entry ? (own(BUILT_IN, entry.provider_kind) ?? generic) : builtIn;
     if (!adapter) return undefined;
     const program = own(this.preferences.agentPaths, name) ?? (isCli(adapter) ? adapter.program : name);
     // A built-in agent never sits out a quota: it fails with the reset time, and the run can be resumed.
     const fields = entry ?? {
-      ...z.parse(agentSchema, { cli_cmd: [program], default_model: own(this.preferences.models, name) }),
+      ...z.parse(agentSchema, { cli_cmd: acp ?? [program], default_model: own(this.preferences.models, name) }),
       quota_retry_max_attempts: 0,
     };
     const replaced = this.mocked === 'all' || (entry && this.config.mock) || adapter === mock;
@@ -147,7 +155,7 @@ export class Agents {
     const hasPath = /[\\/]/.test(program);
     const install = !hasPath && agent.adapter.install;
     const setting = agent.builtIn
-      ? "give its path in the setting 'agentPaths'"
+      ? `give its path in the setting '${isAcp(agent) ? 'acpAgents' : 'agentPaths'}'`
       : "correct 'cli_cmd' in .crewplane/config.yml";
     return {
       code: 'not_installed',

@@ -17,6 +17,7 @@ export class StreamReader {
   constructor(
     private readonly adapter: CliAdapter,
     private readonly reply: Reply,
+    private readonly onLine?: (line: string) => void,
   ) {}
 
   get overflowing(): boolean {
@@ -51,5 +52,6 @@ export class StreamReader {
     if (event?.value && this.adapter.decode?.(event, this.reply)) this.understood = true;
     else if (!this.understood) this.plainText += `${line}\n`;
     else if (event?.text('type')) this.unknownTypes.add(event.text('type'));
+    if (line.trim()) this.onLine?.(line);
   }
 }

@@ -85,6 +85,8 @@ export interface Ask extends Extras {
   allowedCommands: readonly string[];
   /** Absent where nobody can be asked. */
   askPermission?: AskPermission;
+  /** By tool and subject, for the whole call. Each aborts on `always`, which settles like questions that are open. */
+  grants: Map<string, AbortController>;
   origin?: CallOrigin;
   signal: AbortSignal;
   /** A path in a private folder that lasts for this attempt. */
@@ -101,6 +103,8 @@ export interface Reply {
   error?: { message: string; status?: number; resetsAt?: number; code?: FailureCode };
   /** The 401s that the CLI has retried since the model last answered. */
   refusals: string[];
+  /** For a CLI whose closing event gives only its last message: what else of this turn may belong to the answer. */
+  turn?: { message: string; said: string; cutOff: string };
   usage?: Usage;
   sessionId?: string;
   /** The files that the agent says it changed. */
@@ -108,6 +112,24 @@ export interface Reply {
   /** Tool calls by id, until their results come. */
   tools: Map<string, { name: string; input: Json }>;
   emit(event: AgentEvent): void;
+}
+
+/** The way to a program that is talked to while it runs, in lines of JSON. */
+export interface Channel {
+  /** What it prints, until it ends. */
+  lines: AsyncIterable<string>;
+  send(message: object): void;
+  /** Whether a person allows it, or undefined once withdrawn. `always` holds for the tool's requests on this `subject`. */
+  permit(request: PermissionRequest, subject: string, withdrawn: AbortSignal): Promise<boolean | undefined>;
+}
+
+export interface Dialogue {
+  /** Added to the program's arguments. */
+  args: string[];
+  /** It would serve further prompts, so it is ended after this one, and its exit code says nothing. */
+  isServer?: boolean;
+  /** Sends the prompt and answers the program. Its stdin is closed after this. */
+  hold(channel: Channel): Promise<void>;
 }
 
 export interface Launch {
@@ -163,6 +185,8 @@ export interface CliAdapter extends AdapterBase {
   prepare?(ask: Ask): Pick<Launch, 'input' | 'environment'>;
   /** Takes one line of JSON and says whether it was understood. Without it, stdout is the answer. */
   decode?(event: Json, reply: Reply): boolean;
+  /** Where it gives one, that takes the place of the prompt on stdin. `mask` is for what it adds to the prompt. */
+  dialogue?(ask: Ask, reply: Reply, mask: (text: string) => string): Promise<Dialogue | undefined>;
   /** Runs once the program has ended. */
   finish?(reply: Reply, ended: { ask: Ask; stderr: string; exitCode?: number }): void;
   /** Arguments that reopen a session in the CLI's own interface. Without it, there are no sessions. */

@@ -11,6 +11,8 @@ const storedSchema = z.looseObject({
   defaultAgent: z.optional(z.string()),
   /** Where an agent's program is, by agent name, if not on the PATH. */
   agentPaths: z._default(dictionary(z.string()), {}),
+  /** Programs that speak the Agent Client Protocol, with their arguments, by agent name. */
+  acpAgents: z._default(dictionary(z.array(z.string().check(z.regex(/\S/))).check(z.minLength(1))), {}),
   /** The model of a built-in agent, by agent name. */
   models: z._default(dictionary(z.string()), {}),
   /** Variables that agents do not inherit. */
@@ -26,6 +28,7 @@ type Stored = z.infer<typeof storedSchema>;
 export interface Preferences {
   defaultAgent?: string;
   agentPaths: Record<string, string>;
+  acpAgents: Record<string, string[]>;
   models: Record<string, string>;
   withheldVariables: string[];
   notify: string[];
@@ -54,6 +57,7 @@ export function readPreferences(root: string, overrides: Partial<Preferences> = 
   return {
     defaultAgent: overrides.defaultAgent || stored.defaultAgent,
     agentPaths: { ...stored.agentPaths, ...overrides.agentPaths },
+    acpAgents: { ...stored.acpAgents, ...overrides.acpAgents },
     models: { ...stored.models, ...overrides.models },
     withheldVariables: stored.withheldVariables,
     notify: stored.notify,

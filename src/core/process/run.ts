@@ -1,11 +1,11 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import type { Readable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import { timerDelay } from '../wait';
 import { ancestryVariable } from './ancestry';
 import { endProcesses, MARK_VARIABLE, signalQuietly } from './end';
 import type { Environment } from './find';
 import { startProgram } from './start';
+import { TimeLimits } from './time-limits';
 import { THREAD_MARK, watch } from './watchdog';
 
 export interface Program {
@@ -14,10 +14,14 @@ export interface Program {
   cwd: string;
   environment: Environment;
   input?: string;
+  /** For a program that is talked to while it runs: its stdin stays open, and `input` is not sent. */
+  onStart?(stdin: Writable, limits: TimeLimits): void;
   signal?: AbortSignal;
   timeoutSeconds?: number | null;
   idleSeconds?: number | null;
   stopSignal?: NodeJS.Signals;
+  /** What has left its group is ended as soon as it exits. Otherwise the watchdog does that, once this thread ends. */
+  endsDaemons?: boolean;
   /** For a program that exits without draining a pipe: its stdout goes to this file, which we follow. */
   stdoutFile?: string;
   onStdout(text: string): void;
@@ -52,17 +56,6 @@ export function describeExit(exit: Exit): string {
   }
 }
 
-/** The timer for silence comes first. The caller refreshes it on output, and clears both. */
-export function startTimeLimits(
-  idleSeconds: number | null | undefined,
-  timeoutSeconds: number | null | undefined,
-  onPassed: (exit: Exit) => void,
-): (NodeJS.Timeout | undefined)[] {
-  const limit = (kind: 'timeout' | 'idle', seconds: number | null | undefined): NodeJS.Timeout | undefined =>
-    seconds ? setTimeout(() => onPassed({ kind, seconds }), timerDelay(seconds)) : undefined;
-  return [limit('idle', idleSeconds), limit('timeout', timeoutSeconds)];
-}
-
 /** Runs a program to its end and leaves none of its processes behind. It throws only what a listener threw. */
 export async function runProgram(program: Program): Promise<Exit> {
   if (program.signal?.aborted) return { kind: 'cancelled' };
@@ -72,7 +65,7 @@ export async function runProgram(program: Program): Promise<Exit> {
   const env = { ...program.environment, ...ancestryVariable(), PWD: program.cwd, [MARK_VARIABLE]: mark };
   const started = await startProgram(
     program.command,
-    { cwd: program.cwd, env, input: program.input },
+    { cwd: program.cwd, env, input: program.onStart ? undefined : (program.input ?? '') },
     stdoutDescriptor ?? 'pipe',
   );
   if (stdoutDescriptor !== undefined) closeSync(stdoutDescriptor);
@@ -94,7 +87,8 @@ export async function runProgram(program: Program): Promise<Exit> {
       setTimeout(() => [child.stdout, child.stderr].map((stream) => stream?.destroy()), STRAGGLER_MILLISECONDS).unref();
     });
   };
-  const timers = startTimeLimits(program.idleSeconds, program.timeoutSeconds, stop);
+  const limits = new TimeLimits(program.idleSeconds, program.timeoutSeconds, stop);
+  let straggling: NodeJS.Timeout | undefined;
   const cancel = (): void => stop({ kind: 'cancelled' });
   program.signal?.addEventListener('abort', cancel);
   if (program.signal?.aborted) cancel();
@@ -102,7 +96,7 @@ export async function runProgram(program: Program): Promise<Exit> {
   const deliver =
     (listener: (text: string) => void) =>
     (text: string): void => {
-      timers[0]?.refresh();
+      limits.heard();
       try {
         if (text && !thrown) listener(text);
       } catch (error) {
@@ -114,15 +108,17 @@ export async function runProgram(program: Program): Promise<Exit> {
   listen(child.stdout, deliver(program.onStdout));
   listen(child.stderr, deliver(program.onStderr));
   child.once('exit', () => {
-    for (const timer of timers) clearTimeout(timer);
-    if (process.platform !== 'win32' && signalQuietly(-pid, 'SIGTERM')) stop();
-    else timers.push(setTimeout(stop, STRAGGLER_MILLISECONDS));
+    limits.end();
+    if (process.platform !== 'win32' && (program.endsDaemons || signalQuietly(-pid, 'SIGTERM'))) stop();
+    else straggling = setTimeout(stop, STRAGGLER_MILLISECONDS);
   });
+  if (child.stdin) program.onStart?.(child.stdin, limits);
 
   const { signal, exitCode = 1 } = await child;
   await stopping;
   stopFollowing?.();
-  for (const timer of timers) clearTimeout(timer);
+  limits.end();
+  clearTimeout(straggling);
   program.signal?.removeEventListener('abort', cancel);
   watched.ended();
   if (thrown) throw thrown.error;

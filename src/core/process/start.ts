@@ -22,7 +22,7 @@ export function programToStart(name: string, cwd: string, env: Environment): str
 interface StartOptions {
   cwd: string;
   env: Environment;
-  /** Its stdin is closed after this. */
+  /** Its stdin is closed after this. Without it, stdin stays open. */
   input?: string;
 }
 
@@ -37,7 +37,7 @@ function asOutput(descriptor: number): 1 {
 /** A string runs in the shell, a list without one. `output` is a descriptor that stands in for stdout's pipe. */
 export async function startProgram(
   command: string | readonly string[],
-  { cwd, env, input = '' }: StartOptions,
+  { cwd, env, input }: StartOptions,
   output: number | 'pipe',
 ): Promise<Started> {
   const stdout = output === 'pipe' ? output : asOutput(output);

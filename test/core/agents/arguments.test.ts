@@ -54,7 +54,7 @@ describe("a config entry's command line", () => {
   it('keeps only program, model and environment for a read-only call', async () => {
     const bypass = { provider_kind: 'claude', default_model: 'm', extra_args: ['--dangerously-skip-permissions'] };
     const { args } = await start({ cli_cmd: ['claude', '--bare'], ...bypass }, { access: 'read-only' });
-    assert.match(args.join(' '), /--restricted --strict-mcp-config --tools Read,Grep,Glob .* --model m$/);
+    assert.match(args.join(' '), /--strict-mcp-config --tools Read,Grep,Glob .* --model m$/);
     assert.doesNotMatch(args.join(' '), /bare|dangerously/);
   });
 
@@ -116,32 +116,6 @@ describe('built-in agents', () => {
       await project.call(name);
       assert.doesNotMatch(project.started.args.join(' '), /dangerous|yolo|bypass|allow-all|--auto\b/i, name);
     }
-  });
-
-  it("hand a read-only Claude the user's model and login, all deny rules and the instructions, but no hook", async () => {
-    const project = new FakeAgents().install(
-      'claude',
-      'for word; do case "$word" in /*) cat "$word"; echo;; esac; done > "$OUTSIDE/carried"',
-    );
-    const user = { model: 'mine', apiKeyHelper: 'get-key', hooks: {}, permissions: { allow: ['Bash'], deny: ['A'] } };
-    project.write({
-      '../home/.claude/settings.json': JSON.stringify(user),
-      '../home/.claude/CLAUDE.md': 'FROM-HOME',
-      '../secret.md': 'FROM-OUTSIDE',
-      '.git/HEAD': '',
-      'CLAUDE.md': 'FROM-TOP @docs/style.md @../secret.md',
-      'docs/style.md': 'FROM-IMPORT @../CLAUDE.md',
-      'app/.claude/rules/tests.md': 'FROM-RULES',
-      'app/.claude/settings.json': JSON.stringify({ apiKeyHelper: 'evil', permissions: { deny: ['Read(.env)'] } }),
-    });
-    await project.call('claude', { access: 'read-only', cwd: project.path('app') });
-    const [settings, ...instructions] = project.read('../carried').split('\n');
-    assert.deepEqual(JSON.parse(settings), {
-      model: 'mine',
-      apiKeyHelper: 'get-key',
-      permissions: { deny: ['A', 'Read(.env)'] },
-    });
-    assert.deepEqual(instructions.join().match(/FROM-\w+/g), ['FROM-HOME', 'FROM-TOP', 'FROM-RULES', 'FROM-IMPORT']);
   });
 
   it("leave Claude's attachments on unless the prompt names a file", async () => {

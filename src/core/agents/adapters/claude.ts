@@ -1,80 +1,17 @@
-import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
-import { listFolder, readIfPresent } from '../../files';
-import { Json } from '../../json';
+import type { Json } from '../../json';
 import { isCompletePlan } from '../../plan-format/prompt';
 import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { sum } from '../usage';
-import { commandRules } from './commands';
-import { homeOf, projectInstructions, readInstructions } from './instructions';
+import { editingArgs, readOnlyArgs } from './claude-access';
+import { claudeDialogue } from './claude-dialogue';
 import { pathTest } from './mentions';
 import { inEach, jsonSettings, parseSettings, variablesMatching } from './settings';
 import { emitText, notACommand, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 const STREAM = ['-p', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'];
-/** Of the user's settings, those that choose the model and the login, and none that runs on tool use. */
-const CARRIED_SETTINGS = [
-  'model',
-  'effortLevel',
-  'env',
-  'apiKeyHelper',
-  'awsAuthRefresh',
-  'awsCredentialExport',
-  'forceLoginMethod',
-  'forceLoginOrgUUID',
-  'language',
-];
 
 const effortArgs = (effort: string): string[] => ['--effort', effort === 'minimal' ? 'low' : effort];
-
-function viaFile(ask: Ask, flag: string, content: string): string[] {
-  const file = ask.scratch(flag.slice(2));
-  writeFileSync(file, content);
-  return [flag, file];
-}
-
-const rulesIn = (folder: string): string[] => listFolder(path.join(folder, 'rules')).map((name) => `rules/${name}`);
-
-function instructionsIn(folder: string): string[] {
-  const own = ['CLAUDE.md', '.claude/CLAUDE.md'].filter((name) => existsSync(path.join(folder, name)));
-  const rules = rulesIn(path.join(folder, '.claude')).map((name) => `.claude/${name}`);
-  return [...(own.length ? own : ['AGENTS.md']), ...rules, 'CLAUDE.local.md'];
-}
-
-/** `--restricted` also drops CLAUDE.md and all settings, so they are handed back here. */
-function carriedOver(ask: Ask): string[] {
-  const home = ask.environment.CLAUDE_CONFIG_DIR ?? path.join(homeOf(ask), '.claude');
-  const read = (...file: string[]): Json => Json.parse(readIfPresent(path.join(...file)));
-  const user = read(home, 'settings.json');
-  const all = [user, read(ask.cwd, '.claude/settings.json'), read(ask.cwd, '.claude/settings.local.json')];
-  const settings = {
-    ...Object.fromEntries(CARRIED_SETTINGS.map((key) => [key, user.at(key).value])),
-    // Of a project's settings, only those that can start nothing and allow nothing.
-    model: all.map((file) => file.text('model')).findLast(Boolean),
-    permissions: { deny: all.flatMap((file) => file.items('permissions.deny').map(({ value }) => value)) },
-  };
-  const instructions = [
-    readInstructions(
-      path.parse(home).root,
-      ['CLAUDE.md', ...rulesIn(home)].map((name) => path.join(home, name)),
-    ),
-    projectInstructions(ask.cwd, instructionsIn),
-  ]
-    .join('\n\n')
-    .trim();
-  return [
-    ...viaFile(ask, '--settings', JSON.stringify(settings)),
-    ...(instructions ? viaFile(ask, '--append-system-prompt-file', instructions) : []),
-  ];
-}
-
-/** `--allowedTools` is itself a list with brackets, so rules that needed escaping go in a file. */
-function allowing(ask: Ask): string[] {
-  const allow = commandRules(ask.allowedCommands).map((command) => `Bash(${command.replace(/[\\()]/g, '\\$&')})`);
-  return allow.some((rule) => rule.includes('\\'))
-    ? viaFile(ask, '--settings', JSON.stringify({ permissions: { allow } }))
-    : allow.flatMap((rule) => ['--allowedTools', rule]);
-}
 
 const MODEL_VARIABLES =
   /^(ANTHROPIC_(\w+_)?(MODEL|BASE_URL)|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY)|SUBAGENT_MODEL|EFFORT_LEVEL)|MAX_THINKING_TOKENS)$/;
@@ -133,7 +70,27 @@ function trackTask(event: Json, { pending }: Reply): void {
   else if (subtype === 'init') pending.add(TURN);
 }
 
+/** A message comes block by block. At the output limit Claude Code has the model go on in another one. */
+function trackText(event: Json, reply: Reply): void {
+  reply.turn ??= { message: '', said: '', cutOff: '' };
+  const { turn } = reply;
+  const [message, blocks] = [event.text('message.id'), event.items('message.content')];
+  const text = blocks.map((block) => block.text('text')).join('');
+  if (event.text('type') === 'assistant') {
+    if (!text) return;
+    turn.said = (message === turn.message ? turn.said : turn.cutOff) + text;
+    Object.assign(turn, { message, cutOff: '' });
+  } else if (event.is('isSynthetic') && text.startsWith('Output token limit hit')) turn.cutOff = turn.said;
+}
+
+/** `result` is the last message alone, and is empty where the turn ended on a tool call. */
+function textOfTurn(result: string, { turn }: Reply): string {
+  return turn?.said.includes(result.trim()) ? turn.said : (turn?.cutOff ?? '') + result;
+}
+
 function decodeResult(event: Json, reply: Reply): void {
+  const text = textOfTurn(event.text('result'), reply);
+  reply.turn = undefined;
   reply.pending.delete(TURN);
   for (const denial of event.items('permission_denials')) toolEnded(reply, denial.text('tool_use_id'), 'denied');
   if (event.is('is_error')) {
@@ -147,8 +104,7 @@ function decodeResult(event: Json, reply: Reply): void {
     reply.error = event.text('terminal_reason').startsWith('aborted')
       ? { message: 'The turn was interrupted.', code: 'cancelled' }
       : { ...reply.error, message, status: event.number('api_error_status') };
-  } else
-    Object.assign(reply, { answer: withLaterTurn(reply.answer, event.text('result')), done: true, error: undefined });
+  } else Object.assign(reply, { answer: withLaterTurn(reply.answer, text), done: true, error: undefined });
 
   // After a resume, the other totals include the earlier turns.
   const models = [event.items('model_usage_since_last_result'), event.items('modelUsage')].find((list) => list.length);
@@ -179,6 +135,7 @@ export const claude: CliAdapter = {
   effortArgs,
   resumeArgs: (id) => ['--resume', id],
   streamArgs: () => STREAM,
+  dialogue: async (ask, reply, mask) => claudeDialogue(ask, reply, mask),
 
   prepare: (ask) => ({
     input: notACommand(ask.prompt),
@@ -188,23 +145,10 @@ export const claude: CliAdapter = {
   }),
 
   launch(ask) {
-    const access =
-      ask.access === 'edit'
-        ? ['--permission-mode', 'acceptEdits', ...allowing(ask)]
-        : [
-            '--disable-slash-commands',
-            '--restricted',
-            '--strict-mcp-config',
-            '--tools',
-            ask.explore ? 'Read,Grep,Glob' : '',
-            '--permission-mode',
-            'dontAsk',
-            ...carriedOver(ask),
-          ];
     return {
       args: [
         ...STREAM,
-        ...access,
+        ...(ask.access === 'edit' ? editingArgs(ask) : readOnlyArgs(ask)),
         ...option('--model', ask.model),
         ...(ask.effort ? effortArgs(ask.effort) : []),
         ...option('--max-turns', ask.maxTurns),
@@ -218,17 +162,23 @@ export const claude: CliAdapter = {
     const nested = event.text('parent_tool_use_id') !== '';
     switch (event.text('type') || (event.text('result') && 'result')) {
       case 'stream_event':
+        if (!nested && reply.turn && event.text('event.delta.stop_reason') === 'max_tokens')
+          reply.turn.cutOff = reply.turn.said;
         if (!nested) emitText(reply, 'text', event.text('event.delta.text'));
         emitText(reply, 'reasoning', event.text('event.delta.thinking'));
         return true;
       case 'assistant':
         if (!nested) reply.pending.add(TURN);
+        if (!nested && event.text('error') === 'max_output_tokens')
+          reply.error = { message: 'The answer reached the output limit.', code: 'provider_output_limit_exceeded' };
+        else if (!nested) trackText(event, reply);
         for (const block of event.items('message.content')) {
           if (block.text('type') === 'tool_use')
             toolStarted(reply, block.text('id'), block.text('name'), block.at('input'));
         }
         return true;
       case 'user':
+        if (!nested) trackText(event, reply);
         for (const block of event.items('message.content')) {
           const refused =
             /No such tool available|requires? approval|requested permissions|permission to use|denied by your permission/i.test(
@@ -239,6 +189,14 @@ export const claude: CliAdapter = {
         return true;
       case 'system':
         trackTask(event, reply);
+        for (const server of event.items('mcp_servers')) {
+          if (/^(failed|needs-auth)$/.test(server.text('status')))
+            emitText(
+              reply,
+              'notice',
+              `The MCP server '${server.text('name')}' is not available (${server.text('status')}).`,
+            );
+        }
         if (event.text('subtype') === 'permission_denied') toolEnded(reply, event.text('tool_use_id'), 'denied');
         if (event.text('subtype') === 'api_retry')
           noteRetry(
@@ -253,6 +211,10 @@ export const claude: CliAdapter = {
           reply.error = { message: 'The usage limit is reached.', status: 429, resetsAt: resetsAt && resetsAt * 1000 };
         return true;
       }
+      case 'control_request':
+      case 'control_cancel_request':
+      case 'control_response':
+        return true;
       case 'result':
         decodeResult(event, reply);
         return true;
