@@ -63,9 +63,12 @@ export async function ask(words: readonly string[], options: AskOptions): Promis
   if (!input || interrupt.aborted) return exitCodeFor(CANCELLED, interrupt);
   const prompt = withContext(input.request, input.context);
   const plan = isPlanTurn({ ...input, plan: options.plan });
-  const { explore = true, model, maxTurns } = options;
+  const { explore = true, model, maxTurns, branch, base, withChanges } = options;
   if (!prompt) throw new UserError(`${plan ? 'plan' : 'ask'} requires a prompt (positional, --prompt, or stdin)`);
   if (!explore && !plan && !names) throw new UsageError('--no-explore applies to plan mode. Add --plan.');
+
+  if ((plan || names) && (branch ?? base ?? withChanges) !== undefined)
+    throw new UsageError('--branch is for one agent that edits. A plan, or several agents at once, change no file.');
 
   if (options.dryRun || options.estimate) {
     const whole = shownPrompt(project, prompt, plan, explore);
@@ -79,6 +82,9 @@ export async function ask(words: readonly string[], options: AskOptions): Promis
     plan,
     explore,
     model,
+    branch,
+    base,
+    withChanges,
     effort,
     maxTurns: maxTurns || undefined,
     display: displayOf(options, plan && !names),

@@ -93,7 +93,7 @@ export async function undo(
   else if (dryRun) say(`${plural(count, 'file')} would change.`);
   else
     say(
-      `${verb} ${plural(count, 'file')}. ${NOT_COVERED} To reverse this: crewdeck ${back} ${record.state.id}${stage ? ` ${stage}` : ''}`,
+      `${verb} ${plural(count, 'file')}${report.branch ? ` on the branch '${report.branch}'` : ''}. ${NOT_COVERED} To reverse this: crewdeck ${back} ${record.state.id}${stage ? ` ${stage}` : ''}`,
     );
   if (!report.notRestored.length) return EXIT.done;
   say(
@@ -106,14 +106,23 @@ export async function undo(
   return EXIT.failed;
 }
 
-export async function apply(run: string, stage: string): Promise<number> {
+export async function apply(run: string, stage: string | undefined): Promise<number> {
   const record = events(findRun(currentProject(), run));
   const files = await applyWork(record.ref, stage);
+  const { id, branch } = record.state;
   if (files.length) answer(files.join('\n'));
   say(
     files.length
-      ? `Applied ${plural(files.length, 'file')}. To reverse this: crewdeck undo ${record.state.id} ${stage}`
-      : 'That worktree changed nothing.',
+      ? `Applied ${plural(files.length, 'file')}. To reverse this: crewdeck undo ${id}${stage && branch === undefined ? ` ${stage}` : ''}`
+      : 'There is nothing to apply: it changed nothing, or the project has its work already.',
   );
+  return EXIT.done;
+}
+
+export async function discard(word: string): Promise<number> {
+  const record = events(findRun(currentProject(), word));
+  const commit = await (await import('../core/service/branches')).discard(record.ref);
+  const rescue = commit ? ` Until Git collects it, the work is commit ${commit.slice(0, 12)}.` : '';
+  say(`Removed the branch '${record.state.branch}' and its checkout.${rescue}`);
   return EXIT.done;
 }

@@ -114,15 +114,21 @@ for (const name of ['undo', 'redo']) {
     );
 }
 program
-  .command('apply <run> <stage>')
-  .description("bring a worktree stage's work into the project")
+  .command('apply <run> [stage]')
+  .description("merge a branch's or a worktree's work into the project")
   .action(exitWith(async (run, stage) => (await import('./changes')).apply(run, stage)));
+program
+  .command('discard <run>')
+  .description("remove a run's branch and its checkout")
+  .action(exitWith(async (run) => (await import('./changes')).discard(run)));
 program
   .command('allow <command>')
   .description('let editing agents run a shell command in this project')
   .action(exitWith(async (command) => (await import('./setup')).allow(command)));
 
-const runs = program.command('runs').description("look at runs; RUN is 'latest', a name, an id, or the start of one");
+const runs = program
+  .command('runs')
+  .description("look at runs; RUN is 'latest', a name, a branch, an id, or the start of one");
 runs
   .command('list', { isDefault: true })
   .description('list runs, newest first')

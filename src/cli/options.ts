@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { BranchRequest } from '../core/service/model';
 
-export interface AskOptions {
+export interface AskOptions extends BranchRequest {
   agent?: string;
   agents?: string;
   prompt?: string;
@@ -44,8 +45,15 @@ export function count(value: string): number {
   return Number(value);
 }
 
-export function withAskOptions(command: Command): Command {
+function withBranchOptions(command: Command): Command {
   return command
+    .option('--branch <name>', 'work on a new branch, in a checkout of its own')
+    .option('--base <ref>', 'where that branch starts; by default HEAD')
+    .option('--with-changes', 'take your uncommitted changes along to that branch');
+}
+
+export function withAskOptions(command: Command): Command {
+  return withBranchOptions(command)
     .option('--agent <name>', 'the agent; otherwise CREWDECK_AGENT, then your default')
     .option('--agents <a,b>', 'ask several at once, read-only')
     .option('--model <name>', "replaces the agent's default model")
@@ -109,5 +117,5 @@ export function withRunOptions(command: Command): Command {
     .addOption(new Option('--force', 'reuse nothing').conflicts(['resume', 'from', 'only']))
     .option('--resume', "keep the last run's finished stages although the code changed")
     .option('--plan', 'have every agent stage plan only, and skip commands');
-  return withSteeringOptions(own);
+  return withSteeringOptions(withBranchOptions(own));
 }

@@ -1,6 +1,6 @@
 import { readUserText } from '../core/files';
 import { LIMITS } from '../core/limits';
-import type { Amendment, Budget, Steering } from '../core/service/model';
+import type { Amendment, BranchRequest, Budget, Steering } from '../core/service/model';
 import { UsageError } from './terminal';
 
 export interface ResumeFlags {
@@ -16,7 +16,7 @@ export interface ResumeFlags {
   json?: boolean;
 }
 
-export interface RunFlags extends ResumeFlags {
+export interface RunFlags extends ResumeFlags, BranchRequest {
   tasks?: string;
   config?: string;
   name?: string;

@@ -16,7 +16,7 @@ import {
   waitingGates,
 } from '../core/service/model';
 import { listSome } from '../core/text';
-import { EXIT, howToUndo, nearby, quoted, say } from './terminal';
+import { EXIT, nearby, quoted, say } from './terminal';
 
 const MOST_GATES_SHOWN = 10;
 const MOST_NOTICES_SHOWN = 3;
@@ -25,6 +25,22 @@ const MOST_NOTICES_SHOWN = 3;
 export function commandFor(run: RunRef, header: RunHeader, verb: string): string {
   const move = run.root === currentProject() ? '' : `cd ${quoted(nearby(run.root))} && `;
   return `${move}crewdeck ${verb} ${quoted(wordFor(run, header))}`;
+}
+
+/** Says where a run's changes are, and what can be done with them. */
+export function reportChanges(run: RunRef, state: RunState): void {
+  const { id, branch, changeSets, status } = state;
+  const command = (verb: string): string => commandFor(run, state, verb);
+  if (branch === undefined) {
+    if (changeSets.size)
+      say(`Files were changed. See 'crewdeck diff ${id}', or take them back with 'crewdeck undo ${id}'.`);
+  } else if (status === 'succeeded' && changeSets.size)
+    say(
+      `The work is committed on the branch '${branch}'.\n  ${command('diff')}\n  ${command('apply')}, or: ${command('discard')}`,
+    );
+  else if (status === 'succeeded')
+    say(`Nothing was changed on the branch '${branch}'. Remove it with: ${command('discard')}`);
+  else if (changeSets.size) say(`Files were changed in the checkout of '${branch}'. See: ${command('diff')}`);
 }
 
 function reportPause(run: RunRef, state: RunState): void {
@@ -50,7 +66,7 @@ export function reportEnd(run: RunRef, state: RunState, unseen = false): number 
   const resume = (): string => commandFor(run, state, 'resume');
   for (const { level, message } of unseen ? state.notices.slice(-MOST_NOTICES_SHOWN) : [])
     if (level === 'warning') say(`! ${message}`, 'yellow');
-  if (state.changeSets.size && existsSync(journal)) say(howToUndo(state.id));
+  if (existsSync(journal)) reportChanges(run, state);
   switch (state.status) {
     case 'succeeded': {
       const facts = [describeProgress(state), runTime(state), describeSpent(spentBy(state.stages.values()))];

@@ -98,10 +98,20 @@ async function drive(
 
 export async function run(given: string | undefined, flags: RunFlags, terminal?: Terminal): Promise<number> {
   const { steering, budget } = readAmendment(flags);
-  const { name, mock, plan, force, detach } = flags;
+  const { name, branch, base, withChanges, mock, plan, force, detach } = flags;
   const inputs = readInputs(flags);
   const { root, file, configFile } = locateWorkflow(given ?? flags.tasks, flags.config);
-  const request = { ...requestFor(root, file, configFile), name, inputs, mock, plan, budget };
+  const request = {
+    ...requestFor(root, file, configFile),
+    name,
+    branch,
+    base,
+    withChanges,
+    inputs,
+    mock,
+    plan,
+    budget,
+  };
   const options = { force, keepFinished: flags.resume, steering, detach };
   if (flags.dryRun) {
     const { warnings, ...preview } = await runs.previewStart({ root }, request, options);

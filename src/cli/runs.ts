@@ -43,7 +43,7 @@ export function listRuns({ limit, json }: { limit: number; json?: boolean }): nu
       headers
         .map(
           (run) =>
-            `${run.id.padEnd(22)}  ${runWord(run).padEnd(11)}  ${runTime(run).padStart(11)}  ${run.name ? `${run.name} · ` : ''}${run.workflow}${run.mock ? ' (mock)' : ''}`,
+            `${run.id.padEnd(22)}  ${runWord(run).padEnd(11)}  ${runTime(run).padStart(11)}  ${run.name ? `${run.name} · ` : ''}${run.workflow}${run.branch ? ` on ${run.branch}` : ''}${run.mock ? ' (mock)' : ''}`,
         )
         .join('\n'),
     );
@@ -64,6 +64,7 @@ export async function showRun(name: string, { json, report }: { json?: boolean; 
       runTime(state),
       describeSpent(spentBy(state.stages.values())),
       state.mock && 'mock',
+      state.branch && `${state.branchState?.isDiscarded ? 'discarded, was ' : ''}on the branch ${state.branch}`,
       state.background && 'in the background',
     ];
     const lines = [

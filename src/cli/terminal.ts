@@ -123,7 +123,3 @@ export function quoted(word: string): string {
 export function howToAllow(command: string): string {
   return `To let agents run that here: crewdeck allow ${singleQuoted(command)}`;
 }
-
-export function howToUndo(run: string): string {
-  return `Files were changed. See 'crewdeck diff ${run}', or take them back with 'crewdeck undo ${run}'.`;
-}

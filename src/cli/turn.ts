@@ -4,7 +4,8 @@ import type { Conversation } from '../core/service/prompts';
 import { type TurnClient, type TurnRequest, takeTurn } from '../core/service/turns';
 import { isOwnOutput } from './own-output';
 import { type Display, ReplyPrinter } from './reply-printer';
-import { EXIT, howToUndo, nearby, type Question, say } from './terminal';
+import { reportChanges } from './run-report';
+import { EXIT, nearby, type Question, say } from './terminal';
 import { reportTurn } from './turn-report';
 
 export interface Turn extends TurnRequest {
@@ -51,7 +52,7 @@ export async function showTurn(
   printer.end(answer);
   const exitCode = reportTurn(outcome, signal);
   if (exitCode === EXIT.failed && (!plan || failure) && log && existsSync(log)) say(`Log: ${nearby(log)}`, 'dim');
-  if (run?.state.changeSets.size) say(howToUndo(run.state.id), 'dim');
+  if (run) reportChanges(run.ref, run.state);
   const spent = run ? describeSpent(spentBy(run.state.stages.values())) : '';
   if (!exitCode && !display.quiet) say(`[done] ${spent}`.trimEnd(), 'dim');
   return { exitCode, answer, deniedCommands };

@@ -19,6 +19,7 @@ const CALL_CODES = [
   'project_changed',
   'setup_failed',
   'head_moved',
+  'merge_conflict',
 ] as const;
 
 const OTHER_CODES = [

@@ -30,6 +30,8 @@ export type Usage = {
 /** Enough to go on with a conversation in the agent's own session. */
 export interface Session {
   id: string;
+  /** The checkout that it ran in. Its history names that folder's files. */
+  folder?: string;
   /** Some CLIs report running totals, from which the earlier turns must be taken off. */
   reported?: Usage;
 }

@@ -6,6 +6,7 @@ import { listenForSaves } from '../records/saves';
 import { Checkpoints } from '../workspace/checkpoints';
 import { type OtherWriters, ProjectFolder } from '../workspace/project-folder';
 import { guardReadOnly } from '../workspace/read-only';
+import { Store } from '../workspace/store';
 
 export interface ReadOnlyResult extends CallResult {
   /** What it wrote in its throwaway copy. */
@@ -27,7 +28,7 @@ export async function callReadOnly(project: Project, call: ReadOnlyCall): Promis
   if (!isCli(agent.adapter) || agents.whyMissing(agent))
     return { ...(await callIn(root)), discarded: [], meanwhile: { paths: [], patch: '' } };
 
-  const opened = await Checkpoints.open(root);
+  const opened = await Checkpoints.open(new Store(root));
   const checkpoints = typeof opened === 'string' ? undefined : opened;
   const listener = listenForSaves(root);
   try {

@@ -30,8 +30,8 @@ export function runWord({ status }: RunHeader): string {
 }
 
 /** What lists and panels call a run. */
-export function runTitle({ name, workflow }: RunHeader): string {
-  return name ?? workflow;
+export function runTitle({ name, branch, workflow }: RunHeader): string {
+  return name ?? branch ?? workflow;
 }
 
 /** Its running time, without pauses. With `now`, a running run shows its time so far. */

@@ -12,6 +12,10 @@ export const time = text.check(z.refine((given) => !Number.isNaN(Date.parse(give
 
 const checkpoint = z.object({ tree: text, head: text, staged: text });
 
+/** `base` is the commit that it began at, `top` its checkout, and `prefix` the project's place in that. */
+const branchSchema = z.object({ name: text, base: text, top: text, prefix: text });
+export type BranchFacts = z.infer<typeof branchSchema>;
+
 /** What the engine knew of the workflow when it started. `run.json` has the same fields. */
 export const factsSchema = z.object({
   /** Absent where Crewplane made the run. */
@@ -30,6 +34,7 @@ export const factsSchema = z.object({
   /** How many runs the workflow asks for, where that is more than one. */
   passes: z.optional(z.number()),
   background: z.optional(z.boolean()),
+  branch: z.optional(branchSchema),
   /** The commit that its worktrees start from. */
   base_commit: z.optional(text),
   /** The key of the unfinished run that a plain `run` made this one to go on from. */
@@ -113,6 +118,7 @@ const changeSetSchema: Schema<ChangeSet> = z.object({
   movedFrom: z.optional(text),
   lostIgnored: z.optional(z.array(text)),
   undone: z.optional(z.array(text)),
+  upTo: z.optional(text),
 });
 
 const userEditSchema: Schema<UserEdit> = z.object({
@@ -130,7 +136,11 @@ const usage = z.object({
   reasoning: maybeCount,
   total: maybeCount,
 });
-export const sessionSchema = z.object({ id: text, reported: z.optional(dictionary(z.optional(z.number()))) });
+export const sessionSchema = z.object({
+  id: text,
+  folder: z.optional(text),
+  reported: z.optional(dictionary(z.optional(z.number()))),
+});
 
 const node = { node_id: text };
 const call = { ...node, task_id: text, round_num: maybeCount, audit_round_num: maybeCount };
@@ -243,6 +253,9 @@ const EVENTS = [
     answered_in: z.optional(z.object({ key: text, sessions: dictionary(sessionSchema) })),
   }),
   event('work_kept', { ...node, commits }),
+  event('branch_ready', { tree: text }),
+  event('branch_saved', { tree: text, head: text, committed: z.optional(z.boolean()) }),
+  event('work_set_aside', { ...node, commit: z.optional(text) }),
   event('result_kept', { ...node, result: resultSchema }),
   event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),
 
@@ -264,6 +277,8 @@ const EVENTS = [
     edits: z.optional(z.array(userEditSchema)),
   }),
   event('changes_undone', { set: text, paths: z.array(text), redo: z.boolean(), backup: text }),
+  event('work_applied', { changes: changeSetSchema }),
+  event('run_discarded', {}),
   event('output_edited', { ...node, result: resultSchema, outdated: z.array(text) }),
 ];
 

@@ -81,18 +81,19 @@ export function holdsName({ status }: RunHeader): boolean {
   return status === 'running' || status === 'paused';
 }
 
-/** The run that holds that name, or else the newest that had it. */
+/** The run that holds that name or branch, or else the newest that had it. */
 export function runNamed(root: string, name: string): RunRecord | undefined {
   let newest: RunRecord | undefined;
   for (const record of runRecords(root)) {
-    if (record.manifest.request?.name !== name) continue;
+    const { request } = record.manifest;
+    if (request?.name !== name && request?.branch !== name) continue;
     if (holdsName(record.header)) return record;
     newest ??= record;
   }
   return newest;
 }
 
-/** `word` is `latest`, a key, an id, a name, or the start of just one key or id. */
+/** `word` is `latest`, a key, an id, a name, a branch, or the start of just one key or id. */
 export function findRun(root: string, word: string): RunRecord {
   if (word === 'latest') return latestRun(root);
   const keys = runKeys(root);

@@ -11,6 +11,9 @@ const AFTERTHOUGHTS: readonly RunEvent['event_type'][] = [
   'changes_recorded',
   'changes_undone',
   'output_edited',
+  'work_applied',
+  'branch_saved',
+  'run_discarded',
   'files_saved',
   'runtime_log',
 ];
@@ -18,10 +21,11 @@ const AFTERTHOUGHTS: readonly RunEvent['event_type'][] = [
 /** The part of a run's header that follows from what was asked for, and of which workflow. */
 export function describedBy(
   facts: RunFacts,
-  request: Pick<RunRequest, 'name' | 'plan'>,
+  request: Pick<RunRequest, 'name' | 'plan' | 'branch'>,
 ): Omit<RunHeader, 'key' | 'id' | 'status' | 'startedAt' | 'activeAt' | 'milliseconds'> {
   return {
     name: request.name,
+    branch: request.branch,
     workflow: facts.workflow_name,
     identity: facts.workflow_identity,
     mock: facts.mock,
@@ -55,6 +59,7 @@ export function initialState(
     checkpoints: [],
     recordedUpTo: 0,
     changeSets: new Map(),
+    applied: new Map(),
     notices: [],
   };
 }
@@ -93,6 +98,7 @@ export function copyOf(state: RunState): RunState {
     stages: inOrder(state.stages),
     checkpoints: [...state.checkpoints],
     changeSets: new Map(state.changeSets),
+    applied: new Map(state.applied),
   };
 }
 
@@ -349,6 +355,7 @@ export function apply(run: RunState, event: RunEvent): void {
         savesAtStart: saves,
         checkpointAtStart: run.checkpoints.length - 1,
         notices: [],
+        isSetAside: undefined,
       }));
       break;
     case 'node_finished':
@@ -420,6 +427,28 @@ export function apply(run: RunState, event: RunEvent): void {
         saves: saves + event.saved.length,
         saved: event.saved.slice(0, MOST_SAVED_NAMED),
       });
+      if (run.branch !== undefined)
+        run.branchState = {
+          ...run.branchState,
+          tree: event.checkpoint.tree,
+          head: event.checkpoint.head,
+          isCommitted: false,
+        };
+      break;
+    case 'branch_ready':
+      run.branchState = { ...run.branchState, startTree: event.tree };
+      break;
+    case 'branch_saved':
+      run.branchState = { ...run.branchState, tree: event.tree, head: event.head, isCommitted: event.committed };
+      break;
+    case 'run_discarded':
+      run.branchState = { ...run.branchState, isDiscarded: true };
+      break;
+    case 'work_set_aside':
+      update(run, event.node_id, () => ({ isSetAside: true }));
+      break;
+    case 'work_applied':
+      run.applied.set(event.changes.id, event.changes);
       break;
     case 'changes_recorded':
       run.changeSets.set(event.changes.id, event.changes);
@@ -428,10 +457,11 @@ export function apply(run: RunState, event: RunEvent): void {
         update(run, id, ({ changeSets }) => ({ changeSets: [...new Set([...changeSets, event.changes.id])] }));
       break;
     case 'changes_undone': {
-      const set = run.changeSets.get(event.set);
+      const sets = run.applied.has(event.set) ? run.applied : run.changeSets;
+      const set = sets.get(event.set);
       const paths = new Set(event.paths);
       const others = set?.undone?.filter((path) => !paths.has(path)) ?? [];
-      if (set) run.changeSets.set(set.id, { ...set, undone: event.redo ? others : [...others, ...paths] });
+      if (set) sets.set(set.id, { ...set, undone: event.redo ? others : [...others, ...paths] });
       break;
     }
     case 'gate_opened':

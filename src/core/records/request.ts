@@ -13,6 +13,11 @@ export const requestSchema = z.object({
   /** Its path from the project's root. Empty for a single question. */
   workflow: text,
   name: maybeText,
+  /** The run works on a branch of its own, which starts at `base` or else at `HEAD`. */
+  branch: maybeText,
+  base: maybeText,
+  /** The user's uncommitted changes go along to the branch. */
+  withChanges: maybeFlag,
   /** A config other than the project's, by its path from the root. */
   config: maybeText,
   /** The texts of the workflow's public inputs. */
@@ -33,6 +38,8 @@ export const requestSchema = z.object({
 
 /** What a run is. Its journal begins with this, and each later start says what became of it. */
 export type RunRequest = z.infer<typeof requestSchema>;
+
+export type BranchRequest = Pick<RunRequest, 'branch' | 'base' | 'withChanges'>;
 
 const steeringSchema = z.object({
   stage: text,

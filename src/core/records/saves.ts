@@ -17,7 +17,8 @@ type Saves = Omit<EventOf<'files_saved'>, 'event_type' | 'timestamp'>;
  */
 export function announceSaves(root: string, paths: string[], detail: Omit<Saves, 'paths'> = {}): void {
   for (const record of runningRuns(root))
-    if (record.manifest.crewdeck_format) appendEvent(record, { event_type: 'files_saved', paths, ...detail });
+    if (record.manifest.crewdeck_format && !record.manifest.branch)
+      appendEvent(record, { event_type: 'files_saved', paths, ...detail });
   const locks = projectPath(root, 'locks');
   const changed = detail.edits?.flatMap(pathsOf) ?? paths;
   for (const name of listFolder(locks).filter((each) => each.endsWith('.saves'))) {

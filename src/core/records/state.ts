@@ -102,6 +102,8 @@ export interface StageState {
   /** The sessions that its executors can go on in, and how much of `feedback` those have heard. */
   sessions?: { key: string; byTask: Record<string, Session>; heard: number };
   permissionsAsked?: number;
+  /** The edits of its latest attempt could not be merged, so its finished calls no longer count. */
+  isSetAside?: boolean;
   /** In a worktree, the edits that its next attempt goes on from. */
   keptWork?: Commits;
   timesSentBack: number;
@@ -112,6 +114,8 @@ export interface RunHeader {
   id: string;
   /** What the user called the run. */
   name?: string;
+  /** Set where it works on a branch of its own. */
+  branch?: string;
   /** The workflow's name. */
   workflow: string;
   /** The workflow's path within the project. */
@@ -139,6 +143,17 @@ export interface Pause {
   budget?: BudgetName;
 }
 
+export interface BranchState {
+  /** The checkout's files once it was set up. */
+  startTree?: string;
+  /** Its files and its commit when the run last looked. */
+  tree?: string;
+  head?: string;
+  /** All of the work is in `head`. */
+  isCommitted?: boolean;
+  isDiscarded?: boolean;
+}
+
 export interface RunState extends RunHeader {
   request: RunRequest;
   facts: RunFacts;
@@ -161,6 +176,9 @@ export interface RunState extends RunHeader {
   /** The latest of them up to which changes are recorded. */
   recordedUpTo: number;
   changeSets: Map<string, ChangeSet>;
+  branchState?: BranchState;
+  /** What applying a branch run has changed in the project. Its `changeSets` are those of its checkout. */
+  applied: Map<string, ChangeSet>;
   notices: Notice[];
 }
 

@@ -60,7 +60,9 @@ export class Attempts {
     const { journal } = run;
     const { id } = stage;
     const [key, before, decided] = [this.keyOf(stage), journal.stage(id), this.decisions.get(id)];
-    const decision = decided?.action === 'run' && (decided.key ?? key) === key ? decided : undefined;
+    const standing = decided?.action === 'run' && (decided.key ?? key) === key ? decided : undefined;
+    // Its earlier calls cannot be replayed without the edits that they made.
+    const decision = standing && before?.isSetAside ? { ...standing, earlier: undefined } : standing;
     const repeatReason = whyReopened ?? this.repeats.get(id);
     const repeated = this.repeats.delete(id) || (before?.repeated && before.key === key && !decision?.steering);
     if (before?.result && !repeated && isFinished(before)) retireArtifacts(journal.folder, id, before.result.artifacts);
@@ -118,6 +120,6 @@ export class Attempts {
 
   private basis(): KeyBasis {
     const { journal, checkoutBase } = this.run;
-    return { resultOf: (id) => journal.stage(id)?.result, base: checkoutBase?.repository.head };
+    return { resultOf: (id) => journal.stage(id)?.result, base: checkoutBase?.start };
   }
 }

@@ -14,5 +14,7 @@ export function consentForRun({ graph, project, request }: Loaded): Consent | un
       [label, stage.run, Object.values(stage.env).map((parts) => parts.filter(({ kind }) => kind === 'text'))],
     ];
   });
+  const hasCheckouts = request.branch !== undefined || withTemplates(graph.stages).some(worktreeOf);
+  if (graph.setup && hasCheckouts && !request.plan) others.unshift(['Setup', graph.setup]);
   return consentFor(project, agentsUsed(graph), others);
 }

@@ -8,6 +8,7 @@ import type { Journal } from '../records/journal';
 import type { Stage } from '../workflow/graph';
 import type { CheckoutBase } from '../workspace/checkout-base';
 import type { Checkpoint } from '../workspace/checkpoints';
+import type { Command } from '../workspace/new-checkout';
 import type { ProjectFolder } from '../workspace/project-folder';
 import type { Spending } from './budget';
 import type { RunDecision } from './reuse/decision';
@@ -24,7 +25,15 @@ export interface Run {
   project: Project;
   journal: Journal;
   executor: Executor;
+  /** Where its stages work: the project's own folder, or the checkout of its branch. */
   projectFolder: ProjectFolder;
+  /** Set where it has a branch of its own. */
+  stageCheckouts?: {
+    during<T>(work: Work, doStage: (work: Work) => Promise<T>): Promise<T>;
+    removeAll(): Promise<void>;
+  };
+  /** The workflow's own commands for each checkout. */
+  setup: readonly Command[];
   /** Set where the workflow has worktrees. */
   checkoutBase: CheckoutBase | undefined;
   spending: Spending;
@@ -64,6 +73,18 @@ export class StageFailure extends UserError {
     readonly sendBack?: string,
   ) {
     super(message, code);
+  }
+}
+
+export class MergeConflict extends StageFailure {
+  constructor(
+    readonly files: string,
+    commit: string,
+  ) {
+    super(
+      `Its edits conflict with those of a stage that ran at the same time, in: ${files}. The branch has the other version, and this one is kept as commit ${commit}.`,
+      'merge_conflict',
+    );
   }
 }
 

@@ -2,7 +2,8 @@ import { ranSince } from '../records/history';
 import { type Lock, tryLockFolder } from '../records/lock';
 import { RunRecord } from '../records/record';
 import { wait } from '../wait';
-import { isAgentStage, type Stage, worktreeOf } from '../workflow/graph';
+import type { Stage } from '../workflow/graph';
+import { mayEdit } from './branch/overlap';
 import type { Run } from './context';
 
 const POLL_SECONDS = 0.1;
@@ -24,7 +25,8 @@ export class EditingTurn {
 
   /** Returns once the stage may start. */
   async waitFor(stage: Stage, signal: AbortSignal): Promise<void> {
-    if (!this.mayEdit(stage)) return;
+    if (this.run.journal.run.branch !== undefined || stage.mode === 'foreach' || !mayEdit(stage, this.run.project))
+      return;
     for (let told: string | undefined; ; await wait(POLL_SECONDS, signal)) {
       signal.throwIfAborted();
       this.trying ??= this.take();
@@ -37,12 +39,6 @@ export class EditingTurn {
 
   end(): void {
     this.lock?.release();
-  }
-
-  private mayEdit(stage: Stage): boolean {
-    if (worktreeOf(stage)) return false;
-    if (!isAgentStage(stage)) return stage.mode === 'command';
-    return stage.access === 'edit' && stage.tasks.some(({ agent }) => !this.run.project.agents.get(agent).mock);
   }
 
   /** Gives the key of the run that has the folder instead. */
@@ -64,7 +60,7 @@ export class EditingTurn {
     const { journal } = this.run;
     const header = holder ? RunRecord.open(journal.folder.root, holder)?.header : undefined;
     const who = header ? `run ${header.id} ('${header.name ?? header.workflow}')` : "another project's run";
-    const message = `Waiting for ${who}, which is editing this folder. A stage in a worktree would not wait.`;
+    const message = `Waiting for ${who}, which is editing this folder. A run with --branch would not wait.`;
     journal.note('info', 'waiting_for_folder', message, stage.id);
   }
 }

@@ -15,6 +15,10 @@ export type RunEnd =
   | { status: 'cancelled'; reason: string }
   | { status: 'paused'; pause: Pause };
 
+export function cancelledBy({ reason }: AbortSignal): RunEnd {
+  return { status: 'cancelled', reason: typeof reason === 'string' ? reason : 'external_cancellation' };
+}
+
 export function pausedAtGates(state: RunState): RunEnd {
   return { status: 'paused', pause: { reason: 'gate', message: describeWaiting(state) } };
 }

@@ -4,12 +4,13 @@ import type { Journal } from '../records/journal';
 import type { RunFolder } from '../records/layout';
 import { isFinished, type RunState } from '../records/state';
 import { listSome } from '../text';
+import { removeFreeCheckouts } from '../workspace/checkout';
 import type { OtherWriters } from '../workspace/project-folder';
 import { exportBranches } from './branches';
 import { Spending } from './budget';
 import type { Run, Turn } from './context';
 import { EditingTurn } from './editing-turn';
-import { pausedAtGates, type RunEnd, recordEnd, STOP_REQUESTED } from './end';
+import { cancelledBy, pausedAtGates, type RunEnd, recordEnd, STOP_REQUESTED } from './end';
 import { type Occasion, openRun } from './open-run';
 import { journalledFolder } from './project-folder';
 import type { Prepared } from './reuse/prepare';
@@ -37,8 +38,12 @@ function endWithLeftOut(journal: Journal, { request }: Prepared): RunEnd {
   return { status: 'paused', pause: { reason: 'only', message } };
 }
 
+function failedBy(error: unknown, { graph }: Prepared): RunEnd {
+  return { status: 'failed', error: `Workflow '${graph.name}' failed: ${describeError(error)}` };
+}
+
 async function runStages(journal: Journal, prepared: Prepared, options: EngineOptions): Promise<RunEnd> {
-  const { project, graph, checkoutBase } = prepared;
+  const { project, graph, checkoutBase, branch, request } = prepared;
   const projectFolder = journalledFolder(journal, prepared, options.isOwnOutput);
   const run: Run = {
     project,
@@ -47,15 +52,31 @@ async function runStages(journal: Journal, prepared: Prepared, options: EngineOp
     projectFolder,
     codeChangedSince: (checkpoint) => prepared.code.between(checkpoint, projectFolder.latest ?? checkpoint),
     checkoutBase,
+    setup: graph.setup && !request.plan ? [graph.setup] : [],
     spending: new Spending(journal.run.budget, journal.run),
     turn: options.turn,
     isAttended: options.isAttended,
   };
   for (const warning of checkoutBase?.warnings ?? []) journal.note('warning', 'workspace', warning);
+  const { signal } = options;
+  const onBranch = branch && (await import('./branch/lifetime'));
+  let end = await (async (): Promise<RunEnd> => {
+    if (branch) await onBranch?.beginOnBranch(run, branch, graph, signal);
+    return schedule(run, prepared, signal);
+  })().catch((error: unknown) => (signal.aborted ? cancelledBy(signal) : failedBy(error, prepared)));
+  if (branch && onBranch) end = await onBranch.endOnBranch(run, branch, end);
+  if (checkoutBase?.settings.cleanup_on_success && end.status !== 'paused')
+    await removeFreeCheckouts(checkoutBase, journal.folder.key);
+  return end;
+}
+
+async function schedule(run: Run, prepared: Prepared, signal: AbortSignal): Promise<RunEnd> {
+  const { journal } = run;
+  const { graph } = prepared;
   // What changed while the user thought about a question is theirs, not the first stage's.
   if (prepared.ifKept) await run.projectFolder.checkpoint();
   const turn = new EditingTurn(run, prepared.at);
-  const scheduled = await new Scheduler(run, prepared, turn, options.signal).runToEnd().finally(() => turn.end());
+  const scheduled = await new Scheduler(run, prepared, turn, signal).runToEnd().finally(() => turn.end());
   const end = scheduled.status === 'succeeded' ? endWithLeftOut(journal, prepared) : scheduled;
   if (end.status !== 'succeeded') return end;
   checkResultsUntouched(graph, journal);
@@ -83,11 +104,8 @@ export async function execute(folder: RunFolder, prepared: Prepared, options: En
   }, POLL_MILLISECONDS);
   try {
     const { signal } = stopper;
-    const end = await runStages(journal, prepared, { ...options, signal }).catch(
-      (error: unknown): RunEnd => ({
-        status: 'failed',
-        error: `Workflow '${prepared.graph.name}' failed: ${describeError(error)}`,
-      }),
+    const end = await runStages(journal, prepared, { ...options, signal }).catch((error: unknown) =>
+      failedBy(error, prepared),
     );
     recordEnd(journal, end);
     return journal.state;

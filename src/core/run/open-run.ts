@@ -28,7 +28,7 @@ export interface Occasion {
 }
 
 function factsOf(prepared: Prepared, before: RunState | undefined, background: boolean | undefined): RunFacts {
-  const { graph, project, keys, decisions, basis } = prepared;
+  const { graph, project, keys, decisions, basis, branch } = prepared;
   const [last] = basis.sameRequest;
   const reused = surelyReused(decisions);
   const sources = [...decisions.values()].flatMap((each) =>
@@ -56,7 +56,8 @@ function factsOf(prepared: Prepared, before: RunState | undefined, background: b
     declared_mock: prepared.declaredMock,
     declared_budget: graph.budget,
     passes: graph.repeat,
-    base_commit: prepared.checkoutBase?.repository.head,
+    base_commit: prepared.checkoutBase?.start,
+    branch: branch && { name: branch.name, base: branch.base, top: branch.top, prefix: branch.prefix },
     background,
   };
 }

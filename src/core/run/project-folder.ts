@@ -19,7 +19,7 @@ function follows(journal: Journal, stage: string, earlier: string): boolean {
 /** The project's folder for one run, with its checkpoints and changes written to the run's journal. */
 export function journalledFolder(
   journal: Journal,
-  { project: { root }, checkpoints, code, basis, changed }: Prepared,
+  { project: { root }, branch, checkpoints, code, basis, changed }: Prepared,
   isOwnOutput: OtherWriters['isOwnOutput'],
 ): ProjectFolder {
   const saves = new SaveLog();
@@ -39,10 +39,10 @@ export function journalledFolder(
         saves.giveUp(Date.now() - SAVE_MILLISECONDS);
       }
     },
-    ranSince: (time) => ranSince(root, time, journal.folder.key),
-    isOwnOutput,
+    ranSince: (time) => !branch && ranSince(root, time, journal.folder.key),
+    isOwnOutput: branch ? undefined : isOwnOutput,
   };
-  const folder = new ProjectFolder(root, checkpoints, others, {
+  const folder = new ProjectFolder(branch?.root ?? root, checkpoints, others, {
     sources: code.sources,
     checkpointTaken: (checkpoint, saved) => journal.add({ event_type: 'checkpoint_taken', checkpoint, saved }),
     editorsChanged: prepareForKill(journal),

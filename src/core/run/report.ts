@@ -4,7 +4,7 @@ import type { RunRecord } from '../records/record';
 import type { StageState } from '../records/state';
 import { summaryLines } from '../records/summary';
 import { clip, fenced, listSome } from '../text';
-import { Store } from '../workspace/store';
+import { storeOf } from './branch/place';
 import { type ChangedFile, changesOf, netChanges, sharesOf } from './changes/changes';
 
 const MOST_OUTPUT_CHARS = 20_000;
@@ -17,7 +17,7 @@ interface Listed {
 
 /** Lists each change once: under the stage that says it made it, or else the first of those that were at work. */
 async function changesByStage({ state, folder }: RunRecord): Promise<Map<string, Listed>> {
-  const store = new Store(folder.root);
+  const store = storeOf({ state, folder });
   const owners = new Map<string, string[]>();
   for (const { id, changeSets } of state.stages.values())
     for (const set of changeSets) {

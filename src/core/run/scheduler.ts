@@ -8,9 +8,9 @@ import { Agenda, type Entry } from './agenda';
 import { Approvals, RepeatFirst } from './approvals/approvals';
 import { Attempts } from './attempts';
 import { BudgetReached } from './budget';
-import { type Product, type Run, StageFailure, type Work } from './context';
+import { MergeConflict, type Product, type Run, StageFailure, type Work } from './context';
 import type { EditingTurn } from './editing-turn';
-import { pausedAtGates, type RunEnd } from './end';
+import { cancelledBy, pausedAtGates, type RunEnd } from './end';
 import { Gates } from './gates';
 import { outlineOf } from './outline';
 import type { Prepared } from './reuse/prepare';
@@ -63,8 +63,7 @@ export class Scheduler {
     await this.stop(gates, this.fatal ? undefined : GATE_LEFT_OPEN);
     if (this.fatal) throw this.fatal.error;
     if ([...this.agenda.entries.values()].every(({ status }) => status === 'done')) return { status: 'succeeded' };
-    const { aborted, reason } = this.signal;
-    if (aborted) return { status: 'cancelled', reason: typeof reason === 'string' ? reason : 'external_cancellation' };
+    if (this.signal.aborted) return cancelledBy(this.signal);
     if (this.spent)
       return { status: 'paused', pause: { reason: 'budget', budget: this.spent.budget, message: this.spent.message } };
     if (gates.length) return pausedAtGates(this.run.journal.state);
@@ -156,10 +155,7 @@ export class Scheduler {
       const reusable = action === 'reuse' && (await this.attempts.reusable(stage));
       if (reusable) reuse(run, stage.id, reusable);
       else if (skipped()) this.attempts.finish(this.attempts.begin(stage, signal), skippedProduct(run, stage));
-      else {
-        const work = await this.beginWhenAllowed(stage, signal);
-        this.attempts.finish(work, await this.produce(entry, work));
-      }
+      else await this.carryOut(entry, signal);
       return () => agenda.succeed(entry);
     } catch (error) {
       if (error instanceof RepeatFirst && !signal.aborted) return () => this.repeatFirst(error, entry);
@@ -172,6 +168,26 @@ export class Scheduler {
         entry.status = 'stopped';
         if (sendsBack) this.requests.push(request);
       };
+    }
+  }
+
+  /** Work that conflicts is done once more on the merged code, but for a command that took an approval. */
+  private async carryOut(entry: Entry, signal: AbortSignal, conflict?: MergeConflict): Promise<void> {
+    const { stage } = entry;
+    const work = await this.beginWhenAllowed(stage, signal);
+    if (conflict)
+      this.run.journal.note(
+        'info',
+        'repeated',
+        `Running again on the merged code, after a conflict in: ${conflict.files}.`,
+        stage.id,
+      );
+    try {
+      this.attempts.finish(work, await this.produce(entry, work));
+    } catch (error) {
+      if (!(error instanceof MergeConflict) || conflict || this.approvals.held.isHeld(stage.id)) throw error;
+      this.attempts.startAfresh(stage.id);
+      await this.carryOut(entry, signal, error);
     }
   }
 

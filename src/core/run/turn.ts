@@ -1,4 +1,5 @@
 import type { Project } from '../agents/open-project';
+import type { BranchRequest } from '../records/request';
 import { tasksOf } from '../workflow/compile';
 import type { AgentStage } from '../workflow/graph';
 import type { Loaded } from './load';
@@ -8,7 +9,13 @@ export const TURN_STAGE = 'ask';
 /** The workflow of one stage that a question stands for. */
 export function turnAsRun(
   project: Project,
-  turn: { agent: string; prompt: string; model?: string; effort?: string; attachments?: readonly string[] },
+  turn: {
+    agent: string;
+    prompt: string;
+    model?: string;
+    effort?: string;
+    attachments?: readonly string[];
+  } & BranchRequest,
 ): Loaded {
   const stage: AgentStage = {
     id: TURN_STAGE,
@@ -28,5 +35,11 @@ export function turnAsRun(
     attachments: turn.attachments?.map((file) => ({ includedFrom: file, text: '' })),
   };
   const graph = { name: 'Ask', identity: '', stages: [stage], sources: [], inputs: {}, budget: {} };
-  return { request: { workflow: '' }, project, graph, warnings: [], declaredMock: false };
+  return {
+    request: { workflow: '', branch: turn.branch, base: turn.base, withChanges: turn.withChanges },
+    project,
+    graph,
+    warnings: [],
+    declaredMock: false,
+  };
 }

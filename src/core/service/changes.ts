@@ -1,4 +1,7 @@
 import { RunRecord, type RunRef } from '../records/record';
+import { stageOf } from '../records/state';
+import { applyBranch } from '../run/branch/apply';
+import { storeOf } from '../run/branch/place';
 import { applyWorktree } from '../run/changes/apply';
 import { changesOf, patchOf, type StageChanges } from '../run/changes/changes';
 import { withKilledStages } from '../run/changes/killed';
@@ -15,12 +18,17 @@ export async function changes(run: RunRef, stage?: string): Promise<StageChanges
 
 /** As a unified diff, with secrets masked. */
 export async function patch(run: RunRef, changed: StageChanges): Promise<string> {
-  return maskerOf(RunRecord.get(run)).mask(await patchOf(run.root, changed));
+  const record = RunRecord.get(run);
+  return maskerOf(record).mask(await patchOf(record, changed));
 }
 
 /** One side of a changed file, with secrets masked. */
-export async function readBlob(root: string, blob: string, inRepository: boolean): Promise<string> {
-  const options = inRepository ? { cwd: root } : new Store(root).options();
+export async function readBlob(root: string, blob: string, inRepository: boolean, branchRun?: string): Promise<string> {
+  const options = inRepository
+    ? { cwd: root }
+    : branchRun
+      ? storeOf(RunRecord.get({ root, key: branchRun })).options()
+      : new Store(root).options();
   const { stdout } = await runGit(['cat-file', 'blob', '--end-of-options', blob], options);
   return stdout.includes(0)
     ? `(a binary file of ${stdout.length} bytes)`
@@ -31,8 +39,12 @@ export function undo(run: RunRef, request: UndoRequest): Promise<UndoReport> {
   return undoChanges(RunRecord.get(run), request);
 }
 
-export function apply(run: RunRef, stage: string, unsaved?: string[]): Promise<string[]> {
-  return applyWorktree(RunRecord.get(run), stage, unsaved);
+export function apply(run: RunRef, stage: string | undefined, unsaved?: string[]): Promise<string[]> {
+  const record = RunRecord.get(run);
+  const { state } = record;
+  const isOfBranch =
+    state.branch !== undefined && (stage === undefined || stageOf(state, stage).worktree === undefined);
+  return (isOfBranch ? applyBranch : applyWorktree)(record, stage, unsaved);
 }
 
 /** Gives the stages that are outdated by it. */

@@ -5,12 +5,20 @@ import { holdsName, runNamed, runRecords } from '../records/history';
 import { inputsReadBy } from '../records/inputs';
 import { withDigests } from '../records/manifest';
 import type { RunRecord } from '../records/record';
-import { type Amendment, amended, type RunRequest, reopensReview, type Steering } from '../records/request';
+import {
+  type Amendment,
+  amended,
+  type BranchRequest,
+  type RunRequest,
+  reopensReview,
+  type Steering,
+} from '../records/request';
 import { faultInName } from '../records/run-name';
 import { answeredGates } from '../records/state';
 import type { Loaded } from '../run/load';
 import { maskedInputs } from '../run/open-run';
 import type { Basis } from '../run/reuse/decision';
+import { BAD_BRANCH } from '../workflow/compile-worktrees';
 
 /** How many earlier runs are searched for a result to reuse. */
 const RUNS_SEARCHED = 8;
@@ -28,11 +36,19 @@ export type Choice =
   /** `busy` is a run of the same request that is at work now. */
   | { kind: 'new'; request: RunRequest; basis: Basis; busy?: RunRecord };
 
+export function checkBranchRequest({ branch, base, withChanges }: BranchRequest): void {
+  if (branch === undefined && (base !== undefined || withChanges))
+    throw new UserError('--base and --with-changes go with --branch.', 'bad_usage');
+  if (branch !== undefined && (BAD_BRANCH.test(branch) || branch === 'latest'))
+    throw new UserError(`'${branch}' is not a valid name for a run's branch.`, 'bad_usage');
+}
+
 /** The editor's models are part of a request, since they decide the stages' keys. */
 export function completeRequest({ preferences }: ProjectRef, request: RunRequest): RunRequest {
   const name = request.name?.trim();
   const fault = name === undefined ? undefined : faultInName(name);
   if (fault) throw new UserError(fault, 'bad_usage');
+  checkBranchRequest(request);
   return { ...request, name, models: preferences?.models };
 }
 
@@ -57,6 +73,7 @@ function relatedRuns(
       record.isReadable &&
       (manifest.declared_mock ?? manifest.mock) === declaredMock &&
       Boolean(record.brief.plan) === Boolean(request.plan) &&
+      record.brief.branch === undefined &&
       (request.name === undefined || record.brief.name === request.name);
     // However old the run of this request is, it must be found.
     if (!isRelated || (found.length >= RUNS_SEARCHED && !wanted(record)) || wasKilledAtItsStart(record)) continue;
@@ -97,6 +114,31 @@ function isOtherTicket({ request, graph, project }: Loaded, record: RunRecord): 
   );
 }
 
+/** A branch belongs to one run, so a start that names it again goes on with that. No other run has seen its code. */
+function chooseOnBranch(
+  { request, graph, project }: Loaded,
+  { force, steering }: StartOptions,
+  hasSameInputs: (record: RunRecord) => boolean,
+): Choice {
+  if (graph.repeat)
+    throw new UserError(
+      "A workflow with 'repeat_force_run_count' is a run for each pass, so it cannot have one branch.",
+    );
+  const named = runNamed(project.root, request.branch ?? '');
+  const last = named?.header.branch === request.branch && !named?.state.branchState?.isDiscarded ? named : undefined;
+  const isSame =
+    last?.header.identity === graph.identity &&
+    !last.brief.mock === !request.mock &&
+    !last.brief.plan === !request.plan &&
+    (request.inputs ? hasSameInputs(last) : last.brief.config === request.config);
+  if (last && isSame && !force && (steering || last.header.status !== 'succeeded'))
+    return { kind: 'resume', record: last, amendment: { steering, budget: request.budget } };
+  if (steering)
+    throw new UserError(`No run of this workflow has the branch '${request.branch}', so there is none to steer.`);
+  requireFreeName(project.root, request.name);
+  return { kind: 'new', request, basis: { history: [], sameRequest: [] } };
+}
+
 /** Says which run a start means: a paused one of the same request, or else a new one, and what that may draw on. */
 export function chooseRun(loaded: Loaded, options: StartOptions): Choice {
   const { request, graph, project } = loaded;
@@ -104,6 +146,7 @@ export function chooseRun(loaded: Loaded, options: StartOptions): Choice {
   const matches = (inputs: RunRequest['inputs']) => (record: RunRecord) =>
     record.brief.config === request.config && isDeepStrictEqual(record.brief.inputs, inputs);
   const own = withDigests({ ...request, inputs: maskedInputs(request, project.masker) }).inputs;
+  if (request.branch !== undefined) return chooseOnBranch(loaded, options, matches(own));
   const related = relatedRuns(loaded, matches(own));
   const alike = related.filter(({ brief }) => brief.config === request.config);
   const lender = lendsInputs(loaded, options, alike) ? alike[0] : undefined;

@@ -1,17 +1,18 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import * as z from 'zod/mini';
 import { openProject } from '../agents/open-project';
 import { listFolder, readIfPresent } from '../files';
 import { ensureRecordFolder } from '../project';
 import { runKeys, runningRuns, runRecords } from '../records/history';
 import { IGNORED_COPIES, RunFolder } from '../records/layout';
 import { ownedRuns, removeDeadLocks } from '../records/lock';
+import { RunRecord } from '../records/record';
 import { removeDeadSpares } from '../records/spare';
-import { readJson } from '../schema';
+import { closeBranch, removeOrphans } from '../run/branch/cleanup';
 import { CHECKOUT_KINDS } from '../workspace/checkout';
-import { cacheRoot, repositoryId } from '../workspace/checkout-base';
-import { type CheckoutNote, removeCheckout, storeCheckout } from '../workspace/checkout-work';
+import { BRANCH_CHECKOUTS, cacheRoot, repositoryId } from '../workspace/checkout-base';
+import { type CheckoutNote, checkoutsIn } from '../workspace/checkout-note';
+import { removeCheckout, storeCheckout } from '../workspace/checkout-work';
 import { findRepository } from '../workspace/git';
 import { findIgnoredWork, rescueIgnoredWork } from '../workspace/ignored-work';
 import { prune } from '../workspace/packing';
@@ -19,22 +20,20 @@ import { Store } from '../workspace/store';
 
 const OBJECT_IN_JOURNAL = /(?<=")[0-9a-f]{40}(?=")/g;
 
-const noteSchema = z.object({
-  top: z.string(),
-  root: z.string(),
-  run: z.string(),
-  stage: z.string(),
-  setUpAt: z.optional(z.number()),
-  base: z.string().check(z.regex(/^[0-9a-f]+$/)),
-  status: z.enum(['running', 'successful', 'failed', 'cancelled']),
-});
-
 export interface LeftCheckout {
   folder: string;
   note: CheckoutNote;
   /** An orphan was left by a run that was killed. */
   status: 'successful' | 'failed' | 'cancelled' | 'orphan';
   ageSeconds: number;
+}
+
+/** A paused run on a branch will go on in its checkouts. */
+function isInUse({ root, run }: CheckoutNote): boolean {
+  const header = RunRecord.open(root, run)?.header;
+  return header
+    ? header.status === 'running' || (header.status === 'paused' && header.branch !== undefined)
+    : ownedRuns(root).has(run);
 }
 
 /** The checkouts that no live run is using. */
@@ -46,24 +45,21 @@ export async function leftCheckouts(
   const settings = openProject({ root }, configFile).config.settings.workspace;
   const repository = allProjects ? undefined : await findRepository(root);
   const inside = (folder: string): string[] => listFolder(folder).map((name) => path.join(folder, name));
-  const projects = CHECKOUT_KINDS.map((kind) => path.join(cacheRoot(settings), kind)).flatMap((folder) =>
-    allProjects ? inside(folder) : repository ? [path.join(folder, repositoryId(repository))] : [],
-  );
+  const projects = [...CHECKOUT_KINDS, BRANCH_CHECKOUTS]
+    .map((kind) => path.join(cacheRoot(settings), kind))
+    .flatMap((folder) =>
+      allProjects ? inside(folder) : repository ? [path.join(folder, repositoryId(repository))] : [],
+    );
   return projects
     .flatMap(inside)
-    .flatMap(inside)
-    .flatMap((file) => {
-      const note = file.endsWith('.json') ? readJson(file, noteSchema) : undefined;
-      if (!note || runningRuns(note.root).some(({ folder }) => folder.key === note.run)) return [];
-      return [
-        {
-          folder: file.slice(0, -5),
-          note,
-          status: note.status === 'running' ? 'orphan' : note.status,
-          ageSeconds: (Date.now() - fs.statSync(file).mtimeMs) / 1000,
-        } as const,
-      ];
-    });
+    .flatMap(checkoutsIn)
+    .filter(({ note }) => !isInUse(note))
+    .map(({ top, note }) => ({
+      folder: top,
+      note,
+      status: note.status === 'running' ? 'orphan' : note.status,
+      ageSeconds: (Date.now() - fs.statSync(`${top}.json`).mtimeMs) / 1000,
+    }));
 }
 
 /** Copies what the checkout has under ignored names to its stage's records, and names it. */
@@ -76,6 +72,13 @@ async function rescueIgnored({ folder, note }: LeftCheckout): Promise<string | u
   return rescueIgnoredWork(folder, work, copies, (text) => masker.mask(text));
 }
 
+function isUnused({ note }: LeftCheckout): boolean {
+  return (
+    note.freeFor !== undefined ||
+    (note.status === 'running' && note.setUpAt === undefined && !RunRecord.open(note.root, note.run))
+  );
+}
+
 /** Stores the checkout's work first, and leaves it where that cannot be done. `ignored` names what no commit holds. */
 export async function removeLeftCheckout(
   checkout: LeftCheckout,
@@ -85,7 +88,11 @@ export async function removeLeftCheckout(
     const stored = await storeCheckout(folder, note);
     return { ...stored, ignored: stored.whole ? await rescueIgnored(checkout) : undefined };
   };
-  const stored = fs.existsSync(folder) ? await store().catch(() => undefined) : { commit: note.base, whole: true };
+  // One that a kill left half made holds no work.
+  const stored =
+    fs.existsSync(path.join(folder, '.git')) && !isUnused(checkout)
+      ? await store().catch(() => undefined)
+      : { commit: note.base, whole: true };
   if (stored?.whole) await removeCheckout(folder, note.top);
   const commit = stored?.commit === note.base ? undefined : stored?.commit;
   return { removed: Boolean(stored?.whole), commit, ignored: stored?.ignored };
@@ -108,15 +115,18 @@ export function prunableRuns(root: string, keep: number, olderThanSeconds: numbe
 
 /** Also frees the checkpoints that no remaining run names. False where those must wait, because they are in use. */
 export async function pruneRuns(root: string, keys: readonly string[]): Promise<boolean> {
+  const namedBy = (key: string): string[] =>
+    readIfPresent(new RunFolder(root, key).journal)?.match(OBJECT_IN_JOURNAL) ?? [];
   // One may have been resumed since it was listed.
   const owned = ownedRuns(root);
-  for (const folder of keys.filter((key) => !owned.has(key)).map((key) => new RunFolder(root, key)))
+  for (const folder of keys.filter((key) => !owned.has(key)).map((key) => new RunFolder(root, key))) {
+    await closeBranch(folder);
     for (const each of [folder.results, folder.stages]) fs.rmSync(each, { recursive: true, force: true });
+  }
+  await removeOrphans(root, namedBy);
   if (runningRuns(root).length) return false;
   removeDeadLocks(root);
   removeDeadSpares(root);
   const store = new Store(root);
-  const namedBy = (key: string): string[] =>
-    readIfPresent(new RunFolder(root, key).journal)?.match(OBJECT_IN_JOURNAL) ?? [];
   return !store.exists || prune(store, () => new Set(runKeys(root).flatMap(namedBy)));
 }

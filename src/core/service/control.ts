@@ -46,7 +46,7 @@ export async function answerGate(
   const record = RunRecord.get(run);
   // Before the slow part, so that the answer goes to the question that is open now.
   const seen = attempt ?? stageOf(record.state, id).attempt;
-  const context = await answerContext(run.root, approved);
+  const context = await answerContext(record, approved);
   record.refresh();
   const stage = stageOf(record.state, id);
   const already = (answer: { approved: boolean }): UserError =>

@@ -3,12 +3,10 @@ import type { Failure } from '../failure';
 import { readIfPresent } from '../files';
 import type { Earlier } from '../plan/conversation';
 import { withContext } from '../plan-format/prompt';
-import { RunFolder } from '../records/layout';
-import { lockRun } from '../records/lock';
 import { latestCalls, type RunState } from '../records/state';
-import { prepare } from '../run/reuse/prepare';
 import { TURN_STAGE, turnAsRun } from '../run/turn';
-import { Owner } from './owner';
+import { checkBranchRequest } from './choose-run';
+import { beginNew } from './owner';
 import type { TurnClient, TurnOutcome, TurnRequest } from './turns';
 
 function failureOf({ status, stages, error }: RunState): Failure | undefined {
@@ -25,15 +23,15 @@ export async function editTurn(
   client: TurnClient,
   { session, history }: Earlier,
 ): Promise<TurnOutcome> {
+  checkBranchRequest(turn);
   const prompt = [!session && history, withContext(turn.request, turn.context)].filter(Boolean).join('\n\n');
   const order = {
     loaded: turnAsRun(project, { ...turn, prompt }),
     basis: { history: [], sameRequest: [], force: true },
     warnings: [],
   };
-  const prepared = await prepare(order.loaded, order.basis, false);
-  const folder = RunFolder.create(project.root, order.loaded.graph.name);
-  const owner = new Owner(project, folder, await lockRun(folder), client);
+  const { owner, prepared } = await beginNew(project, order, client);
+  const { folder } = owner;
   const state = await owner
     .execute(order, prepared, { turn: { session, maxTurns: turn.maxTurns, onEvent: client.onEvent } })
     .finally(() => owner.release());

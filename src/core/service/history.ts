@@ -26,7 +26,7 @@ export function events(run: RunRef): RunEvents {
 }
 
 /** The shortest thing to type that means this run and no other. */
-export function wordFor({ root, key }: RunRef, { id, name }: RunHeader): string {
+export function wordFor({ root, key }: RunRef, { id, branch, name = branch }: RunHeader): string {
   if (name !== undefined && !name.startsWith('-') && runNamed(root, name)?.folder.key === key) return name;
   // Before format 2, two workflows could start runs with one id.
   return runKeys(root).some((other) => other !== key && other.endsWith(id)) ? key : id;

@@ -11,7 +11,7 @@ export * from '../records/describe';
 export type { RunEvent } from '../records/events';
 export { localTime } from '../records/layout';
 export type { RunRef } from '../records/record';
-export type { Amendment, RunRequest, Steering } from '../records/request';
+export type { Amendment, BranchRequest, RunRequest, Steering } from '../records/request';
 export * from '../records/state';
 export type { Preview } from '../run/reuse/preview';
 export { InvalidFile, MOST_PROBLEMS, type Problem } from '../syntax/problems';

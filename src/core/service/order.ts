@@ -51,7 +51,9 @@ export function requireNoEditorModel({ project, graph }: Loaded): void {
     throw new UserError("The agent 'vscode' works only inside the editor, so this cannot run in the background.");
 }
 
-export function requireResumable({ header: { id, foreign, identity } }: RunRecord): void {
+export function requireResumable(record: RunRecord): void {
+  const { id, foreign, identity, branch } = record.header;
+  if (branch && record.state.branchState?.isDiscarded) throw new UserError(`Run ${id} was discarded, with its branch.`);
   if (foreign) throw new UserError(`Crewplane made run ${id}, so it cannot be resumed here. Run its workflow again.`);
   if (!identity) throw new UserError(`Run ${id} was a single question, so it cannot be resumed. Ask it again.`);
 }

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import type { ProjectRef } from '../agents/open-project';
 import { describeError } from '../errors';
 import { appendEvent } from '../records/journal';
-import type { RunFolder } from '../records/layout';
-import type { Lock } from '../records/lock';
+import { RunFolder } from '../records/layout';
+import { type Lock, lockRun } from '../records/lock';
 import { RunRecord } from '../records/record';
 import { answeredGates, type RunState } from '../records/state';
 import { consentForRun } from '../run/consent';
@@ -21,6 +21,23 @@ import { watchers } from './permissions';
 
 const POLL_SECONDS = 0.05;
 
+/** For a run that draws on no other. Its folder and its lock come first, since its checkout is named after them. */
+export async function beginNew(
+  ref: ProjectRef,
+  { loaded, basis }: Order,
+  client: Client,
+): Promise<{ owner: Owner; prepared: Prepared }> {
+  const folder = RunFolder.create(ref.root, loaded.graph.name);
+  const lock = await lockRun(folder);
+  try {
+    return { owner: new Owner(ref, folder, lock, client), prepared: await prepare(loaded, basis, false, folder) };
+  } catch (error) {
+    for (const each of [folder.stages, folder.results]) rmSync(each, { recursive: true, force: true });
+    lock.release();
+    throw error;
+  }
+}
+
 /** The one process that has a run's lock: it runs the engine, and waits at the run's pauses for as long as its client does. */
 export class Owner {
   private readonly notifier: Notifier;
@@ -30,7 +47,7 @@ export class Owner {
 
   constructor(
     private readonly ref: ProjectRef,
-    private readonly folder: RunFolder,
+    readonly folder: RunFolder,
     private readonly lock: Lock,
     private readonly client: Client,
   ) {

@@ -98,8 +98,8 @@ function isComplete({ status, stages, changeSets }: RunState): boolean {
 
 /** Whether `other` does the same work, as a retry of the run or for the same request. */
 function isTwin(other: RunRecord, record: RunRecord): boolean {
-  const asked = ({ brief: { workflow, name, config, inputs, mock, plan } }: RunRecord): string =>
-    JSON.stringify([workflow, name, config, inputs, !mock, !plan]);
+  const asked = ({ brief: { workflow, name, branch, config, inputs, mock, plan } }: RunRecord): string =>
+    JSON.stringify([workflow, name, branch, config, inputs, !mock, !plan]);
   return other.manifest.retry_of === record.folder.key || asked(other) === asked(record);
 }
 

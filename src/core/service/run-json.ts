@@ -1,5 +1,6 @@
 import type { RunFolder } from '../records/layout';
 import { isUnapproved, openPermissions, type RunHeader, type RunState, spentBy, waitingGates } from '../records/state';
+import { placeOf } from '../run/branch/place';
 
 const iso = (time: number | undefined): string | null => (time === undefined ? null : new Date(time).toISOString());
 
@@ -8,6 +9,7 @@ export function headerAsJson(run: RunHeader): object {
     run_id: run.id,
     run_key: run.key,
     name: run.name ?? null,
+    branch: run.branch ?? null,
     workflow: run.workflow,
     file: run.identity,
     status: run.status,
@@ -20,6 +22,7 @@ export function headerAsJson(run: RunHeader): object {
 
 /** For scripts. What is unknown is null, never 0. */
 export function runAsJson(run: RunState, folder: RunFolder): object {
+  const checkout = placeOf({ folder, state: run });
   const { tokens = null, usd = null } = spentBy(run.stages.values());
   const stages = [...run.stages.values()].map((stage) => {
     const spent = spentBy([stage]);
@@ -48,6 +51,7 @@ export function runAsJson(run: RunState, folder: RunFolder): object {
     tokens,
     usd,
     results: folder.results,
+    checkout: checkout?.exists ? checkout.root : null,
     stages,
   };
 }

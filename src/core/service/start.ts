@@ -16,7 +16,7 @@ import { chooseRun, type StartOptions } from './choose-run';
 import { type Client, type RunOutcome, withConsent } from './client';
 import { requireIdle } from './control';
 import { type Order, orderForNew, requireNoEditorModel } from './order';
-import { Owner } from './owner';
+import { beginNew, Owner } from './owner';
 import { resumeHere, seeThrough } from './resume';
 
 /** Waits until the agents of this workflow's killed runs are gone, so that none works beside its successor. */
@@ -67,7 +67,11 @@ async function settleResume(prepared: Prepared, { askToResume, onNote }: Client)
 }
 
 async function startNew(ref: ProjectRef, order: Order, client: Client, onStarted: () => void): Promise<RunOutcome> {
-  const { graph, warnings } = order.loaded;
+  const { graph, warnings, request } = order.loaded;
+  if (request.branch !== undefined) {
+    const { owner, prepared } = await beginNew(ref, order, client);
+    return seeThrough(ref, owner.folder, owner, client, () => owner.execute(order, prepared, { onStarted }));
+  }
   const unsettled = await prepare(order.loaded, order.basis, false);
   let folder: RunFolder | undefined;
   try {
@@ -97,8 +101,11 @@ export async function startHere(
   client: Client,
 ): Promise<RunOutcome> {
   const given = loadRun(ref, request, 'error');
-  const { name, workflow, config, inputs, mock, plan } = request;
-  const lock = await lockStart(ref.root, name ?? JSON.stringify([workflow, config, inputs ?? {}, !mock, !plan]));
+  const { name, branch, workflow, config, inputs, mock, plan } = request;
+  const lock = await lockStart(
+    ref.root,
+    branch ?? name ?? JSON.stringify([workflow, config, inputs ?? {}, !mock, !plan]),
+  );
   try {
     await recoverKilledRuns(given);
     const choice = chooseRun(given, options);
@@ -107,7 +114,7 @@ export async function startHere(
       return await resumeHere(
         ref,
         choice.record.folder.key,
-        { amendment: choice.amendment, rereadsInputs: true },
+        { amendment: choice.amendment, rereadsInputs: branch === undefined },
         client,
       );
     }

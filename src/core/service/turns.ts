@@ -6,12 +6,13 @@ import type { Conversation, Earlier } from '../plan/conversation';
 import type { PlanInfo } from '../plan/store';
 import { type ContextBlock, withContext } from '../plan-format/prompt';
 import type { RunRef } from '../records/record';
+import type { BranchRequest } from '../records/request';
 import type { RunState } from '../records/state';
 import type { Client } from './client';
 import { isPlanTurn } from './prompts';
 
 /** One question to one agent. */
-export interface TurnRequest extends Pick<Extras, 'attachments' | 'mcp'> {
+export interface TurnRequest extends Pick<Extras, 'attachments' | 'mcp'>, BranchRequest {
   agent: string;
   request: string;
   context: readonly ContextBlock[];

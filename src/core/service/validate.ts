@@ -20,7 +20,7 @@ export async function validate(options: LoadOptions): Promise<Validation> {
   if (!graph || !withTemplates(graph.stages).some(worktreeOf)) return checked;
   const { checkoutBaseFor } = await import('../run/worktrees');
   try {
-    return { ...checked, warnings: (await checkoutBaseFor(project, graph))?.warnings ?? [] };
+    return { ...checked, warnings: (await checkoutBaseFor(project, graph), undefined, undefined)?.warnings ?? [] };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const location = locate(new Source(options.file, '').span(0));

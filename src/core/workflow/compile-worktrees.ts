@@ -7,7 +7,7 @@ import { instancePrefix, type Worktree } from './graph';
 import { ID_PATTERN } from './schema';
 
 /** The rules of `git check-ref-format --branch`, which the editor cannot run on every keystroke. */
-const BAD_BRANCH = /^$|^(HEAD|@)$|^(refs\/|[-/.])|[ ~^:?*[\\\p{Cc}]|^\s|\s$|\.\.|@\{|\/[/.]|\.lock(\/|$)|[/.]$/u;
+export const BAD_BRANCH = /^$|^(HEAD|@)$|^(refs\/|[-/.])|[ ~^:?*[\\\p{Cc}]|^\s|\s$|\.\.|@\{|\/[/.]|\.lock(\/|$)|[/.]$/u;
 
 function spanOf({ document, localName }: ComposedWorktree, ...path: string[]): Span {
   return document.yaml.at(['worktrees', localName, ...path]);

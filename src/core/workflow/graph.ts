@@ -114,6 +114,7 @@ export interface Graph {
   inputs: Record<string, string>;
   budget: Budget;
   repeat?: number;
+  setup?: string | string[];
 }
 
 export function isAgentStage(stage: Stage): stage is AgentStage {

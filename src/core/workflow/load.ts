@@ -61,7 +61,7 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
   const composition = compose(document, importRoot, buffers, problems, parse);
   const documents = [...new Set(composition.scopes.map((scope) => scope.document))];
   for (const stage of new Set(composition.stages.map(({ declared }) => declared))) checkStage(stage, problems);
-  for (const each of documents.slice(1)) warnOfIgnoredBudget(each, problems);
+  for (const each of documents.slice(1)) warnOfIgnoredKeys(each, document, problems);
   const index = new StageIndex(composition, problems);
   index.check();
 
@@ -84,11 +84,11 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
   checkRepeat(context);
   hintAtAdditions(document, problems);
 
-  const { name, budget, repeat_force_run_count: repeat } = document.fields;
+  const { name, budget, setup, repeat_force_run_count: repeat } = document.fields;
   const sources = documents.map(({ source: { file, text } }) => ({ file, text }));
   const graph = reported.errorCount
     ? undefined
-    : { name, identity: posixRelative(root, file), stages, sources, inputs, budget, repeat };
+    : { name, identity: posixRelative(root, file), stages, sources, inputs, budget, repeat, setup };
   return { project, problems: reported.list, composition, index, stages, graph };
 }
 
@@ -126,7 +126,13 @@ function checkRepeat({ composition, config, problems }: CompileContext): void {
   }
 }
 
-function warnOfIgnoredBudget({ fields, yaml }: WorkflowDocument, problems: Problems): void {
+function warnOfIgnoredKeys({ fields, yaml }: WorkflowDocument, root: WorkflowDocument, problems: Problems): void {
+  if (fields.setup && !root.fields.setup)
+    problems.warn(
+      'ignored-key',
+      yaml.keyAt(['setup']),
+      'This does not run while the file is imported. Give the importing workflow its own.',
+    );
   if (Object.keys(fields.budget).length)
     problems.warn(
       'ignored-key',
@@ -143,7 +149,8 @@ function hintAtAdditions({ stages, fields, yaml }: WorkflowDocument, problems: P
   const stage = stages.find(additionIn);
   const key = stage && additionIn(stage);
   const inStage = stage && key && (key === 'mode' ? stage.at(key) : stage.keyAt(key));
-  const span = Object.keys(fields.budget).length ? yaml.keyAt(['budget']) : inStage;
+  const atTop = Object.keys(fields.budget).length ? 'budget' : fields.setup && 'setup';
+  const span = atTop ? yaml.keyAt([atTop]) : inStage;
   if (span)
     problems.hint(
       'crewdeck-only',

@@ -27,6 +27,8 @@ const id = name.check(z.regex(ID_PATTERN, 'may hold only lower-case letters, dig
 /** One name where a list is meant reads as a list of one. */
 const listOf = <T>(item: Schema<T>): Schema<T[]> => respelt((one) => [one], z.array(item));
 
+const command = z.union([nonBlank, someOf(text)], 'must be a command line, or a list of arguments');
+
 const providerSchema = mapping({
   provider: required(name, 'An agent from config.yml, or a built-in one.'),
   role: byDefault('executor', role, 'Executors do the work; reviewers must approve it.'),
@@ -63,10 +65,7 @@ const stageKeys = {
   with: optional(namedMap(text), 'Values for the {{param:…}} tokens of that workflow.'),
   plan: byDefault(false, flag, 'Ask for a plan, with no file touched.'),
   read_only: byDefault(false, flag, 'Keep the agents from changing files.'),
-  run: optional(
-    z.union([nonBlank, someOf(text)], 'must be a command line, or a list of arguments'),
-    'The command. Text runs in the shell, a list without one. Templates are not expanded here.',
-  ),
+  run: optional(command, 'The command. Text runs in the shell, a list without one. Templates are not expanded here.'),
   env: optional(namedMap(text), 'Variables for the command. Templates work here, and are never read as shell.'),
   timeout_seconds: optional(positive, 'Stop the command, or each call of an agent, after this long.'),
   attach: optional(
@@ -141,6 +140,7 @@ export const workflowSchema = mapping({
   inputs: byDefault({}, namedMap(name), 'Public names for input stages, which an importer or --input can bind.'),
   imports: byDefault([], z.array(z.unknown()), 'Other workflows whose stages join this one.'),
   worktrees: byDefault({}, namedMap(worktreeSchema), 'Separate Git checkouts for stages to work in.'),
+  setup: optional(command, 'Runs once in each checkout of a branch or worktree, such as npm ci. Written like run.'),
   repeat_force_run_count: optional(integer(1), 'Run the whole workflow this many times, reusing nothing.'),
   budget: byDefault({}, budgetSchema, 'Pause before the next call once this much is spent.'),
 });

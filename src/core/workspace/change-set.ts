@@ -21,6 +21,8 @@ export interface ChangeSet {
   /** Ignored files and folders that are gone or overwritten, and that no checkpoint has. */
   lostIgnored?: string[];
   undone?: string[];
+  /** Where it is a branch run's work as it was applied: the checkpoint of the branch that it went up to. */
+  upTo?: string;
 }
 
 let made = 0;

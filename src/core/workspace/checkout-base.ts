@@ -11,10 +11,15 @@ import { HOME_FOLDER } from '../project';
 import { listSome, plural } from '../text';
 import { findRepository, gitList, type Repository, requireGit } from './git';
 
-/** What the checkouts of one run are made from. They start at `repository.head`. */
+/** The folder in the cache for the checkouts of runs on their own branches. */
+export const BRANCH_CHECKOUTS = 'branches';
+
+/** What the checkouts of one run are made from. */
 export interface CheckoutBase {
   root: string;
   repository: Repository;
+  /** The commit that they start at. */
+  start: string;
   settings: WorkspaceSettings;
   warnings: string[];
   /** Holds the making and removing of checkouts to the config's limit. */
@@ -41,7 +46,11 @@ function checkCache(cache: string, { top, commonDir }: Repository): void {
     );
 }
 
-async function checkClean({ root, repository, settings }: CheckoutBase, sources: readonly string[]): Promise<string[]> {
+/** `sources` are the workflow's own files, which may be uncommitted. */
+export async function checkClean(
+  { root, repository, settings }: CheckoutBase,
+  sources: readonly string[],
+): Promise<string[]> {
   const own = new Set(sources.map((file) => repository.prefix + file));
   const status = await gitList(
     ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--', '.', `:!${HOME_FOLDER}`],
@@ -77,27 +86,20 @@ async function checkDisk({ root, repository, settings }: CheckoutBase): Promise<
   return left < (warn ?? -Infinity) ? [`${message}.`] : [];
 }
 
-/**
- * Refuses a repository that checkouts cannot start from. `sources` are the workflow's own files, which may be uncommitted.
- * With `commit`, they start there, whatever state the project is in.
- */
-export async function findCheckoutBase(
-  root: string,
-  settings: WorkspaceSettings,
-  sources: readonly string[],
-  commit?: string,
-): Promise<CheckoutBase> {
+/** Refuses a repository that checkouts cannot start from. */
+export async function findCheckoutBase(root: string, settings: WorkspaceSettings): Promise<CheckoutBase> {
   // Storing a sparse checkout needs `git add --sparse`.
   const [repository] = await Promise.all([findRepository(root), requireGit(root, 34)]);
   if (!repository?.head)
-    throw new UserError('Worktrees need a Git repository with a commit. Commit the project first.');
+    throw new UserError('Branches and worktrees need a Git repository with a commit. Commit the project first.');
   checkCache(cacheRoot(settings), repository);
   const base = {
     root,
-    repository: { ...repository, head: commit ?? repository.head },
+    repository,
+    start: repository.head,
     settings,
     warnings: [],
     limit: pLimit(settings.max_concurrent_materializations),
   };
-  return { ...base, warnings: [...(commit ? [] : await checkClean(base, sources)), ...(await checkDisk(base))] };
+  return { ...base, warnings: await checkDisk(base) };
 }

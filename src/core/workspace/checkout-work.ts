@@ -3,19 +3,8 @@ import { rm } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import * as path from 'node:path';
 import { listFolder, unlessMissing } from '../files';
+import type { CheckoutNote } from './checkout-note';
 import { type GitOptions, git, gitList, runGit } from './git';
-
-/** Lies beside each checkout, for `cleanup`. */
-export interface CheckoutNote {
-  top: string;
-  root: string;
-  run: string;
-  stage: string;
-  base: string;
-  /** When set-up ended. Ignored files from before then are not the call's. */
-  setUpAt?: number;
-  status: 'running' | 'successful' | 'failed' | 'cancelled';
-}
 
 /** No hook or setting of the user's, nor Windows' limit on paths, may stand between an agent's work and its commit. */
 export const UNHINDERED: Record<string, string> = {
@@ -91,13 +80,14 @@ async function hasWorkInSubmodules(options: GitOptions): Promise<boolean> {
 }
 
 export async function removeCheckout(folder: string, top: string): Promise<void> {
+  // Git refuses a worktree that is half gone, but forgets one that is wholly so.
+  await rm(folder, { recursive: true, force: true, maxRetries: 3 });
   if (fs.existsSync(top))
     await runGit(['worktree', 'remove', '--force', '--force', folder], {
       cwd: top,
       env: UNHINDERED,
       accept: [128, 255],
     });
-  await rm(folder, { recursive: true, force: true });
   fs.rmSync(`${folder}.json`, { force: true });
   const run = path.dirname(folder);
   if (!listFolder(run).length) unlessMissing(() => fs.rmdirSync(run));

@@ -68,9 +68,9 @@ export class Checkpoints {
   }
 
   /** Gives the reason instead where the project cannot be checkpointed. A preview leaves nothing behind. */
-  static async open(root: string, preview = false): Promise<Checkpoints | string> {
+  static async open(given: Store, preview = false): Promise<Checkpoints | string> {
+    const { root, exists, branchRun } = given;
     if (isHomeOrDisk(root)) return 'the project is a whole home folder or disk';
-    const { exists } = new Store(root);
     if (preview && !exists) return 'none was taken yet';
     let repository: Repository | undefined;
     let warning: string | undefined;
@@ -82,7 +82,7 @@ export class Checkpoints {
       warning = `Checkpoints treat the project as a folder outside Git. ${error.message}`;
     }
     const scratch = preview ? fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-preview-')) : undefined;
-    const store = new Store(root, scratch);
+    const store = new Store(root, branchRun, scratch);
     if (!preview) store.create();
     const presence = preview ? undefined : signIn(store, 'writer');
     while (presence?.sees('pruner')) await wait(0.05);
@@ -159,13 +159,13 @@ export class Checkpoints {
       if (latest && this.store.exists) saveLatest(this.store, repository, index.checksum, latest);
       index.share();
       await this.packAfter(0);
-      shieldRecords(this.store.root);
+      if (!this.store.branchRun) shieldRecords(this.store.root);
     }
     this.presence?.leave();
   }
 
   private async packAfter(bytes: number): Promise<void> {
-    if (this.storedBytes <= bytes) return;
+    if (this.storedBytes <= bytes || this.store.branchRun) return;
     this.storedBytes = 0;
     // A store that could not be packed is only larger.
     await packIfWorthIt(this.store).catch(() => undefined);
@@ -174,6 +174,8 @@ export class Checkpoints {
   /** Mends the store, which may have been damaged or deleted since the last one. */
   private async captureOrRetry(): Promise<Checkpoint> {
     for (let tries = 1; ; tries++) {
+      if (this.store.branchRun && !fs.existsSync(path.join(this.coverage.top, '.git')))
+        throw new CannotStore(`The checkout ${this.coverage.top} was deleted. Resume the run to make it again.`);
       try {
         this.latest = await this.capture(this.latest);
         const { tree, state } = this.latest;

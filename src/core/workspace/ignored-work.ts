@@ -10,6 +10,7 @@ export const MADE_BY_TOOLS =
   /(^|\/)(\.git|\.crewplane|node_modules|\.?venv|\.tox|__pycache__|\.\w*cache|\.gradle|\.next|\.turbo|\.DS_Store|[^/]*\.(pyc|tsbuildinfo))$/;
 /** More than this under one name is the output of a build. */
 const MOST = { files: 100, bytes: 10 << 20 };
+const MOST_HANDED_ON = { files: 5000, bytes: 200 << 20 };
 const MOST_NAMED = 5;
 
 /** Files that were written in a checkout under one ignored name, and so are in no commit. Paths are from its top. */
@@ -48,6 +49,7 @@ export async function findIgnoredWork(
   top: string,
   since: number,
   reported: readonly string[] = [],
+  most = MOST,
 ): Promise<IgnoredWork[]> {
   const flags = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
   const listed = await gitList(['ls-files', ...flags], inCheckout(top));
@@ -65,11 +67,22 @@ export async function findIgnoredWork(
       if (own.has(file)) continue;
       files.push(file);
       bytes += size;
-      if (files.length > MOST.files || bytes > MOST.bytes) return [{ name, files, isSmall: false }];
+      if (files.length > most.files || bytes > most.bytes) return [{ name, files, isSmall: false }];
     }
     return files.length ? [{ name, files, isSmall: true }] : [];
   });
   return [...Array.from(own, (name) => ({ name, files: [name], isSmall: true })), ...others];
+}
+
+/** Later stages may need what a build wrote, although no commit holds it. Gives the names of what is too large. */
+export async function copyIgnoredWork(from: string, to: string, since: number): Promise<string[]> {
+  const work = await findIgnoredWork(from, since, [], MOST_HANDED_ON);
+  for (const file of work.flatMap(({ files, isSmall }) => (isSmall ? files : [])))
+    fs.cpSync(path.join(from, file), path.join(to, file), {
+      preserveTimestamps: true,
+      mode: fs.constants.COPYFILE_FICLONE,
+    });
+  return work.flatMap(({ name, isSmall }) => (isSmall ? [] : name));
 }
 
 function describe({ name, files, isSmall }: IgnoredWork): string[] {

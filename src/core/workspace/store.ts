@@ -2,10 +2,10 @@ import * as fs from 'node:fs';
 import { devNull } from 'node:os';
 import * as path from 'node:path';
 import { writeAtomic } from '../atomic';
-import { readIfPresent } from '../files';
+import { readIfPresent, realPath } from '../files';
 import { repositoryTop } from '../git-shield';
 import { ensureRecordFolder, projectPath } from '../project';
-import { type GitOptions, git, gitList, runGit } from './git';
+import { type GitOptions, git, gitList, type Repository, runGit } from './git';
 import { fromStoredPath, OUTSIDE, splitUp, toStoredPath } from './outside';
 
 export const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
@@ -24,6 +24,7 @@ export interface Change {
   after?: Entry;
 }
 
+export const BRANCH_STORES = 'branches';
 const FOLDER_MODE = '040000';
 
 const CONFIG = `[core]
@@ -79,7 +80,7 @@ function fromStored(changes: readonly Change[], depth: number): Change[] {
 }
 
 /**
- * A Git object store of our own under `.crewplane/checkpoints`. It shares no object with the user's
+ * A Git object store of our own under `.crewplane/checkpoints`. The project's shares no object with the user's
  * repository, whose garbage collection cannot take a checkpoint, and whose filters do not touch the bytes.
  */
 export class Store {
@@ -91,11 +92,14 @@ export class Store {
   /** With `scratch`, new objects go to that folder and the store stays as it is. */
   constructor(
     readonly root: string,
+    /** Set for the store of a run on its own branch, which lies in its project although `root` is a checkout. */
+    readonly branchRun?: { root: string; key: string },
     private readonly scratch?: string,
   ) {
-    this.folder = projectPath(root, 'checkpoints');
+    const project = branchRun?.root ?? root;
+    this.folder = path.join(projectPath(project, 'checkpoints'), branchRun ? `${BRANCH_STORES}/${branchRun.key}` : '');
     this.depth = path
-      .relative(repositoryTop(root) ?? root, root)
+      .relative(repositoryTop(project) ?? project, project)
       .split(path.sep)
       .filter(Boolean).length;
   }
@@ -106,10 +110,31 @@ export class Store {
 
   /** Also mends a store that was partly deleted, or that came with a repository and so has settings not ours. */
   create(): void {
-    ensureRecordFolder(this.root, 'checkpoints');
+    ensureRecordFolder(this.branchRun?.root ?? this.root, 'checkpoints');
     for (const name of ['objects', 'refs']) fs.mkdirSync(path.join(this.folder, name), { recursive: true });
     for (const [name, content] of Object.entries(OWN_FILES)) this.setFile(name, content);
     this.checked = true;
+  }
+
+  /** A checkout's files are in the repository already, and copying them all would take longer than making it. */
+  borrowFrom({ commonDir, head }: Repository): void {
+    this.create();
+    const objects = path.relative(
+      realPath(path.join(this.folder, 'objects')),
+      realPath(path.join(commonDir, 'objects')),
+    );
+    // The store cannot read a repository with longer hashes.
+    if (head.length === EMPTY_TREE.length) this.setFile('objects/info/alternates', `${objects}\n`);
+  }
+
+  /** Of what it borrows, only the commit `base` is sure to outlast the repository's garbage collection. */
+  async keepOwnCopies(trees: readonly string[], base: string): Promise<void> {
+    if (base.length !== EMPTY_TREE.length) return;
+    const input = `${[...new Set(trees), `^${base}^{tree}`].join('\n')}\n`;
+    const packs = path.join(this.folder, 'objects', 'pack');
+    fs.mkdirSync(packs, { recursive: true });
+    await git(['pack-objects', '-q', '--revs', '--non-empty', path.join(packs, 'pack')], { ...this.options(), input });
+    await git(['prune-packed', '-q'], this.options());
   }
 
   setFile(name: string, content: string): void {

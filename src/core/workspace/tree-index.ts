@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { describeError, UserError } from '../errors';
 import { fileSize, listFolder, readRange, unlessMissing } from '../files';
+import { shortHash } from '../hash';
 import { type GitOptions, gitList, nulSeparated, runGit } from './git';
 import { isReadableIndex, readIndex } from './index-file';
 import { centreOn } from './outside';
@@ -52,7 +53,7 @@ export class TreeIndex {
     private readonly coverage: Coverage,
   ) {
     this.file = store.newIndexPath();
-    this.shared = path.join(store.folder, 'index');
+    this.shared = path.join(store.folder, store.branchRun ? `of-${shortHash(store.root)}.index` : 'index');
     this.options = store.options(coverage.top, this.file);
     if (!isReadableIndex(this.shared)) return;
     unlessMissing(() => {
@@ -115,7 +116,7 @@ export class TreeIndex {
 
   /** The first time, one pack is far quicker to write than a file for every object. */
   private get packing(): string[] {
-    return fs.existsSync(this.file) ? [] : ['-c', 'core.bigFileThreshold=1'];
+    return fs.existsSync(this.file) || this.store.branchRun ? [] : ['-c', 'core.bigFileThreshold=1'];
   }
 
   private requireRoom(said: string): void {

@@ -1,7 +1,9 @@
 import { userInfo } from 'node:os';
+import type { RunRecord } from '../../records/record';
 import type { GateAnswer } from '../../records/state';
 import { Checkpoints } from '../../workspace/checkpoints';
 import { git } from '../../workspace/git';
+import { placeOf, storeOf } from '../branch/place';
 
 /** By their name in Git, or else their login. */
 export async function whoAnswers(root: string): Promise<string | undefined> {
@@ -11,13 +13,17 @@ export async function whoAnswers(root: string): Promise<string | undefined> {
     .catch(() => undefined);
 }
 
-async function codeNow(root: string): Promise<GateAnswer['code']> {
-  const checkpoints = await Checkpoints.open(root);
+async function codeNow(record: RunRecord): Promise<GateAnswer['code']> {
+  const { branchState } = record.state;
+  // A checkout that is gone will be made again as it was.
+  if (placeOf(record)?.exists === false)
+    return branchState?.tree ? { tree: branchState.tree, head: branchState.head ?? '', staged: '' } : undefined;
+  const checkpoints = await Checkpoints.open(storeOf(record));
   return typeof checkpoints === 'string' ? undefined : checkpoints.take().finally(() => checkpoints.close());
 }
 
 /** Who answers a gate, and the code that an approval is for. */
-export async function answerContext(root: string, approved: boolean): Promise<Pick<GateAnswer, 'by' | 'code'>> {
-  const [by, code] = await Promise.all([whoAnswers(root), approved ? codeNow(root) : undefined]);
+export async function answerContext(record: RunRecord, approved: boolean): Promise<Pick<GateAnswer, 'by' | 'code'>> {
+  const [by, code] = await Promise.all([whoAnswers(record.folder.root), approved ? codeNow(record) : undefined]);
   return { by, code };
 }

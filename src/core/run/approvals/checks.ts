@@ -13,13 +13,15 @@ export function ancestorsOf({ journal }: Run, gate: { id: string }): StageState[
 /** Nobody knows who rewrote a file while a check ran, or whether it saw that. A file that came is taken for its report. */
 async function wasRewrittenDuring(
   run: Run,
-  { checkpointAtStart = -1, checkpointAtEnd = -1 }: StageState,
+  { checkpointAtStart = -1, checkpointAtEnd = -1, changeSets }: StageState,
 ): Promise<boolean> {
+  // On a branch, what came while a check made nothing was merged from another checkout.
+  const isOthers = run.journal.run.branch !== undefined && !changeSets.length;
   const [start, end] = [checkpointAtStart, checkpointAtEnd].map((at) => run.journal.run.checkpoints[at]?.checkpoint);
   if (!start || !end) return false;
   const changes = await run.projectFolder.checkpoints?.store.changes(start.tree, end.tree).catch(() => []);
   const code = new Set(changes?.length ? await run.codeChangedSince(start) : []);
-  return Boolean(changes?.some(({ before, path }) => before && code.has(path)));
+  return Boolean(changes?.some(({ before, path }) => (before || isOthers) && code.has(path)));
 }
 
 async function ranOnOtherCode(run: Run, command: StageState, isCheck: boolean): Promise<boolean> {

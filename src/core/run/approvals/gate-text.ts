@@ -26,7 +26,10 @@ async function showCommandStage(work: Work, held: HeldCommands, command: Command
     const pieces = await Promise.all(parts.map((part) => showPart(work, held, part)));
     return [name, pieces.join('')];
   });
-  const variables = [...inheritedVariables(command, work.run.project), ...(await Promise.all(declared))];
+  const variables = [
+    ...inheritedVariables(command, work.run.project, work.run.projectFolder.root),
+    ...(await Promise.all(declared)),
+  ];
   const lines = [...variables.map(([name, value]) => `${name}=${value}`), showCommand(command.run)];
   return `${inlineCode(held.besides(work.stage.id, command.id))}\n\n${fenced('sh', lines.join('\n'))}`;
 }

@@ -58,6 +58,11 @@ export class HeldCommands {
     });
   }
 
+  /** Whether it is a command that a gate lets go, and no check. */
+  isHeld(id: string): boolean {
+    return this.gates.has(this.declaredId(id)) && !this.isCheck(id);
+  }
+
   /** A command with `send_back`, which its author expects to be repeated. */
   isCheck(id: string): boolean {
     return this.checks.has(this.declaredId(id));

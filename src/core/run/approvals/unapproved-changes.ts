@@ -10,10 +10,10 @@ import { ancestorsOf } from './checks';
 const MOST_MOVES = 500;
 
 /** Whether `HEAD` has moved other than by new commits, as with a checkout, a pull or a reset. */
-async function broughtInOtherCode({ project, projectFolder }: Run, { head }: Checkpoint): Promise<boolean> {
+async function broughtInOtherCode({ projectFolder }: Run, { head }: Checkpoint): Promise<boolean> {
   if (projectFolder.latest?.head === head) return false;
   const args = ['log', '-g', '-z', `-${MOST_MOVES}`, '--no-show-signature', '--format=%H %gs', 'HEAD', '--'];
-  const moves = await gitList(args, { cwd: project.root, accept: [128] });
+  const moves = await gitList(args, { cwd: projectFolder.root, accept: [128] });
   const since = moves.findIndex((move) => move.startsWith(`${head} `));
   return moves.slice(0, since === -1 ? undefined : since).some((move) => !/^\w+ commit\b/.test(move));
 }

@@ -48,7 +48,7 @@ function reachOf(
 }
 
 /** The variables that a command takes from our environment, as far as that can be told, where they are set. */
-export function inheritedVariables({ run, env }: CommandStage, { agents, root }: Project): [string, string][] {
+export function inheritedVariables({ run, env }: CommandStage, { agents }: Project, root: string): [string, string][] {
   const environment = agents.environmentOf();
   const { texts } = reachOf(root, run);
   const mentioned = texts.flatMap((text) =>
@@ -68,7 +68,7 @@ export function inheritedVariables({ run, env }: CommandStage, { agents, root }:
 }
 
 /** The texts that steer a command and that no checkpoint counts as code: `.env` files, and scripts kept apart. */
-export function textsBesideCode({ run }: CommandStage, { root }: Project): string[] {
+export function textsBesideCode({ run }: CommandStage, root: string): string[] {
   const { folders, files } = reachOf(root, run);
   const envFiles = [...folders].flatMap((folder) =>
     listFolder(folder).flatMap((name) =>

@@ -2,14 +2,32 @@ import { UserError } from '../../errors';
 import { appendEvent } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
 import { announceSaves } from '../../records/saves';
-import { stageOf } from '../../records/state';
+import { type RunState, stageOf } from '../../records/state';
+import { listSome } from '../../text';
 import { findRepository, gitList, runGit } from '../../workspace/git';
+import { Store } from '../../workspace/store';
 import { requireEnded, requireSaved, withCheckpoints } from './guards';
 
+function lastInOnlyWorktree({ id, stages }: RunState): string {
+  const last = new Map(
+    [...stages.values()].flatMap((stage) => (stage.result?.commits ? [[stage.worktree, stage.id]] : [])),
+  );
+  const [only, ...others] = last.values();
+  if (only === undefined) throw new UserError(`Run ${id} worked in the project itself, so there is nothing to apply.`);
+  if (others.length)
+    throw new UserError(`Run ${id} has several worktrees. Name a stage: ${listSome([only, ...others])}.`);
+  return only;
+}
+
 /** Brings a worktree's work, up to and including this stage, into the project, as a change that can be undone. */
-export async function applyWorktree(record: RunRecord, id: string, unsaved?: string[]): Promise<string[]> {
+export async function applyWorktree(
+  record: RunRecord,
+  asked: string | undefined,
+  unsaved?: string[],
+): Promise<string[]> {
   requireEnded(record);
   const { state, folder } = record;
+  const id = asked ?? lastInOnlyWorktree(state);
   const stage = stageOf(state, id);
   const base = [...state.stages.values()].find((each) => each.worktree === stage.worktree && each.result?.commits)
     ?.result?.commits?.before;
@@ -31,7 +49,7 @@ export async function applyWorktree(record: RunRecord, id: string, unsaved?: str
   if (!files.length) return [];
   requireSaved(files, unsaved, 'applied');
   const patch = await runGit(diff('-p', '--binary'), { cwd: folder.root });
-  return withCheckpoints(folder.root, async (checkpoints) => {
+  return withCheckpoints(new Store(folder.root), async (checkpoints) => {
     const before = await checkpoints.take();
     announceSaves(folder.root, files);
     const { code, stderr } = await runGit(['apply', '--whitespace=nowarn'], {
@@ -45,17 +63,19 @@ export async function applyWorktree(record: RunRecord, id: string, unsaved?: str
       );
     const after = await checkpoints.take();
     const { tree } = await checkpoints.baseline(before, after);
-    appendEvent(record, {
-      event_type: 'changes_recorded',
-      node_id: id,
-      changes: {
-        id: `${Date.now().toString(36)}-applied`,
-        before: tree,
-        after: after.tree,
-        saved: [],
-        reported: files,
-      },
-    });
+    const changes = {
+      id: `${Date.now().toString(36)}-applied`,
+      before: tree,
+      after: after.tree,
+      saved: [],
+      reported: files,
+    };
+    appendEvent(
+      record,
+      state.branch === undefined
+        ? { event_type: 'changes_recorded', node_id: id, changes }
+        : { event_type: 'work_applied', changes },
+    );
     return files;
   });
 }

@@ -9,7 +9,8 @@ import { type ChangeSet, oldestFirst } from '../../workspace/change-set';
 import { commitPatch, gitList } from '../../workspace/git';
 import { isSameEntry, withEdit } from '../../workspace/lines';
 import { ignoredAt } from '../../workspace/revert';
-import { type Change, parseRawDiff, Store } from '../../workspace/store';
+import { type Change, parseRawDiff, type Store } from '../../workspace/store';
+import { type StoredRun, storeOf } from '../branch/place';
 
 export interface ChangedFile extends Change {
   undone: boolean;
@@ -97,7 +98,7 @@ async function filesOf(store: Store, set: ChangeSet): Promise<ChangedFile[]> {
       undone: undone.has(change.path),
       ignored: ignored.has(change.path) && Boolean(unlessMissing(() => lstatSync(join(store.root, change.path)))),
       // No save in the editor and no other project's run is heard of beyond the project.
-      mayBeYours: reported ? !reported.has(change.path) : change.path.startsWith('../'),
+      mayBeYours: reported ? !reported.has(change.path) : change.path.startsWith('../') && !store.branchRun,
     }));
 }
 
@@ -138,7 +139,7 @@ export async function changesOf(
       commits,
     };
   }
-  const store = new Store(folder.root);
+  const store = storeOf({ state, folder });
   const { shares, stages } = await sharesOf(store, state, stage === undefined ? undefined : [stage]);
   const all = shares.flatMap((share) => share.files);
   const files = await netChanges(store, all);
@@ -151,7 +152,7 @@ export async function changesOf(
   };
 }
 
-export async function patchOf(root: string, { files, commits }: StageChanges): Promise<string> {
-  if (!commits) return new Store(root).patch(files);
-  return files.length ? `${await commitPatch(root, commits)}\n` : '';
+export async function patchOf(run: StoredRun, { files, commits }: StageChanges): Promise<string> {
+  if (!commits) return storeOf(run).patch(files);
+  return files.length ? `${await commitPatch(run.folder.root, commits)}\n` : '';
 }

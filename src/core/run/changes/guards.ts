@@ -3,6 +3,7 @@ import { UserError } from '../../errors';
 import type { RunRecord } from '../../records/record';
 import { listSome } from '../../text';
 import { Checkpoints } from '../../workspace/checkpoints';
+import type { Store } from '../../workspace/store';
 
 // What undo, redo and apply make sure of before they write.
 
@@ -14,8 +15,8 @@ export function requireSaved(files: readonly string[], unsaved: readonly string[
     );
 }
 
-export async function withCheckpoints<T>(root: string, use: (checkpoints: Checkpoints) => Promise<T>): Promise<T> {
-  const checkpoints = await Checkpoints.open(root);
+export async function withCheckpoints<T>(store: Store, use: (checkpoints: Checkpoints) => Promise<T>): Promise<T> {
+  const checkpoints = await Checkpoints.open(store);
   if (typeof checkpoints === 'string') throw new UserError(`No checkpoint can be taken first, because ${checkpoints}.`);
   return use(checkpoints).finally(() => checkpoints.close());
 }

@@ -16,6 +16,7 @@ import { type Checkpoints, differences } from '../../workspace/checkpoints';
 import { ignoredAt } from '../../workspace/revert';
 import { readStaged } from '../../workspace/staging';
 import { withUserEdits } from '../../workspace/user-edits';
+import { placeOf, storeOf } from '../branch/place';
 import { withCheckpoints } from './guards';
 
 const ENDS: readonly EventBody['event_type'][] = [
@@ -56,6 +57,7 @@ const idOf = ({ activeAt }: RunState): string => `${(activeAt + 1).toString(36)}
 /** Undefined unless the run was killed in stages whose changes are not recorded yet. */
 function unrecordedKill({ state, folder }: RunRecord): Kill | undefined {
   if (state.status !== 'interrupted' || state.changeSets.has(idOf(state))) return undefined;
+  if (placeOf({ state, folder })?.exists === false) return undefined;
   const time = unlessMissing(() => lstatSync(noteOf(folder)).mtimeMs) ?? 0;
   const noted = time >= state.lastStartedAt ? readJson(noteOf(folder), editingSchema) : undefined;
   if (noted) return noted.stages.length ? { ...noted, time } : undefined;
@@ -111,11 +113,11 @@ async function changesAtKill(
   const wasIgnored = new Set(await ignoredAt(store, before.tree, added));
   const reported = changes
     .map(({ path }) => path)
-    .filter((file) => !wasIgnored.has(file) && changedAt(folder.root, file) <= killedAt);
+    .filter((file) => !wasIgnored.has(file) && changedAt(store.root, file) <= killedAt);
   // Who staged what is known only if nothing was staged before, and nothing since the kill.
   const gitDir = checkpoints.repository?.gitDir;
   const hasStaged = gitDir && !before.staged && now.staged && changedAt(gitDir, 'index') <= killedAt;
-  const staged = hasStaged ? await readStaged(folder.root) : undefined;
+  const staged = hasStaged ? await readStaged(store.root) : undefined;
   const hasMoved = gitDir && before.head !== now.head && changedAt(gitDir, 'logs/HEAD') <= killedAt;
   const movedFrom = hasMoved ? before.head : undefined;
   return {
@@ -130,7 +132,7 @@ async function changesAtKill(
 export async function withKilledStages(record: RunRecord): Promise<Pick<RunRecord, 'state' | 'folder'>> {
   const { state, folder } = record;
   if (!unrecordedKill(record)) return record;
-  const event = await withCheckpoints(folder.root, (checkpoints) => changesAtKill(record, checkpoints));
+  const event = await withCheckpoints(storeOf(record), (checkpoints) => changesAtKill(record, checkpoints));
   return event ? { folder, state: reduce(state, [{ ...event, timestamp: new Date().toISOString() }]) } : record;
 }
 
@@ -165,7 +167,7 @@ export async function recordKilledStages(record: RunRecord): Promise<void> {
   const lock = await lockRun(record.folder);
   try {
     record.refresh(true);
-    await withCheckpoints(record.folder.root, (checkpoints) => recordKill(record, checkpoints));
+    await withCheckpoints(storeOf(record), (checkpoints) => recordKill(record, checkpoints));
   } finally {
     lock.release();
   }

@@ -72,5 +72,11 @@ export async function leftoversOf(
     path,
     why: 'it was ignored, so no checkpoint has it',
   }));
-  return (await Promise.all([commitsLeft(store.root, shares), repositoriesLeft(store, shares, files), ignored])).flat();
+  return (
+    await Promise.all([
+      store.branchRun ? [] : commitsLeft(store.root, shares),
+      repositoriesLeft(store, shares, files),
+      ignored,
+    ])
+  ).flat();
 }

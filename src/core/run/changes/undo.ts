@@ -1,12 +1,19 @@
 import { UserError } from '../../errors';
+import { runTitle } from '../../records/describe';
 import { appendEvent } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
 import { announceSaves } from '../../records/saves';
+import type { RunState } from '../../records/state';
 import { listSome } from '../../text';
+import { attach } from '../../workspace/branch';
+import type { ChangeSet } from '../../workspace/change-set';
 import { isSameEntry } from '../../workspace/lines';
 import { Reversal } from '../../workspace/revert';
 import { IndexReversal } from '../../workspace/staging';
 import { type Change, Store } from '../../workspace/store';
+import { turned } from '../../workspace/transfer';
+import { saveBranch } from '../branch/commit';
+import { reopenBranchCheckout } from '../branch/open';
 import { type Share, sharesOf } from './changes';
 import { requireCheckpoints, requireEnded, requireSaved, withCheckpoints } from './guards';
 import { recordKilledStages, withKilledStages } from './killed';
@@ -38,9 +45,9 @@ export interface UndoReport {
   leftAlone: Leftover[];
   /** The stages' work that cannot be taken back. */
   notRestored: Leftover[];
+  /** Set where the files are those of a run's own branch, and not the project's. */
+  branch?: string;
 }
-
-const turned = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
 
 /** What an undo or a redo would do to the files and to the index, worked out one change set after another. */
 class UndoPlan {
@@ -113,18 +120,46 @@ function stillStaged(files: readonly string[], shares: readonly Share[], index: 
     .map((file) => ({ path: `what is staged of ${file}`, why: 'the stage is not known to have staged it' }));
 }
 
+/** With no stage named, a branch run that was applied is taken back out of the project, and keeps its branch. */
+function meansWhatWasApplied({ applied }: RunState, { stages, redo = false }: UndoRequest): boolean {
+  const isUndone = ({ undone = [] }: ChangeSet): boolean => undone.length > 0;
+  return !stages && applied.size > 0 && (!redo || [...applied.values()].some(isUndone));
+}
+
 /** Reverts only what the stages changed, or brings that back. Later edits are merged, or else nothing is touched. */
 export async function undoChanges(record: RunRecord, request: UndoRequest): Promise<UndoReport> {
   requireEnded(record);
+  const project = new Store(record.folder.root);
+  if (meansWhatWasApplied(record.state, request))
+    return undoIn(project, record, { ...record.state, stages: new Map(), changeSets: record.state.applied }, request);
   requireCheckpoints(record);
+  const branch = record.state.branch === undefined ? undefined : await reopenBranchCheckout(record);
   if (!request.preview) await recordKilledStages(record);
-  const { state, folder } = await withKilledStages(record);
+  const { state } = await withKilledStages(record);
+  if (!branch) return undoIn(project, record, state, request);
+  const verb = request.redo ? 'Redo' : 'Undo';
+  const message = state.branchState?.isCommitted
+    ? `${verb} ${request.stages?.join(', ') ?? runTitle(state)}`
+    : undefined;
+  // It refuses a branch that is checked out elsewhere, which could not get the commit.
+  if (message && !request.preview) await attach(branch.top, branch.name);
+  try {
+    return await undoIn(branch.store, record, state, { ...request, unsaved: [] });
+  } finally {
+    if (!request.preview)
+      appendEvent(
+        record,
+        await withCheckpoints(branch.store, (checkpoints) => saveBranch(branch, checkpoints, state, message)),
+      );
+  }
+}
+
+async function undoIn(store: Store, record: RunRecord, state: RunState, request: UndoRequest): Promise<UndoReport> {
   const { redo = false } = request;
-  const store = new Store(folder.root);
   const { shares, stages } = await sharesOf(store, state, request.stages);
   requireAmongChanges(request.files ?? [], shares);
   const hasStaged = shares.some(({ set }) => set.staged);
-  const index = shares.length ? await IndexReversal.open(folder.root, hasStaged) : undefined;
+  const index = shares.length ? await IndexReversal.open(store.root, hasStaged) : undefined;
   const plan = new UndoPlan(store, index, request);
   for (const share of redo ? shares : shares.toReversed()) await plan.add(share);
   const { reversal, done } = plan;
@@ -139,13 +174,13 @@ export async function undoChanges(record: RunRecord, request: UndoRequest): Prom
   requireSaved(files, request.unsaved, verb);
   const leftovers = redo || request.files ? [] : await leftoversOf(store, shares, files);
   if (!request.preview && done.length) {
-    const backup = await withCheckpoints(folder.root, async (checkpoints) => (await checkpoints.take()).tree);
+    const backup = await withCheckpoints(store, async (checkpoints) => (await checkpoints.take()).tree);
     const write = (): void => {
       const moved = reversal.changedOnDisk();
       if (moved.length)
         throw new UserError(`Nothing was ${verb}, because these files changed just now: ${listSome(moved, 50)}.`);
       // To another run under way in the project, these edits are the user's.
-      announceSaves(folder.root, files);
+      if (!store.branchRun) announceSaves(store.root, files);
       reversal.write();
     };
     await (index ? index.writeWith(write) : write());
@@ -160,6 +195,7 @@ export async function undoChanges(record: RunRecord, request: UndoRequest): Prom
     mayBeYours: [...plan.mayBeYours].sort(),
     stages,
     leftAlone: [...listed(plan.leftAlone), ...(redo ? [] : stillStaged(files, shares, index))],
+    branch: store.branchRun && state.branch,
     notRestored: [...listed(plan.notRestored), ...leftovers],
   };
 }

@@ -65,6 +65,8 @@ export class Keys {
     private readonly project: Project,
     private readonly planOnly: boolean,
     create: boolean,
+    /** Where its commands run. */
+    private readonly folder = project.root,
   ) {
     this.secret = fingerprintKey(project.root, create);
   }
@@ -93,8 +95,8 @@ export class Keys {
     return this.digest([
       stage.run,
       stage.env,
-      inheritedVariables(stage, this.project),
-      ...textsBesideCode(stage, this.project),
+      inheritedVariables(stage, this.project, this.folder),
+      ...textsBesideCode(stage, this.folder),
     ]);
   }
 

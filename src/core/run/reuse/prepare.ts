@@ -1,4 +1,5 @@
 import { posixRelative } from '../../files';
+import type { RunFolder } from '../../records/layout';
 import type { RunRecord } from '../../records/record';
 import { verifies } from '../../records/results';
 import { isFinished } from '../../records/state';
@@ -6,6 +7,8 @@ import type { Graph } from '../../workflow/graph';
 import type { CheckoutBase } from '../../workspace/checkout-base';
 import { Checkpoints } from '../../workspace/checkpoints';
 import { Store } from '../../workspace/store';
+import type { OpenBranch } from '../branch/open';
+import { placeOf, storeOf } from '../branch/place';
 import { isAsKilled, recordKill } from '../changes/killed';
 import type { Loaded } from '../load';
 import { checkoutBaseFor } from '../worktrees';
@@ -23,6 +26,7 @@ export interface Prepared extends Loaded {
   checkpoints: Checkpoints | undefined;
   code: CodeComparer;
   checkoutBase: CheckoutBase | undefined;
+  branch: OpenBranch | undefined;
   decisions: Map<string, Decision>;
   /** What changed since the last run ended, where this one goes on from that. */
   changed: string[];
@@ -45,14 +49,38 @@ function haveAgentsChanged({ state }: RunRecord, { stages }: Graph, keys: Keys):
   });
 }
 
-/** A preview writes nothing. The caller closes the checkpoints. */
-export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): Promise<Prepared> {
+/** Where the run works. A preview makes no checkout, and so has none for a new branch run. */
+async function placeFor(
+  { project, request }: Loaded,
+  { sameRequest: [resumed] }: Basis,
+  preview: boolean,
+  folder: RunFolder | undefined,
+): Promise<{ store?: Store; branch?: OpenBranch; base?: string }> {
+  if (request.branch === undefined) return { store: new Store(project.root) };
+  const { checkNewBranch, createBranchCheckout, reopenBranchCheckout } = await import('../branch/open');
+  if (preview && resumed)
+    return { store: placeOf(resumed)?.exists ? storeOf(resumed) : undefined, base: placeOf(resumed)?.base };
+  if (!resumed && !folder) return { base: (await checkNewBranch(project, request)).start };
+  const branch = await (resumed
+    ? reopenBranchCheckout(resumed)
+    : folder && createBranchCheckout(project, request, folder));
+  return { store: branch?.store, branch, base: branch?.base };
+}
+
+/** A preview writes nothing. A new run on a branch needs its `folder` already. The caller closes the checkpoints. */
+export async function prepare(loaded: Loaded, basis: Basis, preview: boolean, folder?: RunFolder): Promise<Prepared> {
   const { project, graph, request } = loaded;
   const { root } = project;
   const at = Date.now();
-  const keys = new Keys(project, Boolean(request.plan), !preview);
-  const checkoutBase = await checkoutBaseFor(project, graph, basis.inPlace ? basis.sameRequest[0]?.state : undefined);
-  const opened = await Checkpoints.open(root, preview);
+  const { store, branch, base } = await placeFor(loaded, basis, preview, folder);
+  const keys = new Keys(project, Boolean(request.plan), !preview, branch?.root);
+  const checkoutBase = await checkoutBaseFor(
+    project,
+    graph,
+    basis.inPlace ? basis.sameRequest[0]?.state : undefined,
+    base,
+  );
+  const opened = store ? await Checkpoints.open(store, preview) : 'its checkout is not there';
   const checkpoints = typeof opened === 'string' ? undefined : opened;
   try {
     const now = await (checkpoints?.take() ?? String(opened));
@@ -62,7 +90,7 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): P
     const killed = last && checkpoints && (await isAsKilled(last, checkpoints, sources)) ? last : undefined;
     const code = new CodeComparer(checkpoints?.store ?? new Store(root), now, sources, killed);
     const only = onlyOf(loaded, basis);
-    const input = { graph, basis, keys, code, base: checkoutBase?.repository.head, only };
+    const input = { graph, basis, keys, code, base: checkoutBase?.start, only };
     const decisions = await decideReuse(input);
     const goesOn = last !== undefined && (basis.inPlace || last.state.status !== 'succeeded');
     const changed = goesOn && checkpoints ? await code.changedSince(last.state.checkpoints.at(-1)?.checkpoint) : [];
@@ -77,6 +105,7 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean): P
       checkpoints,
       code,
       checkoutBase,
+      branch,
       decisions,
       changed,
       drift,

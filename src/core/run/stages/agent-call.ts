@@ -84,7 +84,7 @@ export function callExecutor(work: Work<AgentStage>, call: StageCall): Promise<A
         prompt: call.prompt,
         access,
         cwd: workspace.folder,
-        copyOf: workspace.kind === 'copy' ? project.root : undefined,
+        copyOf: workspace.kind === 'copy' ? run.projectFolder.root : undefined,
         model: task.model,
         effort: task.effort,
         maxTurns: turn?.maxTurns,
@@ -108,6 +108,7 @@ export function callExecutor(work: Work<AgentStage>, call: StageCall): Promise<A
     const changed = mayHaveMeddled ? await workspace.changedFiles() : [];
     if (changed.length)
       warn('reviewer_changed_files', `The project's files changed while ${task.agent} reviewed: ${listSome(changed)}.`);
-    return outcome;
+    const folder = journal.run.branch === undefined ? undefined : workspace.folder;
+    return { ...outcome, session: outcome.session && { ...outcome.session, folder } };
   });
 }

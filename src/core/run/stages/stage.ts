@@ -57,7 +57,7 @@ export function skippedProduct(run: Run, stage: Stage): Product {
 export function startingCommits({ journal, checkoutBase }: Run, stage: Stage): Work['commits'] {
   const name = worktreeOf(stage)?.name;
   if (name === undefined || !checkoutBase) return undefined;
-  let before = checkoutBase.repository.head;
+  let before = checkoutBase.start;
   for (const { id, worktree, result } of journal.state.stages.values()) {
     if (id === stage.id) break;
     if (worktree === name && result?.commits) before = result.commits.after;
@@ -77,10 +77,12 @@ export async function runStage(work: Work): Promise<Product> {
     return product;
   }
   try {
-    const product = await keepingOthersEdits(work, async (): Promise<Product> => {
-      if (stage.mode === 'command') return runCommandStage({ ...work, stage });
-      return isAgentStage(stage) ? runAgentStage({ ...work, stage }) : { artifacts: [] };
-    });
+    const doStage = (placed: Work): Promise<Product> =>
+      keepingOthersEdits(placed, async (): Promise<Product> => {
+        if (stage.mode === 'command') return runCommandStage({ ...placed, stage });
+        return isAgentStage(stage) ? runAgentStage({ ...placed, stage }) : { artifacts: [] };
+      });
+    const product = await (run.stageCheckouts?.during(work, doStage) ?? doStage(work));
     return { ...product, commits: worktreeOf(stage)?.kind === 'worktree' ? work.commits : undefined };
   } finally {
     // What the user changed meanwhile must not pass for the next stage's work.

@@ -98,7 +98,7 @@ export async function callTask(work: Work<AgentStage>, call: TaskCall): Promise<
   const earlier = call.replay.find(task, call);
   if (earlier) return replay(work, task, earlier, files, startOf(work, call, files));
   const followUp = canFollowUp(work, task) ? (call.followUp ?? followUpOnFeedback(work, task)) : undefined;
-  if (followUp) {
+  if (followUp && [undefined, work.run.projectFolder.root].includes(followUp.session.folder)) {
     const answer = await makeCall(work, { ...call, prompt: async () => followUp.prompt }, files, followUp.session);
     if (!answer.failure || !mayBeTheSession(answer.failure)) return answer;
     const message = `The session could not be continued, so the whole prompt is sent again. ${describeTaskFailure(answer)}`;

@@ -1,18 +1,16 @@
 import * as path from 'node:path';
-import { summarise } from '../../agents/failure';
 import { isCli, isGuarded } from '../../agents/registry';
 import type { Agent } from '../../agents/types';
 import type { Failure } from '../../failure';
-import { describeExit } from '../../process/run';
 import { IGNORED_COPIES } from '../../records/layout';
-import { showCommand } from '../../secrets';
 import { listSome } from '../../text';
-import type { AgentStage, CommandStage, Worktree } from '../../workflow/graph';
+import type { AgentStage, CommandStage } from '../../workflow/graph';
 import { openCheckout } from '../../workspace/checkout';
 import { rescueIgnoredWork } from '../../workspace/ignored-work';
 import { guardReadOnly } from '../../workspace/read-only';
 import type { Workspace } from '../../workspace/workspace';
 import { StageFailure, type Work } from '../context';
+import { setUp } from '../setup';
 
 type CallingWork = Work<AgentStage | CommandStage>;
 
@@ -29,32 +27,22 @@ interface Called {
   edited?: string[];
 }
 
-async function setUp({ run, signal, folder }: Work, worktree: Worktree, cwd: string): Promise<void> {
-  const deadline = Date.now() + run.project.config.settings.workspace.setup_timeout_seconds * 1000;
-  const files = { log: path.join(folder, 'workspace-setup', 'setup.log') };
-  for (const command of worktree.setup) {
-    const timeoutSeconds = Math.max(0.01, (deadline - Date.now()) / 1000);
-    const { exit, tail } = await run.executor.runCommand({ command, cwd, timeoutSeconds, files }, signal);
-    if (exit.kind === 'exit' && exit.code === 0) continue;
-    const said = summarise(tail);
-    throw new StageFailure(
-      `The setup command '${showCommand(command)}' failed. ${describeExit(exit)}${said && `: ${said}`}`,
-      exit.kind === 'cancelled' ? 'cancelled' : 'setup_failed',
-    );
-  }
-}
-
 async function open(work: CallingWork, { agent, readOnly, keepsEdits }: Caller): Promise<Workspace> {
-  const { run, stage, commits } = work;
+  const { run, stage, commits, signal } = work;
   const { worktree } = stage;
   if (!worktree || !run.checkoutBase || !commits)
     return run.projectFolder.workspace(readOnly || agent?.mock ? undefined : stage.id);
+  const commands = [...worktree.setup, ...run.setup];
+  const log = path.join(work.folder, 'workspace-setup', 'setup.log');
   return openCheckout(run.checkoutBase, {
     kind: worktree.kind === 'snapshot' ? 'snapshots' : keepsEdits ? 'workspaces' : 'review-workspaces',
     run: run.journal.folder.key,
     stage: stage.id,
     commit: commits.after,
-    setUp: worktree.setup.length ? (folder) => setUp(work, worktree, folder) : undefined,
+    worktree: worktree.name,
+    setUp: commands.length
+      ? (checkout, cwd) => setUp(run, checkout, { commands, cwd, log, signal, stage: stage.id })
+      : undefined,
     warn: (operation, message) => run.journal.note('warning', operation, message, stage.id),
     onIgnoredWork(top, ignored) {
       const copies = path.join(work.folder, IGNORED_COPIES);
@@ -91,7 +79,8 @@ export async function inWorkspace<T extends Called>(
   // A checkout whose edits are dropped needs no guard, and nor does an agent that starts no program.
   if (readOnly && !commits && agent && isCli(agent.adapter)) return guarded(work, agent, call);
   const workspace = await open(work, caller);
-  const spare = workspace.kind === 'project' && !readOnly && !agent?.mock ? work.run.journal.spare : undefined;
+  const isUsersFolder = workspace.kind === 'project' && work.run.journal.run.branch === undefined;
+  const spare = isUsersFolder && !readOnly && !agent?.mock ? work.run.journal.spare : undefined;
   spare?.refresh(work.run.projectFolder.latest?.tree);
   let outcome: T | undefined;
   try {
@@ -105,7 +94,9 @@ export async function inWorkspace<T extends Called>(
   } finally {
     spare?.restoreIfCleaned();
     const status = signal.aborted ? 'cancelled' : outcome && !outcome.failure ? 'successful' : 'failed';
-    const after = await workspace.release({ status, edited: outcome?.edited });
+    // In a branch's checkout, what an agent does not report is its work all the same.
+    const edited = isUsersFolder || workspace.kind === 'checkout' ? outcome?.edited : undefined;
+    const after = await workspace.release({ status, edited });
     if (commits && after) commits.after = after;
   }
 }

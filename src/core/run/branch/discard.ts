@@ -1,0 +1,52 @@
+import * as path from 'node:path';
+import { UserError } from '../../errors';
+import { appendEvent } from '../../records/journal';
+import type { RunRecord } from '../../records/record';
+import { commitOf, deleteRefs, holderOf, isAncestor, runRefs, tipOf } from '../../workspace/branch';
+import { checkoutsIn } from '../../workspace/checkout-note';
+import { removeCheckout, storeCheckout, UNHINDERED } from '../../workspace/checkout-work';
+import { git } from '../../workspace/git';
+import { type BranchPlace, placeOf } from './place';
+
+/** Throws where removing the branch would take anything but the run's own work. Gives its tip, which may be empty. */
+export async function requireDiscardable(record: RunRecord): Promise<{ place: BranchPlace; tip: string }> {
+  const { state, folder } = record;
+  const place = placeOf(record);
+  if (!place) throw new UserError(`Run ${state.id} has no branch of its own. To take its changes back, undo it.`);
+  if (state.branchState?.isDiscarded) throw new UserError(`Run ${state.id} was already discarded.`);
+  const { name, top, base, exists } = place;
+  const [tip, holder] = await Promise.all([tipOf(folder.root, name), holderOf(folder.root, name)]);
+  if (holder && holder !== top)
+    throw new UserError(
+      `Nothing was discarded, because '${name}' is checked out in ${holder}. Switch to another branch there.`,
+    );
+  // A stage that is at work, or was killed, may have committed since the run last looked.
+  const isInStage = holder && ['running', 'interrupted'].includes(state.status);
+  const own = state.branchState?.head ?? base;
+  for (const commit of isInStage ? [] : [tip, exists ? await commitOf(top, 'HEAD') : ''])
+    if (commit && !(await isAncestor(folder.root, commit, own)))
+      throw new UserError(
+        `Nothing was discarded, because '${name}' has commits that the run did not make, up to ${commit.slice(0, 12)}. To keep those, rename the branch. 'crewdeck cleanup workspaces' removes only the checkout.`,
+      );
+  return { place, tip };
+}
+
+/** For the holder of the run's lock. Gives the commit that has its work, which Git keeps for some weeks. */
+export async function discardBranch(record: RunRecord): Promise<string | undefined> {
+  const { place, tip } = await requireDiscardable(record);
+  const { root, key } = record.folder;
+  let last = tip;
+  for (const { top, note } of checkoutsIn(path.dirname(place.top))) {
+    if (top === place.top && place.exists)
+      last = (await storeCheckout(top, note).catch(() => undefined))?.commit ?? tip;
+    await removeCheckout(top, root);
+  }
+  await removeCheckout(place.top, root);
+  if (tip) await git(['branch', '--quiet', '-D', '--', place.name], { cwd: root, env: UNHINDERED });
+  await deleteRefs(
+    root,
+    (await runRefs(root)).flatMap((each) => (each.key === key ? each.ref : [])),
+  );
+  appendEvent(record, { event_type: 'run_discarded' });
+  return last && last !== place.base ? last : undefined;
+}

@@ -1,0 +1,125 @@
+import * as path from 'node:path';
+import type { Project } from '../../agents/open-project';
+import { UserError } from '../../errors';
+import { realPath } from '../../files';
+import { runNamed } from '../../records/history';
+import type { RunFolder } from '../../records/layout';
+import type { RunRecord } from '../../records/record';
+import type { RunRequest } from '../../records/request';
+import { listSome, slug } from '../../text';
+import { branchesInTheWay, bringChanges, commitOf, isAncestor, tipOf, uncommittedFiles } from '../../workspace/branch';
+import { BRANCH_CHECKOUTS, cacheRoot, findCheckoutBase, repositoryId } from '../../workspace/checkout-base';
+import { type Checkout, readNote, updateNote } from '../../workspace/checkout-note';
+import { inCheckout, removeCheckout } from '../../workspace/checkout-work';
+import { findRepository, git } from '../../workspace/git';
+import { makeCheckout } from '../../workspace/new-checkout';
+import { Store } from '../../workspace/store';
+import { becomeLike } from '../../workspace/transfer';
+import { withCheckpoints } from '../changes/guards';
+import { type BranchPlace, placeOf } from './place';
+
+/** A branch run's checkout, on disk and ready to be looked at. */
+export interface OpenBranch extends BranchPlace, Checkout {
+  store: Store;
+  /** For the user. */
+  warnings: string[];
+}
+
+const MOST_NAME_CHARS = 40;
+
+async function requireFreeBranch(root: string, name: string): Promise<void> {
+  const [other] = await branchesInTheWay(root, name);
+  if (other === undefined) return;
+  const owner = other === name ? runNamed(root, name)?.header : undefined;
+  const way = owner?.branch === name ? `Run ${owner.id} made it: resume or discard that, or choose` : 'Choose';
+  throw new UserError(`The branch '${other}' already exists. ${way} another name.`);
+}
+
+/** The commit that a new branch run would start from. Throws where it could not, before anything is made. */
+export async function checkNewBranch(
+  { root, config }: Project,
+  { branch = '', base = 'HEAD' }: RunRequest,
+): ReturnType<typeof findCheckoutBase> {
+  const [found, commit] = await Promise.all([findCheckoutBase(root, config.settings.workspace), commitOf(root, base)]);
+  if (!commit) throw new UserError(`The base '${base}' is no commit, branch or tag of this repository.`);
+  await requireFreeBranch(root, branch);
+  return { ...found, start: commit };
+}
+
+/** The branch itself is made once the run has a journal, so that a kill before then leaves none. */
+export async function createBranchCheckout(
+  project: Project,
+  request: RunRequest,
+  folder: RunFolder,
+): Promise<OpenBranch> {
+  const { repository, settings, start: base, warnings } = await checkNewBranch(project, request);
+  const { branch: name = '', withChanges } = request;
+  const { prefix } = repository;
+  const runFolder = path.join(realPath(cacheRoot(settings)), BRANCH_CHECKOUTS, repositoryId(repository), folder.key);
+  const top = path.join(runFolder, slug(name).slice(0, MOST_NAME_CHARS));
+  const note = {
+    top: repository.top,
+    root: project.root,
+    run: folder.key,
+    stage: name,
+    base,
+    status: 'running' as const,
+  };
+  const [lacks, dirty] = await Promise.all([makeCheckout({ top, note }, prefix), uncommittedFiles(repository.top)]);
+  if (withChanges && dirty.length)
+    await bringChanges(repository, top).catch(async (error: unknown) => {
+      await removeCheckout(top, repository.top);
+      throw error;
+    });
+  const left =
+    dirty.length && !withChanges
+      ? [
+          `Your uncommitted changes stay out of the branch: ${listSome(dirty)}. With --with-changes, a run takes them along.`,
+        ]
+      : [];
+  const root = path.resolve(top, prefix);
+  const store = new Store(root, folder);
+  store.borrowFrom(repository);
+  return { name, base, top, prefix, root, exists: true, note, store, warnings: [...warnings, ...lacks, ...left] };
+}
+
+/** Takes in commits that the branch has got elsewhere since the run let go of it. */
+async function catchUp({ top }: BranchPlace, tip: string): Promise<void> {
+  const head = await commitOf(top, 'HEAD');
+  if (tip && head !== tip && (await isAncestor(top, head, tip)))
+    await git(['checkout', '--quiet', '--detach', tip], inCheckout(top));
+}
+
+/** Where the checkout was deleted, it is made again from the branch and the run's last checkpoint. */
+export async function reopenBranchCheckout({
+  folder,
+  state,
+}: Pick<RunRecord, 'folder' | 'state'>): Promise<OpenBranch> {
+  const place = placeOf({ folder, state });
+  const repository = await findRepository(folder.root);
+  if (state.branchState?.isDiscarded) throw new UserError(`Run ${state.id} was discarded, with its branch.`);
+  if (!place || !repository) throw new UserError(`Run ${state.id} has no branch in a repository here.`);
+  const { top, root, name, prefix } = place;
+  const { tree, head = place.base, isCommitted } = state.branchState ?? {};
+  const tip = await tipOf(folder.root, name);
+  const store = new Store(root, folder);
+  store.borrowFrom(repository);
+  const own = { top: repository.top, root: folder.root, run: folder.key };
+  const earlier = place.exists ? readNote(top) : undefined;
+  const note = { stage: name, base: tip || head, status: 'failed' as const, ...earlier, ...own };
+  const opened = { ...place, exists: true, note, store, warnings: [] };
+  if (place.exists) {
+    // The project may have moved.
+    if (earlier?.top !== own.top) await git(['worktree', 'repair', top], { cwd: own.top, accept: [1] });
+    await catchUp(place, tip);
+    return opened;
+  }
+  await removeCheckout(top, own.top);
+  const restores = tree !== undefined && !isCommitted;
+  const hasTip = tip !== '' && (!restores || (await isAncestor(folder.root, head, tip)));
+  const lacks = await makeCheckout({ top, note: Object.assign(note, { base: hasTip ? tip : head }) }, prefix);
+  if (restores)
+    await withCheckpoints(store, async (checkpoints) => becomeLike(store, (await checkpoints.take()).tree, tree));
+  updateNote(opened);
+  return { ...opened, warnings: [`The checkout was gone, and has been made again from the run's records.`, ...lacks] };
+}
