@@ -39,6 +39,23 @@ describe('a command in the shell', () => {
       'f() {\n bad | cat\n}\nf',
       'f()\n{ bad | cat; }; f',
       "cat <<E\nit's\nE\nbad | cat",
+      '(cd .; bad; echo a) && echo built',
+      'f() { bad; echo a; }; true && f && echo built',
+      '[ -d . ] && { bad; echo a; } && echo built',
+      'bad && OK=1',
+      'export V=$(bad)',
+      'f() { local v="$(bad)"; }; f',
+      'echo "built $(bad | cat)"',
+      'echo built `bad | cat`',
+      'echo built $(echo "$(bad)") | cat',
+      'V=$(bad) echo built',
+      'x="$(bad)$(true)"',
+      'for x in a $(bad); do echo built; done',
+      'case $(bad) in *) echo built;; esac',
+      'test -z "$(bad)"',
+      'for x in a; do [ -d . ] && bad; done | cat',
+      'if bad | cat; then echo built; else exit $?; fi',
+      'set -euo pipefail\nbad',
       'bad <<E | cat\ntext\nE',
     ];
     for (const text of failing) {
@@ -57,7 +74,24 @@ describe('a command in the shell', () => {
       ['yes | grep -q y && echo found', 'found\n'],
       ['while :; do echo y; done | head -n 1', 'y\n'],
       ['python3 -c "while True: print(1)" | head -n 1', '1\n'],
-      ['if (echo FAIL; exit 1) | grep -q FAIL; then echo seen; fi', 'seen\n'],
+      ['if yes | grep -q y; then echo seen; fi', 'seen\n'],
+      ['! false | cat', ''],
+      ['set -euo pipefail', ''],
+      ['python3 -c "for i in range(10**5): print(i)" | sed 1q', '0\n'],
+      ['python3 -c "while True: print(1)" | cat | head -n 1', '1\n'],
+      ['for f in . none; do [ -d $f ] && echo $f; done | sort', '.\n'],
+      ['echo none | while read f; do [ -d $f ] && cd $f && ls; done', ''],
+      ['echo "a$([ -f none ] && echo b)"', 'a\n'],
+      ['x=$([ -f none ] && echo b) || echo none', 'none\n'],
+      ['f() { [ -f none ] && echo a; }; f || echo b', 'b\n'],
+      ['echo "$(false)a" || echo b', 'a\n'],
+      ['[ -z "$(echo a | grep b)" ]; [ -n "$(false)" ] && echo a', ''],
+      [`x=a; echo \${x:-$(false)}`, 'a\n'],
+      ['A=a B=$(echo $A) C=$(echo c); echo $B$C', 'ac\n'],
+      ['printf "<%s>" $(echo a b) "$(echo c d)"x; echo', '<a><b><c dx>\n'],
+      [`a=( $(echo b c) ); for x in $(echo d) \${a[1]}\ndo echo $x; done`, 'd\nc\n'],
+      ['echo a | echo "$(cat)$(cat <<E\nb\nE\n)"', 'ab\n'],
+      ['set +e; false; echo $? $(true); x=$(exit 3); echo $?; false && echo a && echo b', '1\n3\n'],
       ['! echo a | grep b', ''],
       ['[ -f none ] && rm none', ''],
       ['command -v none && none && none', ''],
@@ -83,6 +117,11 @@ describe('a command in the shell', () => {
       const { status, stdout } = run(`${text}\necho end`);
       assert.deepEqual([status, stdout], [0, `${printed}end\n`], text);
     }
+  });
+
+  it('fails at a negation that does not hold, and at a question that ends it', () => {
+    for (const text of ['! true; echo built', '! echo a | grep -q a; echo built', '[ -f none ] && echo built'])
+      assert.deepEqual([run(text).status, run(text).stdout], [1, ''], text);
   });
 
   it('tells a missing program from a failing one', () => {
