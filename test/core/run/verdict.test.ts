@@ -16,6 +16,7 @@ describe('verdicts', () => {
       minor: 'No minor issues.',
       nits: 'なし',
     }),
+    'a fenced review after a lead-in': `Here is my review:\n\n\`\`\`markdown\n${CLEAN}\`\`\`\n`,
     'a bold verdict': block('**VERDICT: NO_FINDINGS**'),
     'sections left out under NO_FINDINGS': '## Nitpicks\nNone\n\n---\nVERDICT: NO_FINDINGS',
     'words after the verdict': `${CLEAN}\nThanks!`,
@@ -52,6 +53,11 @@ describe('verdicts', () => {
     '(none)',
     '—',
     'Nothing blocking.',
+    'Nothing that blocks merging.',
+    'None. I ran the test suite.',
+    'None found after reviewing `src/pay.ts` and its tests.',
+    'No issues in the retry logic.',
+    'No major issues were found during my review of the diff.',
     'There are no major issues in this change.',
     "I didn't find any.",
     'None that I could find.',
@@ -67,6 +73,9 @@ describe('verdicts', () => {
     'No tests for the refund.',
     'None of the callers check the result.',
     'Nothing validates the amount.',
+    'Nothing in the handler validates the amount.',
+    'No issues in cart.ts, pay.ts drops the tax.',
+    'None. I ran the suite and it hangs.',
     'No changes in the diff.',
     'None. The amount is not checked.',
     'None. The password goes into the log.',
@@ -83,6 +92,48 @@ describe('verdicts', () => {
       assert.deepEqual([review.approved, review.major], [false, major]);
     });
   }
+
+  for (const remark of [
+    'The change uses dependency injection for the clock.',
+    'The endpoint returns 401 for a wrong password.',
+    'The function now throws when the id is missing.',
+    'I ran npm test: 0 failed, 40 passed. It gives up after 3 failed attempts.',
+    'I could not verify the Windows path. It adds the missing validation and a regression test.',
+    'The race condition in the cache is fixed, and a SQL injection is no longer possible.',
+    'This fixes the bug that causes a crash. It does not introduce a leak.',
+    '## Security\n- No user input reaches the query.',
+    '## Security\nNo concerns. The token is handled correctly.',
+    '## Acceptance\n- [x] Retries three times',
+    '## Summary\n- src/pay.ts:40 retries with an idempotency key',
+    '## Previous issues\n1. Double charge\n   - Fixed\n2. Missing auth check: resolved',
+    '## Issues in pay.ts\nNone.',
+    '```json\n{"findings":[]}\n```',
+  ])
+    it(`approve after ${JSON.stringify(remark)}`, () =>
+      assert.deepEqual(readReview(`${remark}\n\n${CLEAN}`).warnings, []));
+
+  for (const remark of [
+    '## Issues in pay.ts\nThe amount is rounded down.',
+    '## Security\nThe admin endpoint has no authentication.',
+    '## Security\nAny user can delete an order.',
+    '## Security\n- No user input is escaped.',
+    '## Correctness\n- The new retry loop never ends on a 500.',
+    '## Previous issues\n- Double charge: fixed\n- Missing auth check: open',
+    '## Previous issues\n- Rounding: same as before',
+    '| Double charge | fixed |\n| Rounding | open |',
+    '## Checklist\n- [ ] Retries three times',
+    '## Summary\n- src/pay.ts:40 ignores the tax',
+    'I ran npm test: 2 failed, 38 passed.',
+    'A SQL injection was introduced in search().',
+    'The fix for the cache has a race condition.',
+    'The retry was added and it leaks sockets.',
+    'I checked the cache and found a leak.',
+    'The amount is never validated.',
+    'It crashes when the id is missing.',
+    'The endpoint does not log in and leaks user data.',
+    '```json\n{"findings":[{"severity":"major","message":"charges twice"}]}\n```',
+  ])
+    it(`count ${JSON.stringify(remark)}`, () => assert.equal(readReview(`${remark}\n\n${CLEAN}`).approved, false));
 
   const FINDING = 'the total ignores tax';
   for (const [where, text] of Object.entries({

@@ -63,7 +63,7 @@ const TOPICS: [Topic, RegExp][] = [
 const HISTORY = /\b(previous|previously|earlier|prior|resolved|addressed|fixed)\b/;
 const STILL_OPEN = /\b(not|still|remaining|be|partially)\b/;
 const ABOUT_ISSUES =
-  /^(critical|blocking|major|minor)\b|\bto (fix|address)$|\b(issues|problems|concerns|bugs|defects|flaws|vulnerabilities|blockers)( found| \d+)?$/;
+  /^(critical|blocking|major|minor)\b|^(\w+ )?(issues?|problems?|concerns?|bugs?|findings?) (found )?(in|with|for|about)\b|\bto (fix|address)$|\b(issues|problems|concerns|bugs|defects|flaws|vulnerabilities|blockers)( found| \d+)?$/;
 const CLOSING = /^(summary|conclusion|overall|notes?|verification|assessment|strengths)\b/;
 /** As in "Major: the leak (fixed)". */
 const TICKED_OFF = /(?:[—–(]|\bnow|\bbeen| -)\W{0,4}(fixed|resolved|addressed)\b/i;
@@ -89,10 +89,18 @@ function linesOf(text: string): Line[] {
   return lines;
 }
 
-/** A fence around the whole answer is only its wrapping. One amid other text may hold an example. */
+/** A fence around the whole answer, or around its only verdict at its end, is a wrapping. Another may hold an example. */
 function unwrapped(text: string): string {
-  const [, fence, body = ''] = /^(`{3,}|~{3,})(?:markdown|md|text)?\r?\n([\s\S]*)\n\1$/.exec(text.trim()) ?? [];
-  return fence && !body.includes(fence) ? body : text;
+  const [, lead = '', fence, body = ''] =
+    /^((?:(?!```|~~~)[\s\S])*)(?<=^|\n)(`{3,}|~{3,})(?:markdown|md|text)?\r?\n([\s\S]*)\n\2$/.exec(text.trim()) ?? [];
+  if (!fence || body.includes(fence)) return text;
+  const opening = lead.trim().split('\n').at(-1) ?? '';
+  const isOwn =
+    /^\W*verdict\b/im.test(body) &&
+    !/NO_FINDINGS|NITS_ONLY|CHANGES_REQUESTED/.test(lead) &&
+    !/\b(example|like|template|format|would|once|if)\b/i.test(opening) &&
+    (!opening.endsWith(':') || /\b(review|verdict|assessment|findings)\b/i.test(opening));
+  return !lead || isOwn ? `${lead}\n${body}` : text;
 }
 
 const topicOf = (label: string): Topic | undefined =>
@@ -120,7 +128,7 @@ function sectionAt(text: string): Section | undefined {
   if ((!hashes && !isLabel) || isNone(text)) return undefined;
   const words = fold(text);
   const isHistory = HISTORY.test(words) && !STILL_OPEN.test(words);
-  const isAboutIssues = ABOUT_ISSUES.test(words) && !/\b(no|for|any)\b/.test(words);
+  const isAboutIssues = ABOUT_ISSUES.test(words) && !/\b(no|any)\b|(?<!s) for\b/.test(words);
   const other = isHistory ? 'history' : isAboutIssues ? 'issues' : 'remarks';
   return { topic: other, title: text, level: hashes ?? LABEL, lines: [] };
 }

@@ -36,6 +36,16 @@ const WORST_FIRST: readonly Verdict[] = ['CHANGES_REQUESTED', 'NITS_ONLY', 'NO_F
 const DESCRIPTIVE =
   /\b(summary|overview|overall|conclusion|context|scope|chang(es|ed)|what|why|how|files?|review(ed)?|verif\w+|validation|evidence|check(s|ed|list)?|tests?|testing|ran|commands|strengths|positives?|good|well|highlights|analysis|assessment|notes?|observations|details|implementation|requirements|criteria|i)\b/;
 
+/** Of those, the titles under which it tells what the work does. */
+const ACCOUNT = /\b(summary|overview|chang(es|ed)|what|implementation|verif\w+|evidence|strengths|highlights)\b/;
+/** Under these, a paragraph is a judgement as much as an entry of a list is. */
+const ASPECT =
+  /\b(security|correctness|performance|reliability|robustness|safety|concurrency|risks?|gaps?|weaknesses|error handling|edge cases)\b/;
+const LOOKS_BACK = /^(?!.*\b(resolved|addressed|fixed)\b).*\b(previous|previously|earlier|prior)\b/;
+/** Findings as JSON or YAML. */
+const FAULT_AS_DATA =
+  /\b(severity|priority)["']?: *["']?(critical|blocker|blocking|major|high|medium|minor)\b.*|"approved?": *false|"verdict": *"(changes|request|reject).*|"(findings|issues|problems|bugs|blockers)": *\[\s*["{](?![^\]]*"(severity|priority)").*/i;
+
 /** As in "Major Issues (2)". */
 const countsEntries = ({ title }: Section): boolean => /[([]\s*[1-9]\d*\s*[)\]]|^\W*[1-9]\d* /.test(title);
 
@@ -62,13 +72,18 @@ function strayFaultIn(section: Section): string | undefined {
   const prose = `${section.title}\n${only('prose')}`;
   const { topic, title, followsVerdict } = section;
   const objection = objectionIn(only('quote')) ?? objectionIn(prose);
+  const heading = fold(title);
+  // An old issue stands until it is said to be settled, by its own words or by its heading.
+  if (topic === 'history' && LOOKS_BACK.test(heading)) return objection ?? doubtfulEntryIn(only('prose'));
   if (topic !== 'remarks') return objection ?? (beginsWithNone(only('prose')) ? faultIn(only('prose')) : undefined);
-  const mayListFaults = title ? !DESCRIPTIVE.test(fold(title)) : followsVerdict;
+  const isAspect = ASPECT.test(heading) && !DESCRIPTIVE.test(heading);
+  const mayListFaults = title ? !DESCRIPTIVE.test(heading) : followsVerdict;
   return (
     objection ??
-    faultIn(prose) ??
+    faultIn(prose, ACCOUNT.test(heading)) ??
     quotedFaultIn(only('quote')) ??
-    (mayListFaults ? doubtfulEntryIn(prose) : undefined) ??
+    FAULT_AS_DATA.exec(bodyOf(section))?.[0] ??
+    (mayListFaults ? doubtfulEntryIn(only('prose'), isAspect) : undefined) ??
     (followsVerdict ? afterthoughtIn(prose) : undefined)
   );
 }

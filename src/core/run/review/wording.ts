@@ -10,14 +10,23 @@ const NONE_VOCABULARY = new RegExp(
     'no|none|nothing|not|nil|zero|0|n a|na|(?:did|do|could|have|are)n t|applicable',
     'i|we|there|is|are|was|were|have|has|been|did|do|could|can|that|to|of|or|and|any|else|so far|here|at all',
     'find|found|see|seen|identif(?:y|ied)|noted?|noticed|detected|observed|spotted|discovered|report(?:ed)?|flag|raised?|add|mention(?:ing)?',
-    'remain(?:s|ing)?|left|outstanding|open|new|further|other|more|additional|worth|introduced|apparent|stands? out',
+    'remain(?:s|ing)?|left|outstanding|open|new|further|other|more|additional|worth|introduced|apparent|(?:stands?|jumps?) out',
     'major|minor|critical|blocking|significant|serious|substantive|notable|obvious|real|actionable|functional|correctness|security',
     '(?:issue|problem|finding|concern|bug|nit|nitpick|blocker|comment|fault|defect|regression|objection|remark|suggestion)s?',
     '(?:changes?|fixes|action) (?:are |is )?(?:needed|required|requested|necessary)|to (?:fix|change)',
     '(?:in|for|with|on|at|by|from|during|after) (?:(?:this|the|these|my) )?(?:\\w+ )?(?:changes?|candidate|diff|patch|code|round|review|time|files?|implementation|revision|version|pr|point|category)',
+    '(?:would |should )?(?:blocks?|prevents?|holds? up|needs?|requires?|warrants?) (?:the |a |this )?(?:merg(?:e|ing)|release|approval|shipping|fixing|attention)',
     'this (?:round|time)|from me|for|in \\w+ [a-z]{1,3}',
   ].join('|')})(?: |$))+$`,
 );
+/** "None found after reading pay.ts": where or how they looked, with no statement of its own. */
+const SEARCHED =
+  /^((?:none|no .{0,30}s|(?:no|none|nothing|i) .{0,30}(?:found|find|identified|seen?|any|report|flag|noted?)(?: any)?)) (?:in|across|within|during|from|based on|(?:after|on|upon|while|when)(?= \w+ing| (?:\w+ ){0,2}(?:review|inspection))) (?!.*\b(?:is|are|was|were|has|have|which|yet|only|so|not?|never)\b)/;
+const OWN_CHECK =
+  /^((i|we) (also |have )?)?(ran|re ?ran|read|tested|traced|inspected|examined|compared|looked|went)\b(?!.*\b(found|noticed|saw|that|which|it|they|fail\w*|errors?|into)\b)/;
+/** What is good to have none of. */
+const HAZARD =
+  /\b(no|any) (\w+ ){0,2}((regression|bug|issue|problem|concern|leak|risk|impact|overhead|secret|credential|injection|side effect|breaking change)s?|vulnerabilit\w+|new dependenc\w+|(user|untrusted) (input|data)|sensitive)\b/;
 const APPROVAL =
   /^(?:(?:overall|this|it|everything|all|the (?:code|changes?|work)|is|i) )*(?:approved?|lgtm|(?:looks? )?good to (?:go|merge)|looks? (?:good|great|solid|fine|correct)|all (?:good|clear)|merge ready|ready (?:to|for) (?:merge|ship)|no blockers|no blocking issues|ship it)(?: (?:to me|overall|now|as is))*$/;
 const RESOLVED = /\b(fixed|resolved|addressed|corrected|dealt with|gone|no longer)\b/;
@@ -30,21 +39,39 @@ const OBJECTION =
   /\b(changes (are )?(requested|required|needed)|request(ing)? changes|(needs|requires) (more |further |some )?(changes|work|fix(es|ing)?|rework)|(must|needs? to|has to) (fix|be (fixed|addressed|resolved|changed|corrected))|before (merging|merge|shipping|(this|it) (can|is|ships|merges))|remaining (issue|blocker)s?|(issue|blocker)s? remains?|(is|are|one|two) (a )?blockers?|blocks (the )?(merge|release|approval)|severity (high|critical|major|medium)|i (reject|retract|withdraw)|^((status|decision|result) )?rejected$)\b/;
 const REFUSAL =
   /\b(not|cannot|\w+n t|never|unable to) (yet |fully |be |been |safe to |recommend )*(approv(e|ed|ing)|merg(e|ed|ing)|ship|ready|lgtm|good to go|fixed|resolved|addressed)\b|\b(unresolved|unaddressed) (issue|bug|finding)|\b(is|are|remains?|still) (unresolved|unaddressed|unfixed)\b|\b(does|do|will)( not|n t) (compile|build)\b|\bstill (fails?|failing|broken|crash(es)?|leaks?|missing|wrong|present|open|there)\b/;
-const FAULT =
-  /\b(bugs?|crash(es)?|leaks?|deadlocks?|race conditions?|regressions?|vulnerab\w+|injection|xss|data loss|loses|corrupts?|broken|breaks|incorrect(ly)?|wrong|insecure|unsafe|off by one|double charges?|\w+[sd] (\w+ ){0,2}twice|(is|are) (missing|failing)|(tests?|build|suite) fails?|will (fail|throw)|(critical|major|serious|security) (issue|problem|flaw|hole)s?|in plain ?text)\b/;
-/** These put a fault in the past, or make it what the work guards against. */
+/** A safeguard that is said to be absent. */
+const LACK =
+  /\b(not|never|\w+n t) (\w+ly |being )?(check|validat|verif|saniti[sz]|escap|authenticat|authori[sz]|handl|clos|releas|await|terminat|encrypt)(e|es|ed|s|y|ies|ied)?\b|\b(no|lacks?|lacking|(?<!the )missing) (\w+ )?(auth|authentication|authori[sz]ation|validation|sanitization|access control|error handling|(auth|null|bounds|permission) checks?)\b(?! (\w+ )?(issue|problem|concern|change|error|needed|required))/;
+const FAULT = new RegExp(
+  `${/\b(bugs?|crash(es)?|leaks?|deadlocks?|race conditions?|regressions?(?! tests?)|vulnerab\w+|(?<!(dependency|constructor|fault) )injection|xss|data loss|loses|corrupts?|broken|(?<!line )breaks|incorrect(ly)?|wrong|insecure|unsafe|off by one|infinite loop|swallows|(tests?|build|suite) exit(s|ed) (with )?(code )?[1-9]|double charges?|\w+[sd] (\w+ ){0,2}twice|(is|are) (missing|failing)|(tests?|build|suite) fails?|will (fail|throw)|(critical|major|serious|security) (issue|problem|flaw|hole)s?|in plain ?text)\b/.source}|${LACK.source}`,
+  'g',
+);
+/** Before a fault, these put it in the past, or make it what the work guards against. */
 const DISARMING =
-  /\b(fix(es|ed|ing)?(?! (is|breaks|leaks|crashes|introduces|causes))|resolv\w+|address\w+|prevent\w*|avoid\w*|guards?|against|remov\w+|eliminat\w+|closes|stops|catches|rejects|covers?|covered|handles|handled|check(ed|ing)|looked|tested|verified|free|safe|correctly|was|were|used to|previous(ly)?|earlier|original|reported|regression tests?|line breaks|tests? (for|of|that)|gone|instead of|rather than)\b/;
+  /\b((?<!\b(the|this|your) )fix|fix(es|ed|ing)|resolv\w+|address(es|ed|ing)|prevent\w*|avoid\w*|guards?|against|remov\w+|eliminat\w+|closes|stops|catches|rejects|covers?|covered|handles|handled|check(ed|ing)|looked|tested|verified|free|safe|correctly|was|were|had|used to|previous(ly)?|earlier|original|old|reported|tests? (for|of|that)|instead of|rather than)\b/;
+/** These present a fault, so that nothing before them disarms it. */
+const PRESENTING =
+  /^.*(?<!\b(that|which)) (has|contains|introduce[sd]|causes|creates|leaves|found|noticed|there (is|are)|still|and (it|this|now)) /;
+const SETTLED_AFTER =
+  /^ (\w+ ){0,8}?(fixed|resolved|addressed|corrected|gone|prevented|avoided|removed|eliminated|handled|covered|rejected|impossible|no longer|none|previously|before (this|the) (change|fix|patch))\b|^ (fix|free|safe)\b/;
+/** "For a wrong password" and "when the id is missing" tell of the input, not of the work. */
+const BAD_INPUT =
+  /\b((when|whenever|if|unless|where) (\w+ ){1,3}(is|are)|(for|on|given)( an?)?) (missing|wrong|incorrect|broken)\b/g;
+const FAILED_COUNT = /\b[1-9]\d* (\w+ )?(failed|failing|failures?)(?= ?($|[^\w\s]|(and|with|in|out|of|tests?)\b))/i;
+/** The last word on an entry of a list or a table. */
+const LEFT_OPEN = /([:|(–→]| -)[\s*_]*(open|pending|outstanding|unresolved|unfixed|partial(ly \w+)?)[\s*_).|]*$/i;
+const TICKED = /^\W*\[x\]|[✅✓✔]/iu;
 /** "The crash" is the one that the task is about. */
 const KNOWN_FAULT =
   /\bthe (bug|crash|leak|deadlock|race condition|regression|vulnerability|double charge)\b(?!.{0,60}\bremains)/g;
 const DEMAND = /\b(please|should|need to) fix\b/;
 const SEVERITY_TAG = /[([]\W{0,2}(critical|major|blocker|blocking)\W{0,2}[)\]]/i;
-const WORK_DONE = /\b(now|adds?|added|uses|updates?|updated|renames?|moves?|implements?|new)\b/;
+const WORK_DONE = /\b(now|adds?|added|uses|updates?|updated|renames?|moves?|implements?|implemented|applied|done)\b/;
 const AFTERTHOUGHT =
   /^\W{0,4}(actually|however|but|although|one more thing|edit|update|p\.? ?s|oh|i (just )?(missed|noticed))\b(.*)/i;
 export const LIST_ITEM = /^\s*([-*+]|\d+[.)])\s/;
 const RETRACTION = /^(wait|hold on|correction|on second thoughts?|scratch that|i take (that|it) back)\b/;
+const OMISSION = /\b(ignores|skips|drops|omits|swallows|forgets|fails to|should|must)\b/;
 const LOCATION = /^[\W\d]{0,8}[\w./-]+\.\w{1,5}:\d+/;
 const DISAPPROVING_SIGN = /[❌✗✘⛔🚫👎🛑🔴❗]/u;
 const CLAUSE_END =
@@ -70,7 +97,9 @@ function clausesOf(text: string): string[] {
 
 export function isNone(clause: string): boolean {
   const words = fold(clause);
-  return words.length < 120 && (NONE_ELSEWHERE.test(words) || (NONE_WORD.test(words) && NONE_VOCABULARY.test(words)));
+  const [lead = '', searched] = (!/[,:(]/.test(clause) && SEARCHED.exec(words)) || [];
+  const claim = searched && words.slice(lead.length).search(FAULT) === -1 ? searched : words;
+  return claim.length < 120 && (NONE_ELSEWHERE.test(claim) || (NONE_WORD.test(claim) && NONE_VOCABULARY.test(claim)));
 }
 
 /** Whether `pattern` matches with no negation shortly before it, as in "no remaining issues". */
@@ -87,16 +116,38 @@ function objects(clause: string): boolean {
     affirms(words, REFUSAL) ||
     (affirms(words, OBJECTION) && !isSettled && !recalls) ||
     RETRACTION.test(words) ||
+    LEFT_OPEN.test(clause) ||
     (SEVERITY_TAG.test(clause) && !isSettled)
   );
 }
 
-function namesFault(clause: string): boolean {
+/** Each fault is judged by the words that govern it, so that "fix" or "not" elsewhere in the clause excuses nothing. */
+function hasLiveFault(clause: string): boolean {
+  const words = fold(clause).replace(KNOWN_FAULT, 'it').replace(BAD_INPUT, 'for it');
+  const counted = FAILED_COUNT.exec(clause);
+  if (counted && !/\b(before|previously|earlier|were|pre ?existing|unrelated|without|after|now pass)\b/.test(words))
+    return true;
+  return [...words.matchAll(FAULT)].some(({ 0: fault, index }) => {
+    const before = words.slice(Math.max(0, index - 200), index);
+    const after = words.slice(index + fault.length, index + fault.length + 120);
+    // "I could not verify it" is about the reviewer.
+    if (LACK.test(fault) && /(^|\b(i|we) (\w+ )?|\bcould )$/.test(before) && !/^(no|lack\w*|missing) /.test(fault))
+      return false;
+    const isDenied = NEGATION.test(before.slice(-80).replace(/^.*\b(and|so|because|which) /, ''));
+    return !isDenied && !DISARMING.test(before.replace(PRESENTING, '')) && !affirms(after, SETTLED_AFTER);
+  });
+}
+
+/** In an account of the work, a line of a file is named for what it does. Elsewhere it is named for what is amiss. */
+function namesFault(clause: string, isAccount = false): boolean {
   const words = fold(clause);
   if (objects(clause) || affirms(words, DEMAND)) return true;
-  if (isNone(clause) || DISARMING.test(words) || /^if\b|\b(none|no longer)\b/.test(words)) return false;
-  if (affirms(words.replace(KNOWN_FAULT, ''), FAULT) || DISAPPROVING_SIGN.test(clause)) return true;
-  return LOCATION.test(clause) && !WORK_DONE.test(words) && !affirms(words, REASSURANCE);
+  if (isNone(clause) || /^if\b/.test(words)) return false;
+  if (hasLiveFault(clause)) return true;
+  if (DISARMING.test(words) || RESOLVED.test(words) || /\bnone\b/.test(words)) return false;
+  if (DISAPPROVING_SIGN.test(clause) || /^[-*+] \[ \]/.test(clause)) return true;
+  const isAmiss = !isAccount || OMISSION.test(words) || NEGATION.test(words);
+  return LOCATION.test(clause) && isAmiss && !WORK_DONE.test(words) && !affirms(words, REASSURANCE);
 }
 
 function reassures(clause: string): boolean {
@@ -106,8 +157,9 @@ function reassures(clause: string): boolean {
   if (CONDITION.test(words) || namesFault(clause)) return false;
   if (/\bno longer\b/.test(words)) return !/\bno longer (works?|pass|compil|build|handl|valid|check|run)/.test(words);
   // "It brings no regressions" reassures, and "the input is not checked" does not.
-  if (NEGATION.test(words)) return /\b(no|any) (\w+ )?(regression|bug|issue|problem|concern|leak)s?\b/.test(words);
-  return RESOLVED.test(words) || (REASSURANCE.test(words) && !FAULT.test(words.replace(KNOWN_FAULT, '')));
+  if (NEGATION.test(words)) return HAZARD.test(words) && !/\b(check|valid|sanit|escap|encrypt)/.test(words);
+  const isGood = REASSURANCE.test(words) || OWN_CHECK.test(words);
+  return RESOLVED.test(words) || (isGood && words.replace(KNOWN_FAULT, '').search(FAULT) === -1);
 }
 
 function isApproval(clause: string): boolean {
@@ -145,15 +197,23 @@ export function objectionIn(text: string): string | undefined {
 }
 
 /** The first clause of free text that objects, or tells of a fault that is still there. */
-export function faultIn(text: string): string | undefined {
-  return clausesOf(text).find(namesFault);
+export function faultIn(text: string, isAccount = false): string | undefined {
+  return clausesOf(text).find((clause) => namesFault(clause, isAccount));
 }
 
-/** For a list that may be one of faults: the first entry that neither reassures nor tells of work done. */
-export function doubtfulEntryIn(text: string): string | undefined {
+/**
+ * For text that may be a list of faults: the first entry that neither reassures nor tells of work done. An entry takes
+ * in the lines that are indented under it. With `paragraphs`, those are entries too.
+ */
+export function doubtfulEntryIn(text: string, paragraphs = false): string | undefined {
   const isHarmless = (entry: string): boolean =>
-    withLeadApart(entry).some(reassures) || affirms(fold(entry), WORK_DONE);
-  return text.split('\n').find((line) => LIST_ITEM.test(line) && !isHarmless(line));
+    TICKED.test(entry) ||
+    withLeadApart(entry).some(reassures) ||
+    (affirms(fold(entry), WORK_DONE) && !NEGATION.test(fold(entry)));
+  return text
+    .split(/\n(?=[-*+] |\d+[.)] )|\n\n(?=\S)/)
+    .map((entry) => entry.trim())
+    .find((entry) => (paragraphs ? fold(entry) && !entry.endsWith(':') : LIST_ITEM.test(entry)) && !isHarmless(entry));
 }
 
 /** For what follows a verdict: the first sentence that qualifies it. */
