@@ -4,7 +4,7 @@ const EVIDENCE = [
   /\bquota (reached|exceeded|exhausted|depleted)/,
   /\b(usage|rate) limit (reached|exceeded|hit|exhausted)/,
   /\b(hit|reached|exceeded|exhausted) your [\w -]{0,20}(limit|quota)/,
-  /\brate limited|\bexhausted (your )?capacity|\b(quota|limit) will reset (at|after)/,
+  /"rate limit (error|exceeded)"|\brate limited|\bexhausted (your )?capacity|\b(quota|limit) will reset (at|after)/,
   /\b(quota|rate limit).{0,80}(retry after|try again in|reset after) ?\d/,
   /(^|\b(error|status|code|http|failed)\b.{0,40})\b(too many requests|429|resource exhausted|no capacity available|retryable ?quota ?error)\b/,
 ];
@@ -44,7 +44,13 @@ const RESET = /\b(resets?|try again|retry)\b.{0,20}\d/i;
 /** An agent's account of its work, which a provider's notice never has. */
 const WORK_REPORT =
   /\b(added|adds|fixed|implemented|updated|changed|renamed|wrote|created|done|handle[ds]|handler|tests?|returns?|responds|throws?|shows?|displays?|means|endpoint|function|middleware|client|(is|are|we|it) now|I)\b|\w\.([jt]sx?|py|go|rs)\b/i;
-const ABOUT_A_CASE = /^\W*(when|if|once|on|why|the (error|message|text|string))\b/i;
+/** The words up to the limit make it a condition or a subject of discussion. */
+const ABOUT_A_CASE = /\b(when|whenever|if|unless|once|after|on|about|why)\b|^\W*the (error|message|text|string)\b/i;
+const COMMIT_SUBJECT =
+  /^(fix|feat|chore|docs|test|refactor|perf|build|ci|style)(\(.*\))?!?: |^(add|fix|handle|detect|report|treat) /i;
+/** "Error: …", "API Error 429" or an error in JSON, but not "Error handling". */
+const RAW_ERROR = /^\W*(type\W+)?(api )?error( code)?\b(?! [a-z])/i;
+const APOLOGY = /\bI(['’]m| am) (sorry|afraid)\b|\bI apologi[sz]e\b/gi;
 /** A line from the project's own tests, compiler or source. */
 const PROJECT_OUTPUT =
   /\b(expect(ed|s)?|assert\w*)\b|^\W*(FAIL(ED)?|PASS(ED)?|not ok|ok)\b(?!:| to)|^\s*[✓✔✗✘×●]|\btest_\w|\w\.(test|spec)\.|\w\.([cm]?[jt]sx?|py|go|rs|rb|java|cs|php)[:(]\d|^\s*\d+ \||^[+-]\s|\b(throw new|console\.log)\b/;
@@ -75,8 +81,9 @@ export function mentionsPhrase(output: string, phrases: readonly string[]): bool
 }
 
 function statesLimit(text: string): boolean {
-  if (/\blimit/i.test(text) && !PROVIDERS_LIMIT.test(text) && !RESET.test(text)) return false;
-  return STATEMENT.test(text) && !ABOUT_A_CASE.test(text) && !WORK_REPORT.test(text);
+  const statement = STATEMENT.exec(text)?.[0];
+  if (!statement || (/\blimit/i.test(statement) && !PROVIDERS_LIMIT.test(text) && !RESET.test(text))) return false;
+  return !ABOUT_A_CASE.test(statement) && !WORK_REPORT.test(text);
 }
 
 /** For the output of a call that failed. An agent that ran the project's tests may print anything before its last word. */
@@ -90,8 +97,8 @@ export function mentionsQuota(output: string): boolean {
 }
 
 function isWholeNotice(text: string): boolean {
-  if (text.length > MOST_NOTICE_CHARS || WORK_REPORT.test(text)) return false;
-  if (/^\W*(api )?error\b/i.test(text)) return mentionsQuota(text);
+  if (text.length > MOST_NOTICE_CHARS || WORK_REPORT.test(text) || COMMIT_SUBJECT.test(text)) return false;
+  if (RAW_ERROR.test(text)) return mentionsQuota(text);
   const sentences = text.split(/[.!:]\s+|\n/).map((sentence) => sentence.trim());
   const belongs = (sentence: string): boolean =>
     statesLimit(sentence) || ADVICE.test(sentence) || sentence.split(' ').length < 3;
@@ -102,9 +109,18 @@ function isWholeNotice(text: string): boolean {
 export function isQuotaNotice(answer: string): boolean {
   const end = stripVTControlCharacters(answer.slice(-4 * MOST_NOTICE_CHARS))
     .replace(/(https?:)\S+/g, '$1//')
+    .replace(APOLOGY, 'Sorry')
     .trim();
-  const lastLine = end.slice(end.lastIndexOf('\n') + 1);
-  return isWholeNotice(end) || (/^\p{L}/u.test(lastLine) && RESET.test(lastLine) && isWholeNotice(lastLine));
+  const lines = end.split('\n');
+  return lines.some((line, index) => {
+    // After other text, a notice names a time or speaks to the user, and is not quoted or announced by a colon.
+    const isAnnounced = lines.slice(0, index).join('').trimEnd().endsWith(':');
+    const isProviders = RESET.test(line) || (!isAnnounced && (/\byour?\b/i.test(line) || /^API Error\b/.test(line)));
+    return (
+      (!index || (/^\p{L}/u.test(line) && isProviders && !end.endsWith('```'))) &&
+      isWholeNotice(lines.slice(index).join('\n'))
+    );
+  });
 }
 
 function afterDurations(text: string, now: number): number[] {
