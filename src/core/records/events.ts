@@ -67,6 +67,8 @@ const artifactSchema = z.object({
   relative_path: text,
   sha256: text,
   size_bytes: z.number(),
+  /** It has the text of a mask, which stands for no secret. */
+  literal_mask: z.optional(z.boolean()),
 });
 export type Artifact = z.infer<typeof artifactSchema>;
 

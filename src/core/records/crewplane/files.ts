@@ -18,7 +18,7 @@ export function writeStageManifest(journal: Journal, id: string, { artifacts }: 
     node_id: id,
     status: 'succeeded',
     completed_at: now,
-    artifacts: artifacts.filter(({ kind }) => kind !== 'generated_file'),
+    artifacts: artifacts.filter(({ kind }) => kind !== 'generated_file').map(({ literal_mask: _, ...known }) => known),
     generated_files: artifacts.filter(({ kind }) => kind === 'generated_file'),
     resume_origin: from && { ...from, hydrated_at: now },
   };
