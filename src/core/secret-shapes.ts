@@ -1,6 +1,6 @@
 // Finds secrets by how they are written. Every log passes through here, so the text is searched only for a few
 // signs, and the rules look at what follows each. A log is often JSON, in which `\n` ends a line and `\"` is a quote.
-import { isDistinctive, isPath, isStandIn, looksRandom, type Secrecy, secrecyOf } from './secret-values';
+import { isDistinctive, isMereSetting, isPath, isStandIn, looksRandom, type Secrecy, secrecyOf } from './secret-values';
 
 export type Range = [start: number, end: number];
 
@@ -36,15 +36,21 @@ const PRIVATE_KEY_SIGN = /PRIVATE KEY(?: BLOCK)?-----/g;
 const PRIVATE_KEY =
   /(?<=-----BEGIN [A-Z\d ]{0,40}-----)(?:\\{1,2}[nr]|[-+\s]){1,100}((?:[\w-]{1,20}: .{1,100}\r?\n[-+\s]{0,40}){0,3}[A-Za-z\d/][A-Za-z\d+/=]{39,8000}(?:(?:\\r)?(?:\\{1,2}n|\r?\n[-+ \t]{0,40})[A-Za-z\d+/=]{1,100}(?=[\r\n\\-]|$)){0,200})/dy;
 const ADDRESS =
-  /([^\s:/@"'`\\]{0,100})(?::([^\s/"'`\\]{1,200}))?@(?=[\w[])|hooks\.slack\.com\/services\/(T\w{1,40}\/B\w{1,40}\/\w{1,60})/dy;
+  /([^\s:/?#@"'`\\]{0,100})(?::(?!\d{1,5}[?#])([^\s/"'`\\]{1,200}))?@(?=[\w[])|hooks\.slack\.com\/services\/(T\w{1,40}\/B\w{1,40}\/\w{1,60})/dy;
+const LOGIN = /(?:\\?["'])?([\w.@+-]{1,100}):([^\s"'`\\/][^\s"'`\\]{0,200})/dy;
+const AFTER_CURL = /(?<=curl [^\n|;]{0,400})/y;
 const CREDENTIALS = /[\w+/.~-]{12,8000}={0,2}/y;
 
 const NAME_BEFORE = /(?<=(?:^|[^\w-]|\\[nrt])((?:(?<!\\)[\w-]){1,100}))/y;
 const STARTS_LINE = /(?<=(?:^|[\r\n]|\\n)[-+ \t]{0,40}(?:export )?)/y;
 const ENDS_LINE = /[ \t]{0,40}(?:$|[\r\n#"`]|\\[rn"])/y;
 const QUOTED = /(\\?["'`])((?:(?!\1)[^\r\n"\\]|\\[^\r\n"nr]){1,8000}?)\1/dy;
+/** The value is its second group, as in `QUOTED`. */
+const ELEMENT = /()([^\s<>\\]{1,8000})<\//dy;
 const REST_OF_WORD = /(?:[^\s"'`\\]|\\[^\s"nrt]){1,8000}/y;
 const INLINE_VALUE = /[^\s"'`\\&;,:=|]{1,8000}={0,2}/y;
+/** On a line of its own, this is a value in YAML or an INI file, where `hashed2` and `Uint8Array` are code. */
+const NO_IDENTIFIER = /^(?!.*(?:[Bb]ase64|[Ss]ha\d|[Ii]nt\d)).*?(?:\d.*\d|[!@#%^*]\w|^[A-Z].*[\d!]$)/;
 const MEMBER = /^[a-z_$][\w$]{0,24}(?:[?!]?\.[a-z_$][\w$]{0,40})+!?$/i;
 
 function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
@@ -70,6 +76,16 @@ function inAddress(text: string, at: number): Range | undefined {
   return user.length >= 20 && looksRandom(user) ? match.indices?.[1] : undefined;
 }
 
+/** As in `curl -u name:password`. Other programs take `-u name:group`. */
+function inLogin(text: string, at: number): Range | undefined {
+  const match = matchAt(LOGIN, text, at);
+  const [, user, password = ''] = match ?? [];
+  if (!match || password === user || isStandIn(password)) return undefined;
+  const isSecret =
+    matchAt(AFTER_CURL, text, at) || (isDistinctive(password, 'password') && !isMereSetting('', password));
+  return isSecret ? match.indices?.[2] : undefined;
+}
+
 function inHeader(text: string, at: number): Range | undefined {
   const value = matchAt(CREDENTIALS, text, at)?.[0].replace(/\.$/, '');
   const isSecret =
@@ -80,9 +96,15 @@ function inHeader(text: string, at: number): Range | undefined {
   return isSecret ? [at, at + value.length] : undefined;
 }
 
-function isNoValue(value: string, isVariable: boolean): boolean {
+function isNoValue(value: string, secrecy: Secrecy, isVariable: boolean): boolean {
   const isMember = MEMBER.test(value) && (!isVariable || /env|conf|setting|pass|token|secret|key/i.test(value));
-  return isMember || isStandIn(value) || isPath(value) || value.includes('://') || /^[\w.$]+[([<].*[)\]>]$/.test(value);
+  return (
+    isMember ||
+    isStandIn(value) ||
+    isPath(value, isVariable ? secrecy : undefined) ||
+    value.includes('://') ||
+    /^[\w.$]+[([<].*[)\]>]$/.test(value)
+  );
 }
 
 /** As in `.env` and the output of `env`, where a name in capitals is given nothing but data. */
@@ -96,7 +118,7 @@ function isSecretVariable(value: string, secrecy: Secrecy): boolean {
 function isSecretInCode(value: string, secrecy: Secrecy, isLiteral: boolean): boolean {
   if (secrecy === 'doubtful' || /\s/.test(value)) return false;
   if (secrecy === 'secret') return value.length >= 16 && looksRandom(value);
-  const isPassword = isLiteral && /\d/.test(value) && !/passw|pwd/i.test(value);
+  const isPassword = isLiteral && /\d|\w[!@#%^*]|[!@#%^*]\w/.test(value) && !/passw|pwd/i.test(value);
   return isPassword ? isDistinctive(value, secrecy) : value.length >= 8 && looksRandom(value);
 }
 
@@ -108,18 +130,24 @@ function assigned(text: string, { 0: whole, 1: sign = '', index }: RegExpExecArr
   const secrecy = secrecyOf(name);
   if (!secrecy) return undefined;
   const isCapitals = name === name.toUpperCase();
-  const isVariable = isCapitals && sign === '=';
+  const quoted = matchAt(sign === '>' ? ELEMENT : QUOTED, text, at);
+  if (sign === '>' && !quoted) return undefined;
+  const word = !quoted && matchAt(STARTS_LINE, text, nameEnd - name.length) && matchAt(REST_OF_WORD, text, at)?.[0];
+  const wholeLine = word && matchAt(ENDS_LINE, text, at + word.length) ? word : undefined;
+  // `NAME=…`, a Dockerfile's `ENV NAME …`, a Compose file's `NAME: …`, or a connection string's `;Password=…`.
+  const isVariable = isCapitals
+    ? sign === '=' || sign === ' ' || (sign === ': ' && secrecy === 'password' && name.includes('_') && !!wholeLine)
+    : sign === '=' && secrecy === 'password' && text[nameEnd - name.length - 1] === ';';
   const isSecret = (value: string, isLiteral: boolean): boolean =>
-    !isNoValue(value, isVariable) &&
+    !isNoValue(value, secrecy, isVariable) &&
+    !isMereSetting(name, value) &&
     (isVariable
       ? isSecretVariable(value, secrecy) && (isLiteral || isDistinctive(value, secrecy))
       : isSecretInCode(value, secrecy, isLiteral));
 
-  const quoted = matchAt(QUOTED, text, at);
   if (quoted) return isSecret(quoted[2] ?? '', true) ? quoted.indices?.[2] : undefined;
-  const word = isVariable && matchAt(STARTS_LINE, text, nameEnd - name.length) && matchAt(REST_OF_WORD, text, at)?.[0];
-  if (word && matchAt(ENDS_LINE, text, at + word.length))
-    return isSecret(word, true) ? [at, at + word.length] : undefined;
+  if (wholeLine && (isVariable || (NO_IDENTIFIER.test(wholeLine) && !/[([{<;]|,$/.test(wholeLine))))
+    return isSecret(wholeLine, true) ? [at, at + wholeLine.length] : undefined;
   const inline = matchAt(INLINE_VALUE, text, at)?.[0] ?? '';
   if (/[([{<]/.test(inline)) return undefined;
   const value = inline.replace(/[.)\]}>]{1,9}$/, '');
@@ -140,13 +168,16 @@ const endOf = ({ 0: sign, index }: RegExpExecArray): number => index + sign.leng
 /** None of these reads past the end of its line. */
 const RULES: Rule[] = [
   { sign: new RegExp(PREFIXES.join('|').replaceAll('.', '\\.'), 'g'), read: token },
-  { sign: /:\/\//g, read: (text, sign) => inAddress(text, endOf(sign)) },
+  {
+    sign: /:\/\/|-u(?<=\s--?u)(?:ser[ =]| )/g,
+    read: (text, sign) => (sign[0] === '://' ? inAddress : inLogin)(text, endOf(sign)),
+  },
   {
     sign: /Bearer |ion\\?["']?: ?\\?["']?(?:Basic|[Tt]oken|bearer) /g,
     read: (text, sign) => inHeader(text, endOf(sign)),
   },
   {
-    sign: /(?:token|secret|pass(?:word|wd|phrase)?|pwd|credentials?|key|auth)(?:_\w{1,20})?((?:\\?["'])?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}|(?<=--[\w-]{1,30}) )/gi,
+    sign: /(?:token|secret|pass(?:word|wd|phrase)?|pwd|credentials?|key|auth)(?:_\w{1,20})?((?:\\?["']\]?)?[ \t]{0,20}(?::=|=>|=|:(?: ?[\w&][\w<>[\]| ]{0,30} =(?= ))?)[ \t]{0,20}|>(?<=<[\w-]{1,60}>)| (?<=(?:--|(?:^|\n|\\n)[-+ ]?ENV )[\w-]{1,60} ))/gi,
     read: assigned,
   },
 ];

@@ -1,5 +1,5 @@
 import { CONTEXT_CHARS, findShapes, type Range, undecidedFrom } from './secret-shapes';
-import { isDistinctive, looksRandom, secrecyOf } from './secret-values';
+import { isDistinctive, isMereSetting, looksRandom, secrecyOf } from './secret-values';
 
 export const MASK = '[masked]';
 
@@ -9,7 +9,7 @@ function secretsIn(name: string, value: string): string[] {
   const within = findShapes(value)
     .map(([start, end]) => value.slice(start, end))
     .filter((part) => isDistinctive(part, 'secret'));
-  return secrecy && isDistinctive(value, secrecy) ? [value, ...within] : within;
+  return secrecy && isDistinctive(value, secrecy) && !isMereSetting(name, value) ? [value, ...within] : within;
 }
 
 export function secretsInEnvironment(environment: Record<string, string | undefined>): string[] {
@@ -61,6 +61,15 @@ function linesOf(secret: string): string[] {
     : [];
 }
 
+/** A password such as `payments-service` may well be the name of a folder or a file too. */
+const TWO_WORDS = /^[a-z]{2,12}[-_.][a-z]{2,12}$/i;
+/** How much of what follows tells whether it is part of a path. */
+const PATH_SIGN_CHARS = 2;
+
+function isInPath(text: string, start: number, end: number): boolean {
+  return text[start - 1] === '/' || /^(?:\/|\.[a-z])/.test(text.slice(end, end + PATH_SIGN_CHARS));
+}
+
 export interface MaskStream {
   /** Holds back an ending that the next chunk could complete to a secret. */
   push(chunk: string): string;
@@ -74,6 +83,8 @@ export class Masker {
   constructor(
     secrets: Iterable<string>,
     private readonly replacements: ReadonlyMap<string, string> = new Map(),
+    /** How many secrets it has masked, with the maskers that were made from it. */
+    readonly tally = { masked: 0 },
   ) {
     // Agents log JSON, in which a secret with quotes or line breaks is spelled differently. In a diff, its lines are apart.
     const spellings = [...secrets].flatMap((secret) => [secret, inJson(secret), inAddress(secret), ...linesOf(secret)]);
@@ -88,16 +99,25 @@ export class Masker {
   find(text: string): Range[] {
     const ranges = findShapes(text);
     for (const secret of this.secrets) {
-      for (let start = text.indexOf(secret); start !== -1; start = text.indexOf(secret, start + 1))
-        ranges.push([start, start + secret.length]);
+      for (let start = text.indexOf(secret); start !== -1; start = text.indexOf(secret, start + 1)) {
+        const end = start + secret.length;
+        if (!(TWO_WORDS.test(secret) && isInPath(text, start, end))) ranges.push([start, end]);
+      }
     }
     return ranges.sort((a, b) => a[0] - b[0] || b[1] - a[1]);
+  }
+
+  /** A masker that also knows the secrets among `variables`. */
+  knowing(variables: readonly (readonly [name: string, value: string])[]): Masker {
+    const secrets = variables.flatMap(([name, value]) => secretsIn(name, value.trim()));
+    const unknown = secrets.filter((secret) => !this.secrets.includes(secret));
+    return unknown.length ? new Masker([...this.secrets, ...unknown], this.replacements, this.tally) : this;
   }
 
   /** A masker that also rewrites `from`, with the same care for chunk boundaries. */
   replacing(from: string, to: string): Masker {
     const spellings = [inJson, inAddress, String].map((spell) => [spell(from), spell(to)] as const);
-    return new Masker([...this.secrets, from], new Map([...this.replacements, ...spellings]));
+    return new Masker([...this.secrets, from], new Map([...this.replacements, ...spellings]), this.tally);
   }
 
   stream(): MaskStream {
@@ -130,7 +150,9 @@ export class Masker {
     for (const [start, end] of this.find(text)) {
       if (start < from) continue;
       if (start >= to) break;
-      if (start >= at) masked += text.slice(at, start) + (this.replacements.get(text.slice(start, end)) ?? MASK);
+      const replacement = this.replacements.get(text.slice(start, end));
+      if (replacement === undefined) this.tally.masked++;
+      if (start >= at) masked += text.slice(at, start) + (replacement ?? MASK);
       at = Math.max(at, end);
     }
     return { masked: masked + text.slice(at, to), end: at };
@@ -140,8 +162,10 @@ export class Masker {
   private unfinishedFrom(text: string): number {
     let cut = text.length;
     for (const secret of this.secrets) {
-      let start = text.indexOf(secret.charAt(0), text.length - secret.length + 1);
-      while (start !== -1 && !secret.startsWith(text.slice(start))) start = text.indexOf(secret.charAt(0), start + 1);
+      const needed = secret.length + (TWO_WORDS.test(secret) ? PATH_SIGN_CHARS : 0);
+      let start = text.indexOf(secret.charAt(0), text.length - needed + 1);
+      while (start !== -1 && !secret.startsWith(text.slice(start, start + secret.length)))
+        start = text.indexOf(secret.charAt(0), start + 1);
       if (start !== -1) cut = Math.min(cut, start);
     }
     return cut;

@@ -21,6 +21,29 @@ describe('secrets in a run', () => {
     assert.deepEqual([...crew.recordsWith(value), ...crew.recordsWith(GITHUB_TOKEN)], []);
   });
 
+  it("reach no record, report or diff from a stage's own env", async () => {
+    const values = ['plum-orchard-gate-71', 'pear-orchard-gate-72'];
+    const env = { DEPLOY_TOKEN: values[0], API_TOKEN: '{{env:HANDED}}' };
+    const crew = new Crew([command('show', [], 'echo "Used $DEPLOY_TOKEN and $API_TOKEN" | tee app.txt', { env })]);
+    crew.env.HANDED = values[1];
+    await crew.run(0, []);
+    for (const args of [['diff'], ['runs', 'show', 'latest', '--report']])
+      assert.match(await crew.expect(0, ...args), /Used \[masked\] and \[masked\]/);
+    assert.deepEqual(
+      values.flatMap((value) => crew.recordsWith(value)),
+      [crew.path('.crewplane/workflows/main.task.md')],
+    );
+  });
+
+  it('are told from the mere text of a mask, unless an agent may be repeating a real one', async () => {
+    const use = command('use', ['say'], 'touch used', { env: { VALUE: '{{say.output}}' } });
+    const scripts = { 'a@say': 'echo "The log shows [masked]"' };
+    await new Crew([step('say'), use], { scripts }).run(0, ['a@say']);
+    const crew = new Crew([command('get', [], 'echo "$MY_TOKEN"'), step('say', ['get']), use], { scripts });
+    crew.env.MY_TOKEN = GITHUB_TOKEN;
+    assert.match(await crew.run(1, ['a@say']), /VALUE would get \[masked\]/);
+  });
+
   it('stop a command that would get a mask for a value, as text or in a file', async () => {
     const use = (id, template) => command(id, ['get'], `touch ${id}`, { env: { VALUE: template } });
     const crew = new Crew([

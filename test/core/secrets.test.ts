@@ -12,9 +12,19 @@ describe('secrets', () => {
       PGPASSWORD: 'hunter22',
       AWS_SECRET_ACCESS_KEY: '/q7Hc2Lw9/Zt4Rb8Nx3Kd6Vf1',
       STRIPE_KEY: '9f8e7d6c5b4a3928',
+      SMTP_PASSWORD: 'Plum.summer24.com',
+      MYSQL_PWD: '(Plum-winter',
+      REDIS_AUTH: 'PlumTreeredis77',
+      DBPASS: 'hunter23',
+      DB_PASSWORD_PROD: 'hunter24',
+      PASSWORD_ALICE: 'Summer2024!',
     };
     const plain = {
       MONKEY: SECRET,
+      PASSWORD_HASHER: 'argon2',
+      SMTP_AUTH: 'cram-md5',
+      PROXY_BYPASS: 'host1,host2',
+      OLDPWD: '/home/zoë/app2',
       TOKENIZER: SECRET,
       SHORT_KEY: 'eleven-char',
       MAX_TOKEN: '1234567890123',
@@ -50,6 +60,15 @@ describe('Masker', () => {
 
   it('leaves no part of two secrets that overlap', () => {
     assert.equal(new Masker(['abcdefghijkl', 'ghijklmnopqr']).mask('<abcdefghijklmnopqr>'), '<[masked]>');
+  });
+
+  it('leaves a path alone that has the words of a password, however it is cut', () => {
+    const text = 'apps/pay-service pay-service/a pay-service.ts: pay-service. And pay-service';
+    const stream = new Masker(['pay-service']).stream();
+    assert.equal(
+      [...text].map(stream.push).join('') + stream.flush(),
+      'apps/pay-service pay-service/a pay-service.ts: [masked]. And [masked]',
+    );
   });
 
   it('rewrites a path literally, across chunks', () => {
@@ -90,6 +109,16 @@ describe('secrets by shape', () => {
     ['      POSTGRES_PASSWORD: §', 'hunter22'],
     ['spring.datasource.password=§', 'hunter22'],
     ['Server=db;Password=§;Pooling=true', 'hunter22'],
+    ['  POSTGRES_PASSWORD: §', 'PlumOrchard'],
+    ['password: §', 'PlumYaml42'],
+    ['password = §', 'hunter22'],
+    ['Server=db;User Id=sa;Password=§;', 'PlumSql!x'],
+    ['curl -s -u admin:§ https://x.invalid', 'sunshine'],
+    ['  --user "admin:§"', 'k3x9pq7w'],
+    ['const password: string = "§";', 'hunter22'],
+    ['os.environ["API_TOKEN"] = "§"', RANDOM],
+    ['<password>§</password>', 'hunter22'],
+    ['ENV API_TOKEN §', RANDOM],
     ['login --password § --quiet', 'hunter22'],
     ['The token: §. It was refused.', RANDOM],
     ['GET /items?page=2&access_token=§&all=1', RANDOM],
@@ -141,6 +170,16 @@ describe('secrets by shape', () => {
       Pass the token: it expires. Send a Bearer authentication header.
       tests/test_token.py::test_refresh_1 PASS: test_login2
       SONAR_PROJECT_KEY=payments-service
+      PASSWORD_RESET_TIMEOUT=3600
+      PASSWORD_HASHER=argon2
+      PASSWORD_PROMPT="Enter your password"
+      MAX_TOKEN_COUNT=unlimited
+      password_encoding: "base64"
+      password: Uint8Array
+      password = hashed2
+      DB_PASSWORD: string
+      DB_PASSWORD: process.env.DB_PASSWORD
+      docker run -u 1000:1000 --user app:www-data http://localhost:3000?email=bob@x.invalid
       SECRET_NAME=prod-db-credentials
       GOOGLE_APPLICATION_CREDENTIALS=keys/service-account.json
       postgres://postgres:postgres@localhost:5432 https://user:\${PASSWORD}@host http://localhost:3000/@me

@@ -53,7 +53,8 @@ export class LocalExecutor implements Executor {
   }
 
   async runCommand({ files, variables, ...call }: CommandCall, signal: AbortSignal): Promise<CommandOutcome> {
-    const { agents, masker } = this.project;
+    const { agents } = this.project;
+    const masker = this.project.masker.knowing(Object.entries(variables ?? {}));
     const log = new CallLog(files.log, new MaskedAlready([]), {
       cli_executable: masker.mask(showCommand(call.command)).replace(/\s+/g, ' '),
     });

@@ -15,7 +15,7 @@ export async function changes(run: RunRef, stage?: string): Promise<StageChanges
 
 /** As a unified diff, with secrets masked. */
 export async function patch(run: RunRef, changed: StageChanges): Promise<string> {
-  return maskerOf(RunRecord.get(run)).mask(await patchOf(run.root, changed));
+  return (await maskerOf(RunRecord.get(run))).mask(await patchOf(run.root, changed));
 }
 
 /** One side of a changed file, with secrets masked. */
@@ -24,7 +24,7 @@ export async function readBlob(root: string, blob: string, inRepository: boolean
   const { stdout } = await runGit(['cat-file', 'blob', '--end-of-options', blob], options);
   return stdout.includes(0)
     ? `(a binary file of ${stdout.length} bytes)`
-    : maskerIn(root).mask(stdout.toString('utf8'));
+    : (await maskerIn(root)).mask(stdout.toString('utf8'));
 }
 
 export function undo(run: RunRef, request: UndoRequest): Promise<UndoReport> {

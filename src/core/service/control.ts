@@ -9,7 +9,7 @@ import { answerContext } from '../run/approvals/answer-context';
 import { recordEnd, STOP_REQUESTED } from '../run/end';
 import { listSome } from '../text';
 import { wait } from '../wait';
-import { maskerOf } from './masker';
+import { noteMasker } from './masker';
 
 // What any process can do to a run without owning it. All of it goes through the run's journal.
 
@@ -58,7 +58,7 @@ export async function answerGate(
     );
   }
   if (seen !== stage.attempt) throw new UserError(`'${id}' has opened again since you read it. Read it once more.`);
-  const answer = { approved, note: maskerOf(record).mask(note), attempt: stage.attempt };
+  const answer = { approved, note: noteMasker(record).mask(note), attempt: stage.attempt };
   appendEvent(record, { event_type: 'gate_answered', node_id: id, ...answer, ...context });
   // Of two answers at once the first counts, and the other must not be told that it did.
   const first = new JournalReader(record.folder.journal, record.offset)

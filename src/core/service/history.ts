@@ -85,5 +85,5 @@ export async function report(run: RunRef): Promise<string> {
   const [{ reportOf }, { maskerOf }] = await Promise.all([import('../run/report'), import('./masker')]);
   const record = RunRecord.get(run);
   // A record may be older than the scanner, or than a secret.
-  return maskerOf(record).mask(await reportOf(record));
+  return (await maskerOf(record)).mask(await reportOf(record));
 }

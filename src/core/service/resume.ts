@@ -14,7 +14,7 @@ import { wait } from '../wait';
 import { requireFreeName } from './choose-run';
 import type { Client, RunOutcome } from './client';
 import { requireIdle } from './control';
-import { maskerOf } from './masker';
+import { noteMasker } from './masker';
 import { orderForResume, type Resumption, requireNoEditorModel, requireResumable } from './order';
 import { Owner } from './owner';
 
@@ -85,7 +85,7 @@ async function askOwner(
     appendEvent(record, {
       event_type: 'resume_requested',
       ticket,
-      amendment: maskedAmendment(amendment, maskerOf(record)),
+      amendment: maskedAmendment(amendment, noteMasker(record)),
     });
   }
   return false;

@@ -129,6 +129,20 @@ export function withTemplates(stages: readonly Stage[]): Stage[] {
   return stages.flatMap((stage) => (stage.mode === 'foreach' ? [...stage.template, stage] : [stage]));
 }
 
+/** The values in commands' `env`, as far as they are known before a run. A variable within one counts by itself too. */
+export function knownVariables(stages: readonly Stage[]): [name: string, value: string][] {
+  return withTemplates(stages)
+    .flatMap((stage) => (stage.mode === 'command' ? Object.entries(stage.env) : []))
+    .flatMap(([name, parts]) => {
+      const pieces = parts.map((part) =>
+        part.kind === 'text' ? part.text : part.kind === 'env' ? part.value : undefined,
+      );
+      const whole = pieces.includes(undefined) ? [] : [pieces.join('')];
+      const variables = parts.flatMap((part) => (part.kind === 'env' ? [part.value] : []));
+      return [...whole, ...variables].map((value): [string, string] => [name, value]);
+    });
+}
+
 export function instancePrefix(group: string, index: number): string {
   return `${group}.i${index}.`;
 }

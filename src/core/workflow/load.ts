@@ -13,7 +13,7 @@ import { compileStages } from './compile';
 import type { CompileContext } from './compile-context';
 import { type Composition, compose, resolveId } from './compose';
 import { type DeclaredStage, type Parse, parseWorkflow, type WorkflowDocument } from './document';
-import type { Graph, Stage } from './graph';
+import { type Graph, knownVariables, type Stage } from './graph';
 import { Includes } from './includes';
 
 export interface LoadOptions extends ProjectRef {
@@ -80,6 +80,7 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
     problems,
   };
   const stages = compileStages(context);
+  project.masker = project.masker.knowing(knownVariables(stages));
   checkAgents(context, project, options.missingPrograms ?? 'error');
   checkRepeat(context);
   hintAtAdditions(document, problems);

@@ -1,7 +1,8 @@
 import * as path from 'node:path';
 import { readChunks, readIfPresent } from '../../files';
+import type { Artifact } from '../../records/events';
 import type { RunFolder } from '../../records/layout';
-import { readArtifact, verifiedPath } from '../../records/results';
+import { readArtifact, verifiedPath, verifies } from '../../records/results';
 import { MASK } from '../../secrets';
 import { countCodePoints, fenced, formatCount, listSome } from '../../text';
 import { type Audience, isAgentStage, type Part, type Segment } from '../../workflow/graph';
@@ -60,12 +61,36 @@ function holdsMask(file: string): boolean {
   return false;
 }
 
+function hidesSecret(run: Run, artifact: Artifact): boolean {
+  return !artifact.literal_mask && holdsMask(verifiedPath(run.journal.folder, artifact));
+}
+
+/** For a stage during which nothing was masked. A mask in its results is only text, unless it may have been handed one. */
+export function withLiteralMasks({ run, stage }: Work, artifacts: Artifact[]): Artifact[] {
+  const { journal } = run;
+  const hasMask = (artifact: Artifact): boolean =>
+    artifact.kind !== 'generated_file' &&
+    !artifact.literal_mask &&
+    verifies(journal.folder, artifact) &&
+    hidesSecret(run, artifact);
+  const own = artifacts.filter(
+    ({ kind, relative_path: name }) => kind !== 'generated_file' && holdsMask(journal.folder.within('results', name)),
+  );
+  if (!own.length) return artifacts;
+  const wasHandedOne =
+    journal.stage(stage.id)?.feedback.some((note) => note.includes(MASK)) ||
+    [...journal.state.stages.values()].some(({ id, result }) => id !== stage.id && result?.artifacts.some(hasMask));
+  return wasHandedOne
+    ? artifacts
+    : artifacts.map((each) => (own.includes(each) ? { ...each, literal_mask: true } : each));
+}
+
 /** The stages whose results `parts` hand on, as text or as a file, with a secret masked. */
 export function maskedSources(run: Run, parts: readonly Part[]): string[] {
   return parts.flatMap((part) => {
     if (part.kind !== 'artifact' || /_(?:size|sha256)$/.test(part.name)) return [];
     const artifact = artifactOf(run, part.stage, part.name.startsWith('findings') ? 'findings' : 'output');
-    return holdsMask(verifiedPath(run.journal.folder, artifact)) ? [part.stage] : [];
+    return hidesSecret(run, artifact) ? [part.stage] : [];
   });
 }
 
@@ -76,13 +101,13 @@ function withoutSecrets({ run, stage }: Work, parts: readonly Part[], rendered: 
     const part = parts[index];
     if (!part || part.kind === 'env' || typeof piece !== 'string') return piece;
     if (part.kind === 'artifact') {
-      if (piece.includes(MASK)) sources.add(`the result of '${part.stage}'`);
+      if (piece.includes(MASK) && maskedSources(run, [part]).length) sources.add(`the result of '${part.stage}'`);
       return piece;
     }
     const file = part.kind === 'text' ? part.includedFrom : part.path;
     if (!file) return piece;
     const masked = run.project.masker.mask(piece);
-    if (masked.includes(MASK)) sources.add(file);
+    if (masked !== piece) sources.add(file);
     return masked;
   });
   if (sources.size) {

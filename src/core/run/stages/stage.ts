@@ -9,6 +9,7 @@ import { type Product, type Run, StageFailure, type Work } from '../context';
 import type { ReuseDecision } from '../reuse/decision';
 import { runAgentStage } from './agent';
 import { runCommandStage } from './command';
+import { withLiteralMasks } from './prompt';
 import { conditionHolds } from './when';
 
 export function finish({ journal }: Run, id: string, result: StageResult): void {
@@ -76,12 +77,15 @@ export async function runStage(work: Work): Promise<Product> {
     writeNew(path.join(work.folder, 'input_round1.md'), run.project.masker.mask(stage.text));
     return product;
   }
+  const { tally } = run.project.masker;
+  const maskedBefore = tally.masked;
   try {
     const product = await keepingOthersEdits(work, async (): Promise<Product> => {
       if (stage.mode === 'command') return runCommandStage({ ...work, stage });
       return isAgentStage(stage) ? runAgentStage({ ...work, stage }) : { artifacts: [] };
     });
-    return { ...product, commits: worktreeOf(stage)?.kind === 'worktree' ? work.commits : undefined };
+    const artifacts = tally.masked === maskedBefore ? withLiteralMasks(work, product.artifacts) : product.artifacts;
+    return { ...product, artifacts, commits: worktreeOf(stage)?.kind === 'worktree' ? work.commits : undefined };
   } finally {
     // What the user changed meanwhile must not pass for the next stage's work.
     if (work.commits) await run.projectFolder.checkpoint();
