@@ -17,6 +17,8 @@ const CHECK_CHAIN = 'crewdeck_chain() { return $?; }; ';
  */
 const CHECK_PIPE = [
   'crewdeck_pipe() { while [ $# -gt 0 ]; do case $1/$2 in 0/*|141/*|*/141) shift 2;; *) return $1;; esac; done; }',
+  // A failure must not turn the yes of `a | grep -q FAIL` into a no.
+  'crewdeck_search() { [ $1 = 0 ] || return $1; shift; crewdeck_pipe "$@" || exit; }',
   `trap 'case "$- \${PIPESTATUS[*]} " in *e*" ${NOT_FOUND} "*) exit ${NOT_FOUND};; esac' ERR; `,
 ].join('; ');
 
@@ -121,16 +123,18 @@ function chainChecks(
   return [before, after];
 }
 
-function pipeChecks({ commands, start, end }: Pipeline): Insertion[] {
+function pipeChecks(text: string, { commands, start, end, operator }: Pipeline): Insertion[] {
   if (commands.length < 2) return [];
   const status = (position: number): string => `\${PIPESTATUS[${position}]}`;
   const statuses = commands.map(
     (_, index) => `${status(2 * index)} ${index < commands.length - 1 ? status(2 * index + 1) : 0}`,
   );
+  const isSearch = operator !== '||' && /^(?:[ef]?grep|rg)\s/.test(text.slice(commands.at(-1)?.start, end));
+  const check = isSearch ? `crewdeck_search ${status(2 * commands.length - 2)}` : 'crewdeck_pipe';
   return [
     commands[0]?.words[0] === '!' ? [start + 1, ' { '] : [start, '{ '],
     ...commands.slice(1).map((reader): Insertion => [reader.start, 'crewdeck_relay | ']),
-    [end, `; crewdeck_pipe ${statuses.join(' ')}; }`],
+    [end, `; ${check} ${statuses.join(' ')}; }`],
   ];
 }
 
@@ -166,7 +170,7 @@ export function strictCommand(written: string, cwd: string, environment: Environ
   const chains = chainsIn(text);
   const pipelines = chains.flatMap((chain) => chain.pipelines);
   const ofChains = chains.map((chain) => chainChecks(text, chain, pipelines));
-  const ofPipes = pipelines.flatMap(pipeChecks);
+  const ofPipes = pipelines.flatMap((pipeline) => pipeChecks(text, pipeline));
   const script = (start: string, checks: Insertion[]): string => {
     const all = [...ofChains.flatMap(([before]) => before), ...checks, ...ofChains.flatMap(([, after]) => after)];
     return `${start}${CHECK_CHAIN}set -e; ${inserted(text, all)}`;

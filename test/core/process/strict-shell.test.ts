@@ -20,6 +20,7 @@ describe('a command in the shell', () => {
       '{ seq 100000; bad; } | head -n 1',
       'echo a | bad | cat',
       'bad 2>&1 |\n  tee log # keep it',
+      'if { echo FAIL; bad; } | grep -q FAIL; then exit 1; fi',
       'bad && echo built',
       'true && bad && echo built',
       'bad | cat && echo built',
