@@ -72,6 +72,8 @@ const artifactSchema = z.object({
   relative_path: text,
   sha256: text,
   size_bytes: z.number(),
+  /** It has the text of a mask, which stands for no secret. */
+  literal_mask: z.optional(z.boolean()),
 });
 export type Artifact = z.infer<typeof artifactSchema>;
 
@@ -255,6 +257,7 @@ const EVENTS = [
   event('work_kept', { ...node, commits }),
   event('branch_ready', { tree: text }),
   event('branch_saved', { tree: text, head: text, committed: z.optional(z.boolean()) }),
+  event('branch_extended', { commit: text }),
   event('work_set_aside', { ...node, commit: z.optional(text) }),
   event('result_kept', { ...node, result: resultSchema }),
   event('node_sent_back', { ...node, to: text, reset: z.array(text), removed: z.array(text) }),

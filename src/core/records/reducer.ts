@@ -13,6 +13,7 @@ const AFTERTHOUGHTS: readonly RunEvent['event_type'][] = [
   'output_edited',
   'work_applied',
   'branch_saved',
+  'branch_extended',
   'run_discarded',
   'files_saved',
   'runtime_log',
@@ -440,6 +441,9 @@ export function apply(run: RunState, event: RunEvent): void {
       break;
     case 'branch_saved':
       run.branchState = { ...run.branchState, tree: event.tree, head: event.head, isCommitted: event.committed };
+      break;
+    case 'branch_extended':
+      run.branchState = { ...run.branchState, foreignCommit: event.commit };
       break;
     case 'run_discarded':
       run.branchState = { ...run.branchState, isDiscarded: true };

@@ -151,6 +151,8 @@ export interface BranchState {
   head?: string;
   /** All of the work is in `head`. */
   isCommitted?: boolean;
+  /** The latest commit that the branch got from elsewhere. */
+  foreignCommit?: string;
   isDiscarded?: boolean;
 }
 

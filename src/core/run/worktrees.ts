@@ -16,8 +16,8 @@ function baseOf({ facts, stages }: RunState): string | undefined {
 export async function checkoutBaseFor(
   { root, config }: Project,
   graph: Graph,
-  resumed: RunState | undefined,
-  branchBase: string | undefined,
+  resumed?: RunState,
+  branchBase?: string,
 ): Promise<CheckoutBase | undefined> {
   const stages = withTemplates(graph.stages).filter(worktreeOf);
   if (!stages.length) return undefined;

@@ -2,10 +2,11 @@ import * as path from 'node:path';
 import { UserError } from '../../errors';
 import { appendEvent } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
-import { commitOf, deleteRefs, holderOf, isAncestor, runRefs, tipOf } from '../../workspace/branch';
+import { deleteRefs, holderOf, isAncestor, runRefs, tipOf } from '../../workspace/branch';
 import { checkoutsIn } from '../../workspace/checkout-note';
 import { removeCheckout, storeCheckout, UNHINDERED } from '../../workspace/checkout-work';
 import { git } from '../../workspace/git';
+import { newForeignCommit } from './foreign';
 import { type BranchPlace, placeOf } from './place';
 
 /** Throws where removing the branch would take anything but the run's own work. Gives its tip, which may be empty. */
@@ -14,20 +15,20 @@ export async function requireDiscardable(record: RunRecord): Promise<{ place: Br
   const place = placeOf(record);
   if (!place) throw new UserError(`Run ${state.id} has no branch of its own. To take its changes back, undo it.`);
   if (state.branchState?.isDiscarded) throw new UserError(`Run ${state.id} was already discarded.`);
-  const { name, top, base, exists } = place;
+  const { name, top } = place;
   const [tip, holder] = await Promise.all([tipOf(folder.root, name), holderOf(folder.root, name)]);
   if (holder && holder !== top)
     throw new UserError(
       `Nothing was discarded, because '${name}' is checked out in ${holder}. Switch to another branch there.`,
     );
-  // A stage that is at work, or was killed, may have committed since the run last looked.
-  const isInStage = holder && ['running', 'interrupted'].includes(state.status);
-  const own = state.branchState?.head ?? base;
-  for (const commit of isInStage ? [] : [tip, exists ? await commitOf(top, 'HEAD') : ''])
-    if (commit && !(await isAncestor(folder.root, commit, own)))
-      throw new UserError(
-        `Nothing was discarded, because '${name}' has commits that the run did not make, up to ${commit.slice(0, 12)}. To keep those, rename the branch. 'crewdeck cleanup workspaces' removes only the checkout.`,
-      );
+  const known = state.branchState?.foreignCommit;
+  const foreign =
+    (await newForeignCommit(record, place, tip)) ??
+    (known && tip && (await isAncestor(folder.root, known, tip)) ? known : undefined);
+  if (foreign)
+    throw new UserError(
+      `Nothing was discarded, because '${name}' has commits that the run did not make, such as ${foreign.slice(0, 12)}. Remove the checkout with 'crewdeck cleanup workspaces', and the branch with Git.`,
+    );
   return { place, tip };
 }
 

@@ -3,6 +3,7 @@ import type { Project } from '../../agents/open-project';
 import { UserError } from '../../errors';
 import { realPath } from '../../files';
 import { runNamed } from '../../records/history';
+import { appendEvent } from '../../records/journal';
 import type { RunFolder } from '../../records/layout';
 import type { RunRecord } from '../../records/record';
 import type { RunRequest } from '../../records/request';
@@ -16,6 +17,7 @@ import { makeCheckout } from '../../workspace/new-checkout';
 import { Store } from '../../workspace/store';
 import { becomeLike } from '../../workspace/transfer';
 import { withCheckpoints } from '../changes/guards';
+import { newForeignCommit } from './foreign';
 import { type BranchPlace, placeOf } from './place';
 
 /** A branch run's checkout, on disk and ready to be looked at. */
@@ -91,10 +93,8 @@ async function catchUp({ top }: BranchPlace, tip: string): Promise<void> {
 }
 
 /** Where the checkout was deleted, it is made again from the branch and the run's last checkpoint. */
-export async function reopenBranchCheckout({
-  folder,
-  state,
-}: Pick<RunRecord, 'folder' | 'state'>): Promise<OpenBranch> {
+export async function reopenBranchCheckout(record: RunRecord): Promise<OpenBranch> {
+  const { folder, state } = record;
   const place = placeOf({ folder, state });
   const repository = await findRepository(folder.root);
   if (state.branchState?.isDiscarded) throw new UserError(`Run ${state.id} was discarded, with its branch.`);
@@ -102,6 +102,11 @@ export async function reopenBranchCheckout({
   const { top, root, name, prefix } = place;
   const { tree, head = place.base, isCommitted } = state.branchState ?? {};
   const tip = await tipOf(folder.root, name);
+  const foreign = await newForeignCommit(record, place, tip);
+  if (foreign && foreign !== state.branchState?.foreignCommit) {
+    appendEvent(record, { event_type: 'branch_extended', commit: foreign });
+    record.refresh(true);
+  }
   const store = new Store(root, folder);
   store.borrowFrom(repository);
   const own = { top: repository.top, root: folder.root, run: folder.key };
