@@ -1,4 +1,5 @@
 import { cpus } from 'node:os';
+import { benchBranches } from './branches';
 import { benchGrowth, benchTargets } from './cli';
 import { benchEditor } from './editor';
 import { benchLayout } from './layout';
@@ -13,4 +14,7 @@ if (!part || part === 'growth') {
   benchGrowth(wanted);
   benchLayout(wanted);
 }
-if (!part || part === 'editor') void benchEditor();
+void (async () => {
+  if (!part || part === 'branches') await benchBranches(wanted);
+  if (!part || part === 'editor') await benchEditor();
+})();

@@ -19,6 +19,7 @@ const FAULTS = [
   { name: 'a killed extension host', args: [HOST, WORKFLOW], signal: 'SIGKILL' },
   { name: 'a window reload', args: [HOST, WORKFLOW], signal: 'SIGHUP' },
   { name: 'a crashed worker', args: [HOST, WORKFLOW], signal: 'SIGUSR2' },
+  { name: 'a killed branch run', args: [CLI, 'run', '--branch', 'soak'], signal: 'SIGKILL', onBranch: true },
 ];
 const NEEDS = { a: [], b: ['a'], c: ['a'], d: ['b', 'c'], e: ['d'] };
 const GONE_WITHIN_MILLISECONDS = 5000;
@@ -26,15 +27,17 @@ const GONE_WITHIN_MILLISECONDS = 5000;
 /** It edits a file and leaves a child and a daemon. While the file `slow` exists it would go on for minutes. */
 const AGENT = `
 prompt=$(cat); id=$(echo "$prompt" | grep -x '[a-e]')
-echo $id >> ../calls
+echo $id >> ~/calls
 sleep 600 & setsid sleep 600 >/dev/null 2>&1 &
 echo "by $id" > $id.txt; sleep 0.04
-[ -e ../slow ] && sleep 600
+[ -e ~/slow ] && sleep 600
 echo "<$id$(echo "$prompt" | grep -o '<.*>' | tr -d '\\n')>"`;
 
 const answerOf = (id) => `<${id}${NEEDS[id].map(answerOf).join('')}>`;
 const list = (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => name[0] !== '.') : []);
 const read = (file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '');
+
+const git = (root, ...args) => execFileSync('git', args, { cwd: root, encoding: 'utf8' });
 
 function createProject(folder) {
   const root = path.join(folder, 'project');
@@ -50,7 +53,8 @@ function createProject(folder) {
   );
   const config = { version: '1.0', agents: { agent: { cli_cmd: ['sh', '-c', AGENT] } } };
   fs.writeFileSync(path.join(root, '.crewplane/config.yml'), JSON.stringify(config));
-  execFileSync('git', ['init', '-q'], { cwd: root });
+  git(root, 'init', '-q');
+  git(root, '-c', 'user.name=Soak', '-c', 'user.email=soak@example.com', 'commit', '-qm', 'Start', '--allow-empty');
   return root;
 }
 
@@ -101,6 +105,22 @@ function journalsOf(root) {
   return list(runs).map((key) => path.join(runs, key, 'logs/events.ndjson'));
 }
 
+/** The work is on the branch and nowhere else, and `cleanup` removes all the rest. */
+function checkBranch(root) {
+  for (const id of Object.keys(NEEDS)) assert.equal(git(root, 'show', `soak:${id}.txt`), `by ${id}\n`);
+  assert.deepEqual(list(root), []);
+  const env = { PATH: process.env.PATH, HOME: path.dirname(root) };
+  for (const what of [['workspaces'], ['runs', '--keep', '0']])
+    execFileSync(process.execPath, [CLI, 'cleanup', ...what, '--yes'], { cwd: root, env, stdio: 'pipe' });
+  const left = [
+    git(root, 'for-each-ref', 'refs/crewdeck'),
+    ...git(root, 'worktree', 'list').split('\n').slice(1),
+    ...list(path.join(root, '.crewplane/checkpoints/branches')),
+    ...list(path.join(root, '.crewplane/execution-stages')),
+  ];
+  assert.deepEqual(left.filter(Boolean), []);
+}
+
 async function round(seed, runMilliseconds) {
   const random = (what) => createHash('sha256').update(`${seed} ${what}`).digest().readUInt32BE() / 2 ** 32;
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), 'crewdeck-soak-')));
@@ -109,12 +129,19 @@ async function round(seed, runMilliseconds) {
   const kills = runMilliseconds === undefined ? 0 : random('twice') < 0.3 ? 2 : 1;
   const [watches, children] = [[], []];
   const fault = FAULTS[seed % FAULTS.length];
+  const finishing = () => {
+    if (!fault.onBranch) return [CLI, 'run'];
+    // The kill may have come too late, and a finished run's branch cannot be run again.
+    return journalsOf(root).some((file) => read(file).includes('"workflow_finished"'))
+      ? [CLI, 'resume', 'soak']
+      : fault.args;
+  };
   try {
     for (let kill = 0; ; kill++) {
       const journals = journalsOf(root).map(read).join('');
       const finished = Array.from(journals.matchAll(/"node_finished","node_id":"(\w)".*\}\n/g), ([, id]) => id);
       const [earlierCalls, startedAt, tag] = [calls().length, Date.now(), `${folder}-${kill}`];
-      const { child, done, ready } = start(root, tag, kill < kills ? fault.args : [CLI, 'run']);
+      const { child, done, ready } = start(root, tag, kill < kills && !fault.onBranch ? fault.args : finishing());
       children.push(child);
       if (kill < kills) {
         await ready;
@@ -137,10 +164,11 @@ async function round(seed, runMilliseconds) {
         const results = path.join(root, /^Results: (.*)$/m.exec(said)[1]);
         for (const id of Object.keys(NEEDS)) {
           assert.ok(read(path.join(results, `${id}-result.md`)).includes(answerOf(id)), `wrong result of ${id}`);
-          assert.equal(read(path.join(root, `${id}.txt`)), `by ${id}\n`);
+          if (!fault.onBranch) assert.equal(read(path.join(root, `${id}.txt`)), `by ${id}\n`);
         }
         const lived = Math.max(...(await Promise.all(watches)));
         assert.ok(lived < Infinity, 'a process lived on');
+        if (fault.onBranch) checkBranch(root);
         return { took, lived, kills };
       }
       const journal = journalsOf(root).at(-1);
@@ -155,11 +183,12 @@ async function round(seed, runMilliseconds) {
 }
 
 const [rounds = 200, firstSeed = 1] = process.argv.slice(2).map(Number);
-const unbroken = await round(0, undefined);
+const unbroken = [];
+for (const seed of FAULTS.keys()) unbroken.push(await round(seed, undefined));
 let [failed, kills, longest] = [0, 0, 0];
 for (let seed = firstSeed; seed < firstSeed + rounds; seed++) {
   try {
-    const outcome = await round(seed, unbroken.took);
+    const outcome = await round(seed, unbroken[seed % FAULTS.length].took);
     [kills, longest] = [kills + outcome.kills, Math.max(longest, outcome.lived)];
   } catch (error) {
     failed++;

@@ -9,6 +9,7 @@ import parallelAudit from '../../examples/starters/parallel-audit.task.md';
 import planBuildTest from '../../examples/starters/plan-build-test.task.md';
 import request from '../../examples/starters/request.md';
 import reviewDiff from '../../examples/starters/review-diff.task.md';
+import ticketToPullRequest from '../../examples/starters/ticket-to-pull-request.task.md';
 import { UserError } from './errors';
 import { readIfPresent, writeNew } from './files';
 import { projectPath, topLevelWorkflows, WORKFLOW_SUFFIX, writeNewWorkflow } from './project';
@@ -21,6 +22,7 @@ const TEXTS: Record<string, string> = {
   [EMPTY]: oneStage,
   [FIRST]: firstLook,
   'plan-build-test': planBuildTest,
+  'ticket-to-pull-request': ticketToPullRequest,
   'build-with-review': buildWithReview,
   'review-diff': reviewDiff,
   'parallel-audit': parallelAudit,

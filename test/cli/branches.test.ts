@@ -130,6 +130,30 @@ describe('a run on its own branch', () => {
     );
   });
 
+  it('takes the starter from a ticket to a pull request, and only on a branch', async () => {
+    const crew = onBranch([step('unused')]);
+    crew.write({
+      '../bin/gh': '#!/bin/sh\necho "$@" > "$OUTSIDE/gh"',
+      '../bin/npm': '#!/bin/sh\necho "$@" >> ran.txt',
+    });
+    for (const name of ['gh', 'npm']) fs.chmodSync(crew.path(`../bin/${name}`), 0o755);
+    crew.env.PATH = `${crew.path('../bin')}:${crew.env.PATH}`;
+    crew.git('init', '-q', '--bare', '../origin.git');
+    crew.git('remote', 'add', 'origin', crew.path('../origin.git'));
+    await crew.expect(0, 'init');
+    const starter = ['run', 'starters/ticket-to-pull-request', '--input', 'ticket=Free shipping'];
+    assert.match(await crew.expect(1, ...starter), /run it on a new branch/);
+    await crew.expect(3, ...starter, '--branch', 'cart');
+    await crew.expect(0, 'approve', 'cart', 'signoff');
+    await crew.expect(3, 'resume', 'cart');
+    assert.match(await crew.expect(0, 'runs', 'show', 'cart'), /gh pr create/);
+    assert.ok(!crew.has('../gh'));
+    await crew.expect(0, 'approve', 'cart', 'publish');
+    await crew.expect(0, 'resume', 'cart');
+    assert.equal(crew.read('../gh'), 'pr create --fill --head cart\n');
+    assert.equal(crew.git('rev-parse', 'origin/cart'), crew.git('rev-parse', 'cart'));
+  });
+
   it('serves ask too', async () => {
     const crew = onBranch([step('unused')], { scripts: { 'a@': edits('touch asked.txt') } });
     await crew.expect(0, 'ask', '--agent', 'a', '--branch', 'cart', 'Add a file');

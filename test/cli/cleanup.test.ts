@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { Checkpoints } from '../../src/core/workspace/checkpoints';
+import { Store } from '../../src/core/workspace/store';
 import { Project, until } from '../support/project';
 import { chainOf, checkoutsOf, fails, holdAt, inWorktree, picture, succeeds } from '../support/tree';
 
@@ -101,7 +102,7 @@ describe('cleanup runs', () => {
 
   it('leaves the checkpoints while a plan or a starting run has them open', async () => {
     const project = new Project({ 'a.txt': 'a' });
-    const checkpoints = await Checkpoints.open(project.root);
+    const checkpoints = await Checkpoints.open(new Store(project.root));
     const { tree } = await checkpoints.take();
     assert.match((await succeeds(project, ['cleanup', 'runs', '--yes'])).stderr, /checkpoints are in use/);
     assert.equal((await checkpoints.store.list(tree)).length, 1);

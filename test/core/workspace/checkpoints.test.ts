@@ -10,7 +10,7 @@ import { Project } from '../../support/project';
 import { picture } from '../../support/tree';
 
 async function open(root, preview = false) {
-  const checkpoints = await Checkpoints.open(root, preview);
+  const checkpoints = await Checkpoints.open(new Store(root), preview);
   assert.ok(checkpoints instanceof Checkpoints, String(checkpoints));
   return checkpoints;
 }
@@ -176,7 +176,7 @@ describe('a checkpoint', () => {
 
   it('leaves nothing behind as a preview, and agrees with the real one', async () => {
     const project = new Project({ 'a.txt': 'a' });
-    assert.equal(typeof (await Checkpoints.open(project.root, true)), 'string');
+    assert.equal(typeof (await Checkpoints.open(new Store(project.root), true)), 'string');
     assert.ok(!project.has('.crewplane'));
     await takeOne(project.root);
     project.write({ 'b.txt': 'b' });

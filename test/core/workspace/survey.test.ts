@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { Checkpoints } from '../../../src/core/workspace/checkpoints';
+import { Store } from '../../../src/core/workspace/store';
 import { readClock, stampInProject, stampOutside, stillHolds, takeSurvey } from '../../../src/core/workspace/survey';
 import { Project, scratchFolder, until } from '../../support/project';
 
@@ -131,13 +132,13 @@ function perform(project: Project, { write, text, remove, folder, link, chmod, g
 /** Each step meets a survey that holds, in the same process or from the one before. */
 async function assertSeesAll(files, steps) {
   const project = isolated(files);
-  let checkpoints = await Checkpoints.open(project.root);
+  let checkpoints = await Checkpoints.open(new Store(project.root));
   for (const step of steps) {
     await settle(project, checkpoints);
     if (step.reopen) await checkpoints.close();
     if (step.variables) setVariables(project, step.variables);
     perform(project, step);
-    if (step.reopen) checkpoints = await Checkpoints.open(project.root);
+    if (step.reopen) checkpoints = await Checkpoints.open(new Store(project.root));
     assert.deepEqual(await held(checkpoints), byGitAlone(project), JSON.stringify(step));
   }
 }
@@ -215,15 +216,15 @@ describe('a checkpoint after a survey', () => {
 
   it('needs no Git in the next process either, while nothing changes', async () => {
     const project = isolated({ a: '1', 'd/a': '1' });
-    const first = await Checkpoints.open(project.root);
+    const first = await Checkpoints.open(new Store(project.root));
     await settle(project, first);
     await first.close();
-    assert.equal(await asksGit(project, await Checkpoints.open(project.root)), false);
+    assert.equal(await asksGit(project, await Checkpoints.open(new Store(project.root))), false);
   });
 
   it('sees an edit, and then a new file, in a project too large to survey whole', async () => {
     const project = isolated(Object.fromEntries(Array.from({ length: 2100 }, (_, n) => [`d${n % 9}/f${n}`, '1'])));
-    const checkpoints = await Checkpoints.open(project.root);
+    const checkpoints = await Checkpoints.open(new Store(project.root));
     for (const name of ['d0/f0', 'd1/new']) {
       age(project.outside);
       await sleep(12);
@@ -239,13 +240,13 @@ describe('a checkpoint after a survey', () => {
 
   it('does not take over the survey of the project that it was copied from', async () => {
     const project = isolated({ a: '1' });
-    const first = await Checkpoints.open(project.root);
+    const first = await Checkpoints.open(new Store(project.root));
     await settle(project, first);
     await first.close();
     const copy = new Project({}, { git: false });
     fs.cpSync(project.root, copy.root, { recursive: true, preserveTimestamps: true });
     copy.write({ a: '2' });
-    assert.deepEqual((await held(await Checkpoints.open(copy.root))).files, ['a 100644 2']);
+    assert.deepEqual((await held(await Checkpoints.open(new Store(copy.root)))).files, ['a 100644 2']);
   });
 });
 

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { listFolder } from '../../files';
+import { fileSize, listFolder } from '../../files';
 import { HOME_FOLDER, projectPath } from '../../project';
 import { runTitle } from '../../records/describe';
 import { runKeys } from '../../records/history';
@@ -49,16 +49,20 @@ async function projectsSharingRefs(root: string, top: string, prefix: string): P
   ).flat();
 }
 
+function hasNoEvent(folder: RunFolder): boolean {
+  return (
+    !fileSize(folder.journal) &&
+    !fs.existsSync(folder.manifest) &&
+    listFolder(folder.stages).every((name) => name === 'logs')
+  );
+}
+
 /** Removes the refs and stores of runs that have no records any more. A commit that a remaining run names keeps its ref. */
 export async function removeOrphans(root: string, namedBy: (key: string) => string[]): Promise<void> {
   const owned = ownedRuns(root);
-  // A run that was killed before its first event has only empty folders.
+  // A run that was killed before its first event is in no list.
   for (const folder of runKeys(root).map((key) => new RunFolder(root, key)))
-    if (
-      !owned.has(folder.key) &&
-      !listFolder(folder.stages).length &&
-      Date.now() - fs.statSync(folder.stages).mtimeMs > 1000
-    )
+    if (!owned.has(folder.key) && hasNoEvent(folder))
       for (const each of [folder.results, folder.stages]) fs.rmSync(each, { recursive: true, force: true });
   const stores = path.join(projectPath(root, 'checkpoints'), BRANCH_STORES);
   for (const key of listFolder(stores))

@@ -31,7 +31,8 @@ async function variablesOf(work: Work<CommandStage>): Promise<Record<string, str
     }
     return [name, value] as const;
   });
-  return Object.fromEntries(await Promise.all(entries));
+  const { branch } = work.run.journal.run;
+  return { ...(branch && { CREWDECK_BRANCH: branch }), ...Object.fromEntries(await Promise.all(entries)) };
 }
 
 export async function runCommandStage(work: Work<CommandStage>): Promise<Product> {
