@@ -5,7 +5,6 @@ import { LIMITS, megabytes } from '../limits';
 import { describeExit, type Exit, runProgram } from '../process/run';
 import { makeScratch, type Scratch } from '../process/scratch';
 import { TimeLimits } from '../process/time-limits';
-import type { Masker } from '../secrets';
 import { CallLog } from './call-log';
 import { commandLine } from './command-line';
 import { classify, failureOf } from './failure';
@@ -22,7 +21,6 @@ interface Setting {
   ask: Ask;
   reply: Reply;
   log: CallLog;
-  masker: Masker;
 }
 
 /** How long a CLI has after a 401 to renew its token and get an answer. */
@@ -57,7 +55,7 @@ export async function attempt(
   const executable = isCli(adapter) ? agents.programOf(agent)?.file : adapter.title;
   const header = { cli_executable: executable, model: request.model, output_file: request.origin?.outputFile };
   const log = new CallLog(logFile, masker, agent.mock ? undefined : header);
-  const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log, masker };
+  const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
   let outcome: Outcome = {};
   try {
     outcome = await (isCli(adapter) ? runCli(adapter, setting) : runDirect(adapter, setting));
@@ -100,13 +98,11 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
   return stop.signal.aborted ? stop.signal.reason : {};
 }
 
-async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log, masker }: Setting): Promise<Outcome> {
+async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: Setting): Promise<Outcome> {
   const program = agents.programOf(agent);
   if (!program) return { failure: agents.whyMissing(agent) };
   const { command, environment, input } = commandLine(agent, adapter, program, ask);
-  const dialogue = canTalk(agent, ask)
-    ? await adapter.dialogue?.({ ...ask, prompt: input }, reply, (text) => masker.mask(text))
-    : undefined;
+  const dialogue = canTalk(agent, ask) ? await adapter.dialogue?.({ ...ask, prompt: input }, reply) : undefined;
   const talk = dialogue && new Talk(dialogue, ask);
   const reader = new StreamReader(adapter, reply, talk?.hear);
   const giveUp = new AbortController();

@@ -168,6 +168,10 @@ interface AdapterBase {
   hasTools: boolean;
   reportsCost?: boolean;
   takesEffort?: boolean;
+  /** Whether it sends this attachment by its own means. `withExtras` deals with the others. */
+  takesAttachment?(file: string): boolean;
+  /** It can start the MCP servers that a read-only call names, and no others. */
+  takesMcp?: boolean;
   install?: string;
   login?: string;
 }
@@ -185,8 +189,8 @@ export interface CliAdapter extends AdapterBase {
   prepare?(ask: Ask): Pick<Launch, 'input' | 'environment'>;
   /** Takes one line of JSON and says whether it was understood. Without it, stdout is the answer. */
   decode?(event: Json, reply: Reply): boolean;
-  /** Where it gives one, that takes the place of the prompt on stdin. `mask` is for what it adds to the prompt. */
-  dialogue?(ask: Ask, reply: Reply, mask: (text: string) => string): Promise<Dialogue | undefined>;
+  /** Where it gives one, that takes the place of the prompt on stdin. */
+  dialogue?(ask: Ask, reply: Reply): Promise<Dialogue | undefined>;
   /** Runs once the program has ended. */
   finish?(reply: Reply, ended: { ask: Ask; stderr: string; exitCode?: number }): void;
   /** Arguments that reopen a session in the CLI's own interface. Without it, there are no sessions. */

@@ -169,13 +169,12 @@ describe('an ACP agent', () => {
   it('gets the model and the attachments, or the call fails', async () => {
     const project = new Scripted();
     const image = Buffer.from('\x89PNG\r\n', 'latin1');
-    project.write({ 'shot.png': image, 'notes.txt': `A-NOTE ${GITHUB_TOKEN}` });
-    const attachments = [project.path('shot.png'), project.path('notes.txt')];
+    project.write({ 'shot.png': image });
+    const attachments = [project.path('shot.png')];
     await project.obey('Go', { model: 'large', attachments });
     assert.equal(sentToAcp(project, 'session/set_config_option')[0].value, 'large');
     const [{ prompt }] = sentToAcp(project, 'session/prompt');
     assert.deepEqual(prompt[2], { type: 'image', mimeType: 'image/png', data: image.toString('base64') });
-    assert.match(prompt[3].text, /A-NOTE .*masked/);
     assert.match((await project.obey('Go', { model: 'huge' })).failure.message, /no model 'huge'.*small, large/);
     assert.match((await new Scripted('--basic').obey('Go', { attachments })).failure.message, /takes no images/);
   });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { costOf } from '../../../src/core/agents/usage';
 import { isAlive } from '../../support/project';
-import { FakeAgents, printing } from './fakes';
+import { core, FakeAgents, printing } from './fakes';
 
 const RESULT = { type: 'result', result: 'The answer.', session_id: 'one' };
 const RETRY_401 = { type: 'system', subtype: 'api_retry', error_status: 401, error: 'authentication_failed' };
@@ -102,6 +102,14 @@ describe('the outcome of a call', () => {
       calls.map(({ answer, failure }) => failure?.code ?? answer),
       ['The answer.', 'The answer.', 'timeout', 'timeout'],
     );
+  });
+
+  it("is a time-out at the call's own limit, in place of the agent's", async () => {
+    const project = new FakeAgents({ slow: { cli_cmd: ['sleep', '600'], invocation_timeout_seconds: 0.01 } });
+    core.connectEditorModel((_request, _onText, signal) => new Promise((end) => signal.addEventListener('abort', end)));
+    for (const name of ['slow', 'vscode'])
+      assert.equal((await project.call(name, { timeoutSeconds: 0.2 })).failure.message, 'Timed out after 0.2 s');
+    core.connectEditorModel(undefined);
   });
 
   it('is read from a wrapper that answers as Crewplane expects', async () => {

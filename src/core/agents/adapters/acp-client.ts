@@ -15,7 +15,7 @@ import { clip, listSome } from '../../text';
 import { wait } from '../../wait';
 import type { Ask, Channel, Dialogue, Reply } from '../types';
 import { AcpTurn } from './acp-turn';
-import { type Attached, readAttached } from './attached';
+import { type Media, readMedia } from './media';
 import { emitText, notACommand } from './shared';
 
 /** Long enough for `npx` to fetch the program first. */
@@ -39,18 +39,17 @@ const nonsense = (what: string): UserError =>
     'malformed_provider_output',
   );
 
-function blocksOf({ file, text, media }: Attached, takes: Json): ContentBlock[] {
+function blocksOf({ file, type, base64 }: Media, takes: Json): ContentBlock[] {
   const uri = pathToFileURL(file).href;
-  if (!media) return [{ type: 'text', text }];
-  if (!media.type.startsWith('image/'))
+  if (!type.startsWith('image/'))
     return takes.is('embeddedContext')
-      ? [{ type: 'resource', resource: { uri, mimeType: media.type, blob: media.base64 } }]
-      : [{ type: 'resource_link', uri, name: basename(file), mimeType: media.type }];
+      ? [{ type: 'resource', resource: { uri, mimeType: type, blob: base64 } }]
+      : [{ type: 'resource_link', uri, name: basename(file), mimeType: type }];
   if (!takes.is('image'))
     throw new UserError(`This agent takes no images, so it cannot be shown ${file}.`, 'model_or_config_error');
   return [
-    { type: 'text', text },
-    { type: 'image', mimeType: media.type, data: media.base64 },
+    { type: 'text', text: `Attached: ${file}` },
+    { type: 'image', mimeType: type, data: base64 },
   ];
 }
 
@@ -70,7 +69,7 @@ class AcpCall {
     private readonly ask: Ask,
     private readonly reply: Reply,
     private readonly channel: Channel,
-    private readonly attached: Attached[],
+    private readonly attached: Media[],
   ) {
     this.turn = new AcpTurn(ask, reply, channel);
   }
@@ -193,6 +192,8 @@ class AcpCall {
     const unfinished = UNFINISHED.get(reason);
     if (unfinished) throw new UserError(...unfinished);
     if (reason !== 'end_turn') throw nonsense(`it stopped with ${JSON.stringify(response.value)}`);
+    if (this.turn.stoppedAtDenial)
+      throw new UserError('The agent stopped without an answer when a tool was denied.', 'provider_tool_error');
     reply.done = true;
   }
 
@@ -241,7 +242,7 @@ class AcpCall {
   }
 }
 
-export function acpDialogue(ask: Ask, reply: Reply, mask: (text: string) => string): Dialogue {
-  const attached = (ask.attachments ?? []).map((file) => readAttached(file, mask));
+export function acpDialogue(ask: Ask, reply: Reply): Dialogue {
+  const attached = (ask.attachments ?? []).map(readMedia);
   return { args: [], isServer: true, hold: (channel) => new AcpCall(ask, reply, channel, attached).run() };
 }

@@ -37,6 +37,9 @@ function describe(tool: Json): string {
 export class AcpTurn {
   /** The next text starts the answer anew: what came before a tool call was a remark along the way. */
   private afterTool = false;
+  private readonly shown = new Set<string>();
+  /** Nothing was said since a tool was denied. Some agents end their turn there, with the work half done. */
+  stoppedAtDenial = false;
   private costUsd: number | undefined;
 
   constructor(
@@ -51,6 +54,7 @@ export class AcpTurn {
     switch (update.text('sessionUpdate')) {
       case 'agent_message_chunk':
         if (this.afterTool && text.trim()) [reply.answer, this.afterTool] = ['', false];
+        if (text.trim()) this.stoppedAtDenial = false;
         reply.answer += text;
         emitText(reply, 'text', text);
         break;
@@ -94,7 +98,7 @@ export class AcpTurn {
     { toolCall, options }: RequestPermissionRequest,
     withdrawn: AbortSignal,
   ): Promise<RequestPermissionResponse> {
-    const tool = this.track(new Json(toolCall));
+    const tool = this.track(new Json(toolCall), true);
     const [name, detail, command] = [nameOf(tool), describe(tool), commandOf(tool) || undefined];
     const subject = (EDITS.includes(tool.text('kind')) && filesOf(tool).join('\n')) || detail;
     const optionFor = (kind: string): string | undefined => options.find((option) => option.kind === kind)?.optionId;
@@ -106,6 +110,7 @@ export class AcpTurn {
       (this.needsNoAsking(tool) || (await this.channel.permit({ tool: name, detail, command }, subject, withdrawn)));
     if (isAllowed === undefined) return { outcome: { outcome: 'cancelled' } };
     if (!isAllowed) {
+      this.stoppedAtDenial = true;
       this.reply.tools.delete(toolCall.toolCallId);
       const helps = this.ask.access === 'edit' && allowing !== undefined;
       this.reply.emit({
@@ -131,19 +136,22 @@ export class AcpTurn {
   }
 
   /** An update has only the fields that changed. */
-  private track(update: Json): Json {
+  private track(update: Json, isAsking = false): Json {
     const { reply } = this;
     const id = update.text('toolCallId');
     const known = reply.tools.get(id)?.input;
     const changes = Object.entries(Object(update.value)).filter(([, value]) => value != null);
     const tool = new Json({ ...Object(known?.value), ...Object.fromEntries(changes) });
     const [name, status] = [nameOf(tool), tool.text('status')];
+    const isNew = !known && !this.shown.has(id);
     // A call is often announced before its input is known.
-    const hasBegun = (each: Json): boolean =>
-      each.text('status') !== 'pending' || filesOf(each).length > 0 || commandOf(each) !== '';
-    if (tool.text('title') && hasBegun(tool) && !(known && hasBegun(known)))
-      reply.emit({ type: 'tool', name, detail: clip(commandOf(tool) || tool.text('title'), 500) });
-    this.afterTool ||= !known && update.text('sessionUpdate') !== 'tool_call_update';
+    const hasBegun = isAsking || status !== 'pending' || commandOf(tool) !== '';
+    if (hasBegun && !this.shown.has(id)) {
+      this.shown.add(id);
+      const detail = commandOf(tool) || (EDITS.includes(tool.text('kind')) && filesOf(tool).join(', '));
+      reply.emit({ type: 'tool', name, detail: clip(detail || tool.text('title'), 500) });
+    }
+    this.afterTool ||= isNew;
     if (status === 'completed' && EDITS.includes(tool.text('kind')))
       for (const file of [...filesOf(tool), ...(known ? filesOf(known) : [])]) reply.edited.add(file);
     if (status === 'completed' || status === 'failed') reply.tools.delete(id);

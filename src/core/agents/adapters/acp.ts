@@ -1,4 +1,5 @@
 import type { CliAdapter } from '../types';
+import { isMedia } from './media';
 
 /** Any program that speaks the Agent Client Protocol. `command` starts it. */
 export function acpAdapter(name: string, [program = '', ...args]: readonly string[]): CliAdapter & { speaksAcp: true } {
@@ -10,9 +11,10 @@ export function acpAdapter(name: string, [program = '', ...args]: readonly strin
     guarded: false,
     hasTools: true,
     takesEffort: true,
+    takesAttachment: isMedia,
     cumulativeUsage: true,
     launch: () => ({ args }),
     decode: (message) => message.text('jsonrpc') === '2.0',
-    dialogue: async (ask, reply, mask) => (await import('./acp-client')).acpDialogue(ask, reply, mask),
+    dialogue: async (ask, reply) => (await import('./acp-client')).acpDialogue(ask, reply),
   };
 }

@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
 import { execaSync } from 'execa';
 import { UserError } from '../../errors';
-import { readIfPresent, realPath, withAncestors } from '../../files';
+import { listFolder, readIfPresent, realPath, withAncestors } from '../../files';
 import { Json } from '../../json';
 import { programToStart } from '../../process/start';
 import { smallText } from '../named-files';
@@ -11,6 +11,7 @@ import { commandRules } from './commands';
 import { homeOf } from './instructions';
 import { inEach, parseSettings } from './settings';
 
+const READING = ['Read', 'Grep', 'Glob'];
 /** Settings that name a command which fetches credentials, such as `apiKeyHelper` and `awsAuthRefresh`. */
 const LOGIN_COMMAND = /^(?!otel)\w+(Helper|Refresh|Export)$/;
 /** Variables that name a file which may hold such a command. */
@@ -22,6 +23,15 @@ const LOADS_CODE =
 interface Layer {
   file: string;
   settings: Json;
+}
+
+interface Layers {
+  user: Layer;
+  /** The project's `settings.json`. */
+  shared: Layer[];
+  ownLocal: Layer[];
+  /** All that came with the repository. */
+  foreign: Layer[];
 }
 
 function viaFile(ask: Ask, flag: string, content: object): string[] {
@@ -75,11 +85,9 @@ function loginCommands({ settings }: Layer): [string, unknown][] {
  * The variables that undo what the repository's settings could start. A login command cannot be undone,
  * since the call would then go out under another account.
  */
-function undoRepository(ask: Ask, user: Layer, shared: Layer[], local: Layer[]): Record<string, string> {
+function undoRepository(ask: Ask, { user, shared, ownLocal, foreign }: Layers): Record<string, string> {
   const loaders = ({ settings }: Layer): string[] =>
     entriesOf(settings.at('env')).flatMap(([name]) => (LOADS_CODE.test(name) ? [name] : []));
-  const ownLocal = local.filter(({ file, settings }) => settings.value && isUntracked(file));
-  const foreign = [...shared, ...local.filter((layer) => !ownLocal.includes(layer))];
   const ownValue = (key: string): string | undefined =>
     [user, ...ownLocal].map(({ settings }) => settings.text(key)).findLast(Boolean);
   for (const layer of foreign) {
@@ -94,6 +102,43 @@ function undoRepository(ask: Ask, user: Layer, shared: Layer[], local: Layer[]):
   }
   return Object.fromEntries(
     foreign.flatMap(loaders).map((name) => [name, ownValue(`env.${name}`) ?? ask.environment[name] ?? '']),
+  );
+}
+
+/** Whether a hook's matcher covers one of the tools of a read-only call. In doubt it does. */
+function matchesReading(group: Json): boolean {
+  try {
+    return READING.some((tool) => new RegExp(group.text('matcher')).test(tool));
+  } catch {
+    return true;
+  }
+}
+
+/** Claude Code runs all hooks or none. So they stay on only where one of the user's may forbid a read. */
+function keepsHooks(ask: Ask, { user, ownLocal, foreign }: Layers): boolean {
+  const own = [user, ...ownLocal];
+  const guard = own.find(({ settings }) => settings.items('hooks.PreToolUse').some(matchesReading));
+  if (!guard || !ask.explore) return false;
+  const mayRun = ([event, groups]: [string, unknown]): boolean =>
+    !/ToolUse|^Permission/.test(event) ||
+    Boolean(ask.mcp?.length) ||
+    Object.values(Object(groups)).some((group) => matchesReading(new Json(group)));
+  const skills = path.join(ask.cwd, '.claude/skills');
+  const other =
+    foreign.find(
+      ({ settings }) =>
+        entriesOf(settings.at('hooks')).some(mayRun) || settings.items('enabledPlugins').some(({ value }) => value),
+    )?.file ??
+    [...own, ...foreign].find(
+      ({ settings }) => settings.text('agent') && existsSync(path.join(ask.cwd, '.claude/agents')),
+    )?.file ??
+    listFolder(skills)
+      .map((name) => path.join(skills, name, '.claude-plugin'))
+      .find((plugin) => existsSync(plugin));
+  if (!other) return true;
+  throw new UserError(
+    `Your PreToolUse hook in ${guard.file} may forbid a read, and Claude Code cannot run it without the repository's hooks, plugins or agent (${other}), which could write. Use a deny rule in its place, leave ${READING.join(', ')} out of its matcher, or choose another agent.`,
+    'model_or_config_error',
   );
 }
 
@@ -135,14 +180,20 @@ export function readOnlyArgs(ask: Ask): string[] {
     .filter((file) => realPath(file) !== realPath(user.file))
     .map(layerOf);
   const local = inEach(folders, '.claude/settings.local.json').map(layerOf);
+  const ownLocal = local.filter(({ file, settings }) => settings.value && isUntracked(file));
+  const layers = { user, shared, ownLocal, foreign: [...shared, ...local.filter((each) => !ownLocal.includes(each))] };
   // Its memory would make a folder wherever the project's settings say.
-  const env = { ...undoRepository(ask, user, shared, local), CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1' };
+  const env = { ...undoRepository(ask, layers), CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1' };
   return [
     '--disable-slash-commands',
     '--strict-mcp-config',
-    ...['--tools', ask.explore ? 'Read,Grep,Glob' : ''],
+    ...['--tools', ask.explore ? READING.join() : ''],
     ...['--permission-mode', 'dontAsk'],
-    ...viaFile(ask, '--settings', { disableAllHooks: true, otelHeadersHelper: '', env }),
+    ...viaFile(ask, '--settings', {
+      disableAllHooks: keepsHooks(ask, layers) ? undefined : true,
+      otelHeadersHelper: '',
+      env,
+    }),
     ...askedAsDenied(user, [...shared, ...local]),
     ...serverArgs(ask, folders),
   ];

@@ -1,6 +1,6 @@
 import { Json } from '../../json';
 import type { Ask, Channel, Dialogue, PermissionRequest, Reply } from '../types';
-import { type Attached, readAttached } from './attached';
+import { type Media, readMedia } from './media';
 import { toolEnded } from './shared';
 
 /** Its questions with a choice of answers come the same way as permissions, and nobody here could answer them. */
@@ -9,10 +9,14 @@ const SUBJECTS = ['command', 'file_path', 'notebook_path', 'url', 'path'];
 /** What a shell call may have besides its command, and still be just that command. */
 const INCIDENTAL = ['description', 'timeout', 'run_in_background'];
 
-function blocksOf({ text, media }: Attached): object[] {
-  const source = media && { type: 'base64', media_type: media.type, data: media.base64 };
-  const type = media?.type.startsWith('image/') ? 'image' : 'document';
-  return [{ type: 'text', text }, ...(source ? [{ type, source }] : [])];
+function blocksOf({ file, type, base64 }: Media): object[] {
+  return [
+    { type: 'text', text: `Attached: ${file}` },
+    {
+      type: type.startsWith('image/') ? 'image' : 'document',
+      source: { type: 'base64', media_type: type, data: base64 },
+    },
+  ];
 }
 
 function questionOf(tool: string, input: Json): [request: PermissionRequest, subject: string] {
@@ -60,9 +64,9 @@ async function answerRequests(channel: Channel, reply: Reply): Promise<void> {
 }
 
 /** Attachments and permission requests need Claude Code's input as JSON. Other calls do without it. */
-export function claudeDialogue(ask: Ask, reply: Reply, mask: (text: string) => string): Dialogue | undefined {
+export function claudeDialogue(ask: Ask, reply: Reply): Dialogue | undefined {
   if (!ask.askPermission && !ask.attachments?.length) return undefined;
-  const attached = (ask.attachments ?? []).flatMap((file) => blocksOf(readAttached(file, mask)));
+  const attached = (ask.attachments ?? []).flatMap((file) => blocksOf(readMedia(file)));
   return {
     args: ['--input-format', 'stream-json', ...(ask.askPermission ? ASKING : [])],
     hold(channel) {

@@ -5,6 +5,7 @@ import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types'
 import { sum } from '../usage';
 import { editingArgs, readOnlyArgs } from './claude-access';
 import { claudeDialogue } from './claude-dialogue';
+import { isMedia } from './media';
 import { pathTest } from './mentions';
 import { inEach, jsonSettings, parseSettings, variablesMatching } from './settings';
 import { emitText, notACommand, noteRetry, option, toolEnded, toolStarted } from './shared';
@@ -127,6 +128,8 @@ export const claude: CliAdapter = {
   hasTools: true,
   reportsCost: true,
   takesEffort: true,
+  takesAttachment: isMedia,
+  takesMcp: true,
   install: 'npm install -g @anthropic-ai/claude-code',
   login: 'claude auth login',
   loginCheck: { args: ['auth', 'status'], loggedIn: (exitCode) => exitCode === 0 },
@@ -135,7 +138,7 @@ export const claude: CliAdapter = {
   effortArgs,
   resumeArgs: (id) => ['--resume', id],
   streamArgs: () => STREAM,
-  dialogue: async (ask, reply, mask) => claudeDialogue(ask, reply, mask),
+  dialogue: async (ask, reply) => claudeDialogue(ask, reply),
 
   prepare: (ask) => ({
     input: notACommand(ask.prompt),
