@@ -1,6 +1,5 @@
 import * as path from 'node:path';
 import { UserError } from '../errors';
-import { isCallFailure } from '../failure';
 import { LIMITS, megabytes } from '../limits';
 import { describeExit, type Exit, runProgram } from '../process/run';
 import { makeScratch, type Scratch } from '../process/scratch';
@@ -62,9 +61,9 @@ export async function attempt(
   } catch (error) {
     if (!(error instanceof UserError) && !request.signal.aborted) throw error;
     const message = error instanceof Error ? error.message : '';
-    const stated = error instanceof UserError && isCallFailure(error.failureCode) ? error.failureCode : undefined;
+    const given = error instanceof UserError && error.failureCode !== 'other' ? error.failureCode : undefined;
     outcome = {
-      failure: { code: stated ?? classify(message, undefined) ?? 'provider_error', message },
+      failure: { code: given ?? classify(message, undefined) ?? 'provider_error', message },
     };
   } finally {
     log.close();
@@ -101,7 +100,7 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
 async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: Setting): Promise<Outcome> {
   const program = agents.programOf(agent);
   if (!program) return { failure: agents.whyMissing(agent) };
-  const { command, environment, input } = commandLine(agent, adapter, program, ask);
+  const { command, environment, input } = await commandLine(agent, adapter, program, ask);
   const dialogue = canTalk(agent, ask) ? await adapter.dialogue?.({ ...ask, prompt: input }, reply) : undefined;
   const talk = dialogue && new Talk(dialogue, ask);
   const reader = new StreamReader(adapter, reply, talk?.hear);
