@@ -1,5 +1,5 @@
 // Cuts runs short at seeded points, in the command and in the editor's worker, and checks what is left and what the next run does.
-// Usage: node scripts/soak.mjs [rounds] [first seed]. It needs a build, and Linux for /proc.
+// Usage: node scripts/soak.mjs [rounds] [first seed] [part of a fault's name]. It needs a build, and Linux for /proc.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
@@ -20,7 +20,7 @@ const FAULTS = [
   { name: 'a window reload', args: [HOST, WORKFLOW], signal: 'SIGHUP' },
   { name: 'a crashed worker', args: [HOST, WORKFLOW], signal: 'SIGUSR2' },
   { name: 'a killed branch run', args: [CLI, 'run', '--branch', 'soak'], signal: 'SIGKILL', onBranch: true },
-];
+].filter(({ name }) => name.includes(process.argv[4] ?? ''));
 const NEEDS = { a: [], b: ['a'], c: ['a'], d: ['b', 'c'], e: ['d'] };
 const GONE_WITHIN_MILLISECONDS = 5000;
 
