@@ -154,6 +154,17 @@ describe('a run on its own branch', () => {
     assert.equal(crew.git('rev-parse', 'origin/cart'), crew.git('rev-parse', 'cart'));
   });
 
+  it('blames no stage for the line endings that Git gave the checkout, and sees an edit of the same size', async () => {
+    for (const attributes of ['', '*.txt text eol=crlf']) {
+      const crew = new Crew([command('edit', [], 'printf ONE | dd of=app.txt conv=notrunc status=none')], {
+        files: { '.gitattributes': attributes, 'app.txt': LINES, 'other.txt': LINES },
+      });
+      await crew.expect(0, 'run', '--branch', 'cart');
+      assert.deepEqual([await names(crew), onTip(crew, 'app.txt')], ['app.txt\n', LINES.replace('one', 'ONE')]);
+      assert.equal((await crew.cli(['diff', 'cart'])).stdout.match(/^\+\w/gm).length, 1);
+    }
+  });
+
   it('serves ask too', async () => {
     const crew = onBranch([step('unused')], { scripts: { 'a@': edits('touch asked.txt') } });
     await crew.expect(0, 'ask', '--agent', 'a', '--branch', 'cart', 'Add a file');

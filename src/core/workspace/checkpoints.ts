@@ -10,10 +10,11 @@ import { type Latest, loadLatest, saveLatest } from './latest';
 import { LEAST_BYTES_TO_PACK, packIfWorthIt } from './packing';
 import { rememberPermissions } from './permissions';
 import { listForced, readRepositoryState } from './repository-state';
-import { Store } from './store';
+import { EMPTY_TREE, Store } from './store';
 import { type Presence, signIn } from './store-users';
 import { type Clock, readClock, stampInProject, stampOutside, stillHolds, takeSurvey } from './survey';
 import { CannotStore, type Coverage, TreeIndex, type Update } from './tree-index';
+import { isCheckedOutVerbatim } from './verbatim';
 
 /** The project's repository at one moment: its non-ignored files byte for byte, `HEAD`, and a digest of what is staged. */
 export interface Checkpoint {
@@ -90,6 +91,14 @@ export class Checkpoints {
     checkpoints.presence = presence;
     checkpoints.latest = loadLatest(store, repository, checkpoints.index.checksum);
     return checkpoints;
+  }
+
+  /** For a checkout that Git has just made. Mostly no file need be read, and the first call can start at once. */
+  async takeOfFreshCheckout(): Promise<Checkpoint> {
+    const { repository, index } = this;
+    if (repository?.head.length !== EMPTY_TREE.length || !(await isCheckedOutVerbatim(repository))) return this.take();
+    index.startFrom(path.join(repository.gitDir, 'index'));
+    return { tree: await index.writeTree(), head: repository.head, staged: '' };
   }
 
   /** Callers that ask while one is being taken share the next. */

@@ -55,11 +55,15 @@ export class TreeIndex {
     this.file = store.newIndexPath();
     this.shared = path.join(store.folder, store.branchRun ? `of-${shortHash(store.root)}.index` : 'index');
     this.options = store.options(coverage.top, this.file);
-    if (!isReadableIndex(this.shared)) return;
+    if (isReadableIndex(this.shared)) this.startFrom(this.shared);
+  }
+
+  /** Goes on from another index of the same files. */
+  startFrom(index: string): void {
     unlessMissing(() => {
       // Git reads again each file that is not older than the index, which is how it sees an edit within the same second.
-      const seconds = Math.floor(fs.statSync(this.shared).mtimeMs / 1000);
-      fs.copyFileSync(this.shared, this.file, fs.constants.COPYFILE_FICLONE);
+      const seconds = Math.floor(fs.statSync(index).mtimeMs / 1000);
+      fs.copyFileSync(index, this.file, fs.constants.COPYFILE_FICLONE);
       fs.utimesSync(this.file, seconds, seconds);
     });
   }

@@ -82,8 +82,9 @@ export async function prepare(loaded: Loaded, basis: Basis, preview: boolean, fo
   );
   const opened = store ? await Checkpoints.open(store, preview) : 'its checkout is not there';
   const checkpoints = typeof opened === 'string' ? undefined : opened;
+  const isFresh = branch !== undefined && !basis.inPlace && !request.withChanges;
   try {
-    const now = await (checkpoints?.take() ?? String(opened));
+    const now = await ((isFresh ? checkpoints?.takeOfFreshCheckout() : checkpoints?.take()) ?? String(opened));
     const [last] = basis.sameRequest;
     const sources = new Set(graph.sources.map(({ file }) => posixRelative(root, file)));
     if (last && checkpoints && !preview) await recordKill(last, checkpoints);
