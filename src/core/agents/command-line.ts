@@ -1,6 +1,8 @@
+import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { UserError } from '../errors';
 import { type Environment, type FoundProgram, isBatchFile, pathKey, unwrapShim } from '../process/find';
+import { captureProgram } from '../process/run';
 import { generic } from './adapters/plain';
 import { option } from './adapters/shared';
 import { isCli, runsOwnProgram, unwrapEnv } from './registry';
@@ -40,15 +42,29 @@ export function withProgramOnPath(environment: Environment, { addToPath }: Found
     : environment;
 }
 
-export function commandLine(
+/** Starts the CLI only to ask it something. A wrapper could take the question for a prompt, so it is not asked. */
+export async function queryCli(agent: Agent, program: FoundProgram, ask: Ask, args: string[]): Promise<string> {
+  if (!runsOwnProgram(agent)) return '';
+  const command = [...unwrapShim(program.file), ...args];
+  const environment = withProgramOnPath(ask.environment, program);
+  const { exit, stdout } = await captureProgram(
+    { command, cwd: tmpdir(), environment, signal: ask.signal, timeoutSeconds: 60 },
+    100_000,
+  );
+  return exit.kind === 'exit' && exit.code === 0 ? stdout : '';
+}
+
+export async function commandLine(
   agent: Agent,
   adapter: CliAdapter,
   program: FoundProgram,
   given: Ask,
-): { command: string[]; environment: Environment; input: string } {
+): Promise<{ command: string[]; environment: Environment; input: string }> {
   const prepared = adapter.prepare?.(given);
   const ask = { ...given, prompt: prepared?.input ?? given.prompt };
-  const launch = usesOwnArguments(agent, ask.access) ? adapter.launch(ask) : configuredLaunch(agent, adapter, ask);
+  const launch = usesOwnArguments(agent, ask.access)
+    ? await adapter.launch(ask)
+    : configuredLaunch(agent, adapter, ask);
   const input = launch.input ?? ask.prompt;
   const command = [...unwrapShim(program.file), ...launch.args];
   if (input === '' && ask.prompt) {

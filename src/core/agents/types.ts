@@ -77,6 +77,8 @@ export interface Ask extends Extras {
   /** False forbids tools altogether. */
   explore: boolean;
   cwd: string;
+  /** Where `cwd` is a throwaway copy: the real folder. */
+  copyOf?: string;
   environment: Environment;
   model?: string;
   effort?: string;
@@ -118,6 +120,14 @@ export interface Launch {
   input?: string;
 }
 
+export interface Ended {
+  ask: Ask;
+  stderr: string;
+  exitCode?: number;
+  /** What the CLI prints when started again with these arguments. Empty where that fails. */
+  query(args: string[]): Promise<string>;
+}
+
 /** Where an agent is started. `folders` is the project's root and all above it. */
 export interface Surroundings {
   folders: string[];
@@ -146,6 +156,10 @@ interface AdapterBase {
   hasTools: boolean;
   reportsCost?: boolean;
   takesEffort?: boolean;
+  /** Whether it sends this attachment by its own means. `withExtras` deals with the others. */
+  takesAttachment?(file: string): boolean;
+  /** It can start the MCP servers that a read-only call names, and no others. */
+  takesMcp?: boolean;
   install?: string;
   login?: string;
 }
@@ -155,7 +169,7 @@ export interface CliAdapter extends AdapterBase {
   /** Its read-only flags restrain the model, though not all that a project can start. So it gets them and a copy. */
   partlyGuarded?: boolean;
   /** The arguments of the built-in agent. */
-  launch(ask: Ask): Launch;
+  launch(ask: Ask): Launch | Promise<Launch>;
   /** What is added to a config entry's own arguments, after `extra_args`, so that it streams. */
   streamArgs?(ask: Ask): string[];
   effortArgs?(effort: string): string[];
@@ -164,7 +178,7 @@ export interface CliAdapter extends AdapterBase {
   /** Takes one line of JSON and says whether it was understood. Without it, stdout is the answer. */
   decode?(event: Json, reply: Reply): boolean;
   /** Runs once the program has ended. */
-  finish?(reply: Reply, ended: { ask: Ask; stderr: string; exitCode?: number }): void;
+  finish?(reply: Reply, ended: Ended): void | Promise<void>;
   /** Arguments that reopen a session in the CLI's own interface. Without it, there are no sessions. */
   resumeArgs?(sessionId: string): string[];
   loginCheck?: { args: string[]; loggedIn(exitCode: number, environment: Environment): boolean | undefined };

@@ -85,6 +85,8 @@ export const mock: DirectAdapter = {
   hasTools: true,
   reportsCost: true,
   takesEffort: true,
+  takesAttachment: () => true,
+  takesMcp: true,
 
   async respond(ask, reply, { name, mock: options = INSTANT_MOCK }, log) {
     const { origin, prompt, signal } = ask;

@@ -1,6 +1,7 @@
+import { UserError } from '../../errors';
 import type { Json } from '../../json';
-import { clip } from '../../text';
-import type { Reply } from '../types';
+import { clip, didYouMean } from '../../text';
+import type { Ask, Reply } from '../types';
 
 const PATH_KEYS = ['file_path', 'filePath', 'path', 'notebook_path'];
 const EDITING_TOOL = /^(write|edit|multiedit|notebookedit|write_file|replace|create|patch)$/i;
@@ -9,6 +10,28 @@ const EDITING_TOOL = /^(write|edit|multiedit|notebookedit|write_file|replace|cre
 export function option(flag: string, value: string | number | undefined): string[] {
   return value === undefined || value === '' ? [] : [flag, String(value)];
 }
+
+export function isImage(file: string): boolean {
+  return /\.(png|jpe?g|gif|webp)$/i.test(file);
+}
+
+/** Why a call is not made. */
+export function refusal(message: string): UserError {
+  return new UserError(message, 'model_or_config_error');
+}
+
+/** The MCP servers that a call names. Each must be among the user's `own`, which are set up in `where`. */
+export function namedServers({ mcp = [] }: Ask, own: readonly string[], where: string): readonly string[] {
+  const unknown = mcp.find((name) => !own.includes(name));
+  if (unknown === undefined) return mcp;
+  const hint = didYouMean(unknown, own, own.length ? `Choose from: ${own.join(', ')}.` : 'Add it there.');
+  throw refusal(`No MCP server '${unknown}' is switched on in ${where}. ${hint}`);
+}
+
+export const CUT_OFF: Reply['error'] = {
+  message: "The answer hit the model's output limit, so it is not whole.",
+  code: 'provider_output_limit_exceeded',
+};
 
 /** A leading slash would be taken for one of the CLI's own commands. */
 export function notACommand(prompt: string): string {
