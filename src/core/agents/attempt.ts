@@ -4,7 +4,8 @@ import { LIMITS, megabytes } from '../limits';
 import { describeExit, type Exit, runProgram, startTimeLimits } from '../process/run';
 import { makeScratch, type Scratch } from '../process/scratch';
 import { CallLog } from './call-log';
-import { commandLine } from './command-line';
+import { commandLine, queryCli } from './command-line';
+import { withExtras } from './extras';
 import { classify, failureOf } from './failure';
 import { type Attempt, judge, type Outcome } from './judge';
 import type { Project } from './open-project';
@@ -52,15 +53,17 @@ export async function attempt(
   const executable = isCli(adapter) ? agents.programOf(agent)?.file : adapter.title;
   const header = { cli_executable: executable, model: request.model, output_file: request.origin?.outputFile };
   const log = new CallLog(logFile, masker, agent.mock ? undefined : header);
-  const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
+  const setting: Setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
   let outcome: Outcome = {};
   try {
+    setting.ask = withExtras(agent, setting.ask, masker);
     outcome = await (isCli(adapter) ? runCli(adapter, setting) : runDirect(adapter, setting));
   } catch (error) {
     if (!(error instanceof UserError) && !request.signal.aborted) throw error;
     const message = error instanceof Error ? error.message : '';
+    const given = error instanceof UserError && error.failureCode !== 'other' ? error.failureCode : undefined;
     outcome = {
-      failure: { code: classify(message, undefined) ?? 'provider_error', message },
+      failure: { code: given ?? classify(message, undefined) ?? 'provider_error', message },
     };
   } finally {
     log.close();
@@ -104,7 +107,7 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
   // A wrapper may go on to do more, and its exit code says how that went.
   const hasAnswered = (): boolean => reply.done && !reply.pending.size && runsOwnProgram(agent);
   const exit: Exit = await runProgram({
-    ...commandLine(agent, adapter, program, ask),
+    ...(await commandLine(agent, adapter, program, ask)),
     cwd: ask.cwd,
     signal: AbortSignal.any([ask.signal, giveUp.signal]),
     timeoutSeconds: agent.fields.invocation_timeout_seconds,
@@ -138,7 +141,8 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
   }
   reader.end();
   const exitCode = exit.kind === 'exit' ? exit.code : undefined;
-  adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode });
+  const query = (args: string[]): Promise<string> => queryCli(agent, program, ask, args);
+  await adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode, query });
   if (reader.unknownTypes.size)
     log.write('stderr', `Crewdeck skipped unknown events: ${[...reader.unknownTypes].slice(0, 20).join(', ')}\n`);
   if (giveUp.signal.aborted && !reply.done) {
