@@ -7,9 +7,9 @@ import { projectPath, writeNewWorkflow } from '../project';
 import { runRecords } from '../records/history';
 import { RunRecord } from '../records/record';
 import { changesOf } from '../run/changes/changes';
+import { joinFrontMatter } from '../syntax/front-matter';
 import { clip, fenced, slug } from '../text';
 import { describeComments, openComments } from './comments';
-import { joinFrontMatter } from './front-matter';
 import type { Plan } from './store';
 
 /** Each stage repeats the goal, and the file must stay within a workflow's limit. */

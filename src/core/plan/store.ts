@@ -11,8 +11,8 @@ import { ensureRecordFolder, projectPath } from '../project';
 import { sessionSchema } from '../records/events';
 import { timeStamp } from '../records/layout';
 import { readJson } from '../schema';
+import { joinFrontMatter, splitFrontMatter } from '../syntax/front-matter';
 import { clip, slug } from '../text';
-import { joinFrontMatter, splitFrontMatter } from './front-matter';
 
 const PLAN_FORMAT = 1;
 

@@ -5,8 +5,8 @@ import { describeError, UserError } from '../errors';
 import { listFolder, readUserText } from '../files';
 import { LIMITS } from '../limits';
 import { projectPath } from '../project';
+import { splitFrontMatter } from '../syntax/front-matter';
 import { flag } from '../syntax/values';
-import { splitFrontMatter } from './front-matter';
 
 const fieldsSchema = z.object({
   name: z.optional(z.string()),
