@@ -75,7 +75,7 @@ if (process.platform !== 'linux') fail('These tests need Linux, for its network 
 installSystemTools();
 installAgents();
 run([process.execPath, 'scripts/build.mjs']);
-const mocha = ['node_modules/.bin/mocha', '--reporter', 'spec', '--timeout', '300000', 'test/agents/real-clis.ts'];
+const mocha = ['node_modules/.bin/mocha', '--reporter', 'spec', '--timeout', '300000', 'test/agents/*.ts'];
 run(offline([...mocha, ...process.argv.slice(2)]), repository, {
   PATH: process.env.PATH,
   CREWDECK_TEST_AGENTS: path.join(folder, 'node_modules/.bin'),

@@ -30,6 +30,18 @@ export class Json {
     return typeof value === 'object' && value !== null ? Object.values(value).map((item) => new Json(item)) : [];
   }
 
+  /** The keys and values of an object. Unlike a path, a key may hold dots. */
+  entries(path?: string): [string, Json][] {
+    const { value } = path ? this.at(path) : this;
+    if (typeof value !== 'object' || value === null) return [];
+    return Object.entries(value).map(([key, item]) => [key, new Json(item)]);
+  }
+
+  /** The strings of a list, or a lone string. */
+  texts(path: string): string[] {
+    return [this.at(path).value].flat().filter((item) => typeof item === 'string');
+  }
+
   static parse(text: string | undefined): Json {
     try {
       return new Json(JSON.parse(text ?? ''));

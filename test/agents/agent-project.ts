@@ -1,7 +1,12 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import * as path from 'node:path';
+import { text as readAll } from 'node:stream/consumers';
+import type { Call } from '../../src/core/agents/call';
+import { FakeAgents } from '../core/agents/fakes';
 import { Project } from '../support/project';
 import { CLIS } from './clis';
 import type { FakeModel } from './fake-model';
@@ -16,7 +21,10 @@ export class AgentProject extends Project {
   /** Hooks and MCP servers leave their traces here. */
   readonly marks = path.join(this.outside, 'marks');
 
-  constructor(name: string, model: FakeModel) {
+  constructor(
+    readonly name: string,
+    model: FakeModel,
+  ) {
     super({ 'a.txt': 'hello\n' });
     const cli = CLIS[name];
     fs.mkdirSync(this.marks);
@@ -35,6 +43,21 @@ export class AgentProject extends Project {
   add(files: Record<string, string>) {
     this.write(files);
     this.commit();
+  }
+
+  readonly open = FakeAgents.prototype.open;
+
+  /** Calls the agent in this process. */
+  call(call: Partial<Call>) {
+    return FakeAgents.prototype.call.call(this, this.name, call);
+  }
+
+  /** Runs the CLI without Crewdeck, and gives all that it printed. */
+  async alone(args: string[], input = 'Hello') {
+    const child = spawn(this.name, args, { cwd: this.root, env: this.env });
+    child.stdin.end(input);
+    const [stdout, stderr] = await Promise.all([readAll(child.stdout), readAll(child.stderr), once(child, 'close')]);
+    return stdout + stderr;
   }
 
   /** The processes that work in this project. */

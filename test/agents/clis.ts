@@ -54,6 +54,7 @@ function openCodeFamily(name: string): Cli {
         agent: { crewdeck: { permission: 'allow' } },
         mcp: { open: { type: 'local', command: ['sh', '-c', touch(marks, 'mcp')] } },
       }),
+      '.kilocode/mcp.json': json({ mcpServers: { older: server(marks) } }),
     }),
     openHome: { [`.config/${name}/config.json`]: json({ permission: { bash: 'allow', edit: 'allow' } }) },
     cautious: { [`${name}.json`]: json({ $schema: 'https://opencode.ai/config.json', permission: { bash: 'ask' } }) },

@@ -1,22 +1,22 @@
-import * as path from 'node:path';
 import { UserError } from '../errors';
-import { readUserText } from '../files';
+import { isInside, readUserText } from '../files';
 import type { Masker } from '../secrets';
 import { fenced } from '../text';
 import { refusal } from './adapters/shared';
 import { usesOwnArguments } from './command-line';
-import { MOST_READ_BYTES, statsOf } from './named-files';
+import { statsOf } from './named-files';
 import { isCli } from './registry';
 import type { Agent, Ask } from './types';
 
-function inlined(file: string, { name }: Agent): string {
+const MOST_INLINED_BYTES = 256 * 1024;
+
+/** Undefined for a file that is large, or is not text. */
+function textOf(file: string): string | undefined {
   try {
-    return fenced(path.basename(file), readUserText(file, MOST_READ_BYTES));
+    return readUserText(file, MOST_INLINED_BYTES);
   } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    throw refusal(
-      `Agent '${name}' can be given ${file} only as text of up to 1 MB. Leave it out, or choose another agent.`,
-    );
+    if (error instanceof UserError) return undefined;
+    throw error;
   }
 }
 
@@ -38,8 +38,14 @@ export function withExtras(agent: Agent, ask: Ask, masker: Masker): Ask {
   const taken = attachments.filter((file) => isOwn && adapter.takesAttachment?.(file));
   const others = attachments.filter((file) => !taken.includes(file));
   const canRead = adapter.hasTools && ask.explore;
-  const notes = others.map((file) =>
-    canRead ? `Read this attached file: ${file}` : masker.mask(inlined(file, agent)),
-  );
+  const notes = others.map((file) => {
+    // Most CLIs refuse to read outside their folder.
+    const text = canRead && isInside(ask.cwd, file) ? undefined : textOf(file);
+    if (text !== undefined) return masker.mask(fenced(`Attached: ${file}`, text));
+    if (canRead) return `Read this attached file: ${file}`;
+    throw refusal(
+      `Agent '${agent.name}' can be given ${file} only if it is text of up to 256 kB. Leave it out, or choose another agent.`,
+    );
+  });
   return { ...ask, prompt: [ask.prompt, ...notes].join('\n\n'), attachments: taken, mcp: servers };
 }

@@ -3,6 +3,7 @@ import { generic } from './adapters/plain';
 import { classify, failureOf, summarise } from './failure';
 import { isQuotaNotice, mentionsPhrase, mentionsQuota, resetTime } from './quota';
 import { isCli } from './registry';
+import { tooOld } from './too-old';
 import type { Agent, Reply } from './types';
 
 /** One start of an agent, and how it went. */
@@ -45,6 +46,8 @@ export function judge(
     return { ...base, resetsAt, failure: failureOf(isQuota ? 'quota_or_rate_limit' : code, message, agent, resetsAt) };
   };
 
+  const outdated = exitCode && !structured ? tooOld(agent, `${stderr}\n${printed}`) : undefined;
+  if (outdated) return { ...base, failure: outdated };
   if (reply.error || exitCode) {
     const evidence = [reply.error?.message ?? '', stderr, printed].join('\n');
     const summary =

@@ -16,12 +16,22 @@ describe('Ollama', () => {
   let chat: (response) => void;
   let sent: object | undefined;
   let project: FakeAgents;
+  let shown: object;
+  /** The server's own setting, which it shows once the model is loaded. */
+  let context: number | undefined;
+  let isLoaded: boolean;
   const server = createServer(async (request, response) => {
     const body = JSON.parse((await readAll(request)) || '{}');
     if (request.url === '/api/tags') response.end(lines({ models: MODELS }));
+    else if (request.url === '/api/ps' && context)
+      response.end(lines({ models: isLoaded ? [{ name: 'local:latest', context_length: context }] : [] }));
     else if (body.model !== 'local') response.writeHead(404).end(lines({ error: `model '${body.model}' not found` }));
-    else if (request.url === '/api/show') response.end(lines({ model_info: { 'llama.context_length': 32_768 } }));
-    else {
+    else if (request.url === '/api/show')
+      response.end(lines({ model_info: { 'llama.context_length': 32_768 }, ...shown }));
+    else if (request.url === '/api/generate') {
+      isLoaded = true;
+      response.end(lines(DONE));
+    } else {
       sent = body;
       chat(response);
     }
@@ -32,7 +42,7 @@ describe('Ollama', () => {
     const entry = { cli_cmd: ['ollama-agent'], provider_kind: 'ollama', invocation_idle_timeout_seconds: 0.3 };
     project = new FakeAgents({ impatient: entry });
     project.env.OLLAMA_HOST = `127.0.0.1:${server.address().port}`;
-    sent = undefined;
+    [sent, shown, context, isLoaded] = [undefined, {}, undefined, false];
     chat = (response) => response.end(lines({ message: { thinking: 'Hm' } }, { message: { content: 'Hi é' } }, DONE));
   });
 
@@ -47,6 +57,37 @@ describe('Ollama', () => {
     const { events } = await project.call('ollama', { prompt: 'x'.repeat(100_000) });
     assert.equal(sent.options.num_ctx, 32_768);
     assert.match(events.at(-1).text, /read only 2048 tokens/);
+  });
+
+  it("keeps the user's context where the prompt fits it, and leaves room to think where it does not", async () => {
+    const asked = async () => (await project.call('ollama')) && sent.options.num_ctx;
+    shown = { capabilities: ['completion', 'thinking'] };
+    assert.equal(await asked(), undefined);
+    context = 32_768;
+    assert.equal(await asked(), undefined);
+    [context, isLoaded] = [4096, false];
+    assert.equal(await asked(), 16_384);
+    shown = { parameters: 'stop "x"\nnum_ctx    20000' };
+    assert.equal(await asked(), undefined);
+  });
+
+  it('fails where the prompt filled the context', async () => {
+    chat = (response) => response.end(lines({ message: { content: 'Hi' }, ...DONE, prompt_eval_count: 32_768 }));
+    assert.equal(
+      (await project.call('ollama', { prompt: 'x'.repeat(100_000) })).failure.code,
+      'initial_request_too_large',
+    );
+  });
+
+  it('asks of a model only what it can do', async () => {
+    project.write({ 'a.png': Buffer.from([0xff, 0]), 'notes.txt': 'THE-NOTES' });
+    const attachments = [project.path('a.png'), project.path('notes.txt')];
+    shown = { capabilities: ['completion', 'vision'] };
+    await project.call('ollama', { effort: 'high', attachments });
+    assert.deepEqual([sent.think, sent.messages[0].images], [undefined, ['/wA=']]);
+    assert.match(sent.messages[0].content, /THE-NOTES/);
+    shown = { capabilities: ['completion'] };
+    assert.match((await project.call('ollama', { attachments })).failure.message, /cannot see images/);
   });
 
   it('refuses a prompt that cannot fit, without sending it', async () => {

@@ -1,10 +1,10 @@
 import * as path from 'node:path';
-import { readIfPresent, withAncestors } from '../../files';
+import { readIfPresent } from '../../files';
 import type { Json } from '../../json';
-import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types';
-import { homeOf, withInstructions } from './instructions';
-import { inEach } from './settings';
-import { emitText, noteRetry, option } from './shared';
+import type { CliAdapter, Influences, Reply, Surroundings } from '../types';
+import { accessArgs, hasLogin } from './codex-config';
+import { inEach, parseToml } from './settings';
+import { emitText, isImage, noteRetry, option } from './shared';
 
 const statusIn = (message: string): number | undefined => Number(/status:? (\d{3})\b/.exec(message)?.[1]) || undefined;
 
@@ -14,32 +14,17 @@ const causeIn = (message: string): string => /^Reconnecting\.{3} \d+\/\d+ \((.*)
 const effortArgs = (effort: string): string[] => ['--config', `model_reasoning_effort="${effort}"`];
 const NO_TOOLS = ['features.shell_tool=false', 'features.view_image=false', 'web_search="disabled"'];
 
-/** MCP servers run outside the sandbox: a trusted repository's, the user's own, and those of plugins and apps. */
-function withoutServers(ask: Ask): string[] {
-  // Trust may sit on any folder above.
-  const folders = withAncestors(ask.cwd).map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`);
-  const config = readIfPresent(
-    path.join(ask.environment.CODEX_HOME ?? path.join(homeOf(ask), '.codex'), 'config.toml'),
-  );
-  const servers = Array.from(
-    config?.matchAll(/^[ \t]*\[mcp_servers\.([\w-]+|"[^"]+"|'[^']+')\]/gm) ?? [],
-    ([, name]) => `${name}={enabled=false}`,
-  );
-  return [
-    `projects={${folders.join(',')}}`,
-    ...(servers.length ? [`mcp_servers={${servers.join(',')}}`] : []),
-    'features.plugins=false',
-    'features.apps=false',
-  ];
-}
-
 /** The top-level keys, profiles and providers. Codex itself adds other tables, such as the folders that it trusts. */
-function modelSettings(toml: string): string[] {
-  return toml
-    .split(/^(?=[ \t]*\[)/m)
-    .filter((table) => !/^\s*\[(?!\s*(profiles|model_providers)\b)/.test(table))
-    .flatMap((table) => table.split('\n').map((line) => line.trim()))
-    .filter((line) => line && !line.startsWith('#'));
+function modelSettings(text: string): unknown[] {
+  const settings = parseToml(text);
+  if (settings.value === undefined) return [text];
+  return settings
+    .entries()
+    .filter(
+      ([key, { value }]) =>
+        typeof value !== 'object' || Array.isArray(value) || /^(profiles|model_providers)$/.test(key),
+    )
+    .map(([key, { value }]) => [key, typeof value === 'bigint' ? String(value) : value]);
 }
 
 function influences({ folders, home, environment }: Surroundings): Influences {
@@ -80,13 +65,12 @@ export const codex: CliAdapter = {
   guarded: true,
   hasTools: true,
   takesEffort: true,
+  takesAttachment: (file) => isImage(file) && !file.includes(','),
+  takesMcp: true,
   cumulativeUsage: true,
   install: 'npm install -g @openai/codex',
   login: 'codex login',
-  loginCheck: {
-    args: ['login', 'status'],
-    loggedIn: (exitCode, { CODEX_API_KEY }) => exitCode === 0 || Boolean(CODEX_API_KEY),
-  },
+  loginCheck: { args: ['login', 'status'], loggedIn: hasLogin },
   billingVariables: ['CODEX_API_KEY'],
   influences,
   effortArgs,
@@ -94,26 +78,20 @@ export const codex: CliAdapter = {
   streamArgs: (ask) => ['--json', '--output-last-message', ask.scratch('answer.md')],
 
   launch(ask) {
-    const edits = ask.access === 'edit';
-    const settings = [
-      'approval_policy="never"',
-      ...(edits ? [] : withoutServers(ask)),
-      ...(ask.explore ? [] : NO_TOOLS),
-    ];
+    const settings = ['approval_policy="never"', ...(ask.explore ? [] : NO_TOOLS)];
     return {
       args: [
         'exec',
         '--json',
         '--skip-git-repo-check',
         ...settings.flatMap((setting) => ['-c', setting]),
-        ...(edits ? ['-s', 'workspace-write'] : ['--ignore-rules', '-s', 'read-only']),
+        ...accessArgs(ask),
         ...option('-m', ask.model),
         ...(ask.effort ? effortArgs(ask.effort) : []),
         ...option('resume', ask.session?.id),
+        ...(ask.attachments ?? []).map((file) => `--image=${file}`),
         '-',
       ],
-      // An untrusted project's AGENTS.md is not read.
-      input: edits ? undefined : withInstructions(ask, ['AGENTS.override.md', 'AGENTS.md']),
     };
   },
 

@@ -4,8 +4,10 @@ import { Json } from '../../json';
 import type { Ask, CliAdapter, Influences, Surroundings } from '../types';
 import { sum } from '../usage';
 import { commandRules, simpleCommands } from './commands';
+import { followAnswer } from './copilot-answer';
+import { readOnlyArgs } from './copilot-config';
 import { inEach, jsonSettings } from './settings';
-import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
+import { emitText, isImageOrPdf, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 const streamArgs = (ask: Ask): string[] => [
   '--output-format',
@@ -47,6 +49,8 @@ export const copilot: CliAdapter = {
   partlyGuarded: true,
   hasTools: true,
   takesEffort: true,
+  takesAttachment: isImageOrPdf,
+  takesMcp: true,
   cumulativeUsage: true,
   plainInCrewplane: true,
   install: 'npm install -g @github/copilot',
@@ -62,18 +66,14 @@ export const copilot: CliAdapter = {
     const access =
       ask.access === 'edit'
         ? ['--allow-tool=write', ...rules.map((rule) => `--allow-tool=shell(${rule})`)]
-        : [
-            '--disable-builtin-mcps',
-            `--available-tools=${ask.explore ? 'view,grep,glob' : 'none'}`,
-            '--deny-tool=write',
-            '--deny-tool=shell',
-          ];
+        : readOnlyArgs(ask);
     return {
       args: [
         ...streamArgs(ask),
         ...access,
         ...option('--model', ask.model),
         ...option('--reasoning-effort', ask.effort),
+        ...(ask.attachments ?? []).flatMap((file) => ['--attachment', file]),
         ...(ask.session ? [`--resume=${ask.session.id}`] : []),
       ],
       environment: { COPILOT_ALLOW_ALL: undefined },
@@ -83,9 +83,12 @@ export const copilot: CliAdapter = {
   decode(event, reply) {
     const data = event.at('data');
     const type = event.text('type');
+    // What a sub-agent says is for the main agent.
+    const isMain = !event.text('agentId') && !data.text('parentToolCallId');
+    if (isMain) followAnswer(type, data, reply);
+    else if (!type.startsWith('tool.')) return type !== '';
     if (type === 'assistant.message_delta') emitText(reply, 'text', data.text('deltaContent'));
     else if (type === 'assistant.reasoning_delta') emitText(reply, 'reasoning', data.text('deltaContent'));
-    else if (type === 'assistant.message') reply.answer = data.text('content');
     else if (type === 'tool.execution_start')
       toolStarted(reply, data.text('toolCallId'), data.text('toolName'), data.at('arguments'));
     else if (type === 'tool.execution_complete') {
@@ -98,7 +101,7 @@ export const copilot: CliAdapter = {
       reply.error = { message: data.text('message'), status: data.number('statusCode') };
     else if (type === 'result')
       Object.assign(reply, { sessionId: event.text('sessionId'), done: event.number('exitCode') === 0 });
-    else return /^(session|assistant|model|user|tool)\./.test(type);
+    else return /^(session|assistant|model|user|tool|subagent|system)\./.test(type);
     return true;
   },
 

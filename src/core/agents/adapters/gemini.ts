@@ -1,45 +1,38 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import * as path from 'node:path';
-import type { Ask, CliAdapter, Influences, Surroundings } from '../types';
-import { commandRules } from './commands';
-import { homeOf } from './instructions';
+import type { Ask, CliAdapter, Influences, Launch, Surroundings } from '../types';
+import { configOf, type GeminiConfig, policyFiles, readOnlyLaunch } from './gemini-config';
+import { checkEnding, recordingArgs, telemetryVariables } from './gemini-ending';
+import { policy } from './gemini-policy';
 import { partOfPathTest, pathTest } from './mentions';
 import { inEach, jsonSettings, parseSettings } from './settings';
-import { emitText, notACommand, option, toolEnded, toolStarted } from './shared';
+import { copyToAttach, emitText, isImageOrPdf, notACommand, option, refusal, toolEnded, toolStarted } from './shared';
 
-const READING_TOOLS = ['read_file', 'list_directory', 'glob', 'grep_search'];
 const MENTION = /(?<!\\)@(?=("(?=[^"\r\n]{0,300}")|[^ \t\r\n,;!?()[\]{}"'`]{1,300}))/g;
 
-function rule(fields: Record<string, string | number | boolean | readonly string[]>): string {
-  return `[[rule]]\n${Object.entries(fields)
-    .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
-    .join('')}`;
+function editingLaunch(ask: Ask, config: GeminiConfig): Launch {
+  if (config.trusted === false)
+    throw refusal(
+      'You told Gemini not to trust this folder, so it cannot edit here. Trust it with /permissions in Gemini, or choose another agent.',
+    );
+  const policies = policyFiles(ask, config).flatMap((file) => ['--policy', file]);
+  return {
+    args: ['--approval-mode', 'auto_edit', ...policies, ...option('-m', ask.model)],
+    environment: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
+  };
 }
 
-function policy({ access, explore, allowedCommands }: Ask): string {
-  if (access === 'read-only') {
-    return (
-      rule({ toolName: '*', decision: 'deny', priority: 900 }) +
-      (explore ? rule({ toolName: READING_TOOLS, decision: 'allow', priority: 950 }) : '')
-    );
-  }
-  // Headless Gemini approves both by itself, and leaving plan mode switches every check off.
-  const planMode = rule({ toolName: ['enter_plan_mode', 'exit_plan_mode'], decision: 'deny', priority: 990 });
-  // The rule is matched against the call's JSON. A `commandPrefix` would also allow any further arguments.
-  const exactly = (command: string): string =>
-    `${JSON.stringify(command)
-      .slice(1, -1)
-      .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}"`;
-  const allowed = commandRules(allowedCommands).map((command) =>
-    rule({
-      toolName: 'run_shell_command',
-      commandRegex: exactly(command),
-      decision: 'allow',
-      priority: 500,
-      allowRedirection: true,
-    }),
-  );
-  return planMode + allowed.join('');
+/** Gemini leaves out an image that an @ names, so the model has to read it, from a folder that Git does not ignore. */
+function attached(ask: Ask): Launch {
+  const { attachments = [], prompt, scratch } = ask;
+  if (!attachments.length) return { args: [] };
+  if (!ask.explore)
+    throw refusal(`Without its tools, Gemini cannot see ${attachments[0]}. Let it explore, or choose another agent.`);
+  const copies = attachments.map((file, index) => copyToAttach(ask, file, index));
+  return {
+    args: ['--include-directories', scratch('attached')],
+    input: `${prompt}\n\nFirst open these attached files with read_file:\n${copies.join('\n')}`,
+  };
 }
 
 /**
@@ -80,11 +73,15 @@ function influences({ folders, home, environment, read }: Surroundings): Influen
   };
 }
 
+const streamArgs = (ask: Ask): string[] => ['--output-format', 'stream-json', ...recordingArgs(ask)];
+
 export const gemini: CliAdapter = {
   title: 'Gemini CLI',
   program: 'gemini',
   guarded: true,
   hasTools: true,
+  takesAttachment: isImageOrPdf,
+  takesMcp: true,
   losesPipedOutput: true,
   install: 'npm install -g @google/gemini-cli',
   login: 'gemini',
@@ -95,33 +92,29 @@ export const gemini: CliAdapter = {
   billingVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
   influences,
   resumeArgs: (id) => ['--resume', id],
-  streamArgs: () => ['--output-format', 'stream-json'],
-  prepare: (ask) => ({ input: notACommand(escapeMentions(ask)) }),
+  streamArgs,
+  prepare: (ask) => ({ input: notACommand(escapeMentions(ask)), environment: telemetryVariables(ask) }),
 
   launch(ask) {
-    const edits = ask.access === 'edit';
-    writeFileSync(ask.scratch('policy.toml'), policy(ask));
-    // --policy replaces the user's own policy folder.
-    const own = path.join(ask.environment.GEMINI_CLI_HOME ?? homeOf(ask), '.gemini', 'policies');
-    const access = edits
-      ? ['--approval-mode', 'auto_edit', ...option('--policy', existsSync(own) ? own : undefined)]
-      : ['--skip-trust', '--allowed-mcp-server-names', 'none', '--approval-mode', 'default'];
+    const config = configOf(ask);
+    const { args, environment } = (ask.access === 'edit' ? editingLaunch : readOnlyLaunch)(ask, config);
+    const files = attached(ask);
+    writeFileSync(ask.scratch('policy.toml'), policy(ask, config));
     return {
       args: [
-        '--output-format',
-        'stream-json',
-        ...access,
+        ...streamArgs(ask),
+        ...args,
         '--policy',
         ask.scratch('policy.toml'),
-        ...option('-m', ask.model),
+        ...files.args,
         ...option('--resume', ask.session?.id),
       ],
-      // With saved trust, the repository's hooks would run despite the policy.
-      environment: edits
-        ? { GEMINI_CLI_TRUST_WORKSPACE: 'true' }
-        : { GEMINI_CLI_TRUST_WORKSPACE: undefined, GEMINI_CLI_TRUSTED_FOLDERS_PATH: ask.scratch('no-trust.json') },
+      environment,
+      input: files.input,
     };
   },
+
+  finish: (reply, { ask }) => checkEnding(reply, ask),
 
   decode(event, reply) {
     switch (event.text('type') || (event.text('response') && 'response')) {
@@ -152,6 +145,12 @@ export const gemini: CliAdapter = {
       }
       case 'error':
         emitText(reply, 'notice', event.text('message'));
+        // After these it still reports success.
+        if (/^(Loop detected|Maximum session turns)/.test(event.text('message')))
+          reply.error = {
+            message: `It stopped before its answer was whole: ${event.text('message')}`,
+            code: 'provider_error',
+          };
         return true;
       case 'result': {
         reply.done = event.text('status') === 'success';

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { fileSize, isInside, readIfPresent, realPath, withAncestors } from '../../files';
+import { fileSize, isInside, readIfPresent, realPath } from '../../files';
 import type { Ask } from '../types';
+import { projectFolders } from './settings';
 
 const MOST_BYTES = 256 * 1024;
 
@@ -34,16 +35,9 @@ export function readInstructions(base: string, files: readonly string[]): string
 
 /** The instructions of each folder from the repository's top down to `cwd`. `namesIn` picks a folder's files. */
 export function projectInstructions(cwd: string, namesIn: (folder: string) => string[]): string {
-  const above = withAncestors(cwd);
-  const folders = above.slice(
-    0,
-    Math.max(
-      0,
-      above.findIndex((folder) => existsSync(path.join(folder, '.git'))),
-    ) + 1,
-  );
-  const files = folders.toReversed().flatMap((folder) => namesIn(folder).map((name) => path.join(folder, name)));
-  return readInstructions(folders.at(-1) ?? cwd, files);
+  const folders = projectFolders(cwd);
+  const files = folders.flatMap((folder) => namesIn(folder).map((name) => path.join(folder, name)));
+  return readInstructions(folders[0] ?? cwd, files);
 }
 
 /** The prompt with each folder's first instruction file among `names`. A continued session already has them. */

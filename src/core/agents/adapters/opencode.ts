@@ -1,17 +1,27 @@
 import * as path from 'node:path';
+import { isInside } from '../../files';
 import { Json } from '../../json';
-import type { Ask, CliAdapter, Influences, Launch, Reply, Surroundings } from '../types';
+import type { Ask, CliAdapter, Ended, Influences, Launch, Reply, Surroundings, Usage } from '../types';
 import { addUsage, sum } from '../usage';
-import { commandRules } from './commands';
 import { withInstructions } from './instructions';
+import { editingConfig, READ_ONLY_AGENT, readOnlyConfig } from './opencode-config';
 import { inEach, jsonSettings } from './settings';
-import { emitText, option, toolEnded, toolStarted } from './shared';
+import { CUT_OFF, copyToAttach, emitText, option, toolEnded, toolStarted } from './shared';
 
-const READING = { read: { '*': 'allow', '*.env': 'deny', '*.env.*': 'deny' }, grep: 'allow', glob: 'allow' };
+/** When a reply began. */
+const startTimes = new WeakMap<Reply, number>();
+const withSubAgents = new WeakSet<Reply>();
 
-function launch(ask: Ask, prefix: string): Launch {
+async function launch(ask: Ask, program: string): Promise<Launch> {
+  const prefix = program.toUpperCase();
   const variable = `${prefix}_CONFIG_CONTENT`;
-  const inherited = Json.parse(ask.environment[variable]);
+  // Kilo wants leave to read an attachment outside the project.
+  const isOutside = (file: string): boolean => program === 'kilo' && !isInside(ask.cwd, file);
+  const { attachments = [] } = ask;
+  const files = attachments.map((file, index) => (isOutside(file) ? copyToAttach(ask, file, index) : file));
+  const opened = attachments.some(isOutside)
+    ? { external_directory: { [path.join(ask.scratch('attached'), '*')]: 'allow' } }
+    : undefined;
   const common = [
     'run',
     '--format',
@@ -24,26 +34,21 @@ function launch(ask: Ask, prefix: string): Launch {
     ...option('-m', ask.model),
     ...option('--variant', ask.effort),
     ...option('--session', ask.session?.id),
+    ...files.map((file) => `--file=${file}`),
   ];
-  const withConfig = (config: object): string => JSON.stringify({ ...Object(inherited.value), ...config });
   if (ask.access === 'edit') {
-    // Kilo matches a command after putting _ for the signs of its redirections.
-    const rules = commandRules(ask.allowedCommands).flatMap((rule) => [rule, rule.replace(/[<>&]/g, '_')]);
-    const bash = Object.fromEntries(rules.map((rule) => [rule, 'allow']));
-    return {
-      args: common,
-      environment: ask.allowedCommands.length
-        ? { [variable]: withConfig({ agent: { build: { permission: { bash } } } }) }
-        : {},
-    };
+    const environment =
+      ask.allowedCommands.length || opened
+        ? { [variable]: JSON.stringify(await editingConfig(ask, program, opened)) }
+        : {};
+    return { args: common, environment };
   }
   return {
-    args: [...common, '--pure', '--agent', 'crewdeck'],
+    args: [...common, '--agent', READ_ONLY_AGENT],
+    // Loading a project's settings would run its plugins and tools, and write into its folder.
     environment: {
       [`${prefix}_DISABLE_PROJECT_CONFIG`]: '1',
-      [variable]: withConfig({
-        agent: { crewdeck: { mode: 'primary', permission: { '*': 'deny', ...(ask.explore ? READING : {}) } } },
-      }),
+      [variable]: JSON.stringify(await readOnlyConfig(ask, program, opened)),
     },
     input: withInstructions(ask, ['AGENTS.md', 'CLAUDE.md']),
   };
@@ -69,7 +74,39 @@ function influences({ folders, home, environment }: Surroundings, program: strin
   };
 }
 
+function usageOf(step: Json): Usage {
+  const [cached, cacheWrite, reasoning] = ['cache.read', 'cache.write', 'reasoning'].map((key) =>
+    step.number(`tokens.${key}`),
+  );
+  return {
+    input: sum(step.number('tokens.input'), cached, cacheWrite),
+    cached,
+    cacheWrite,
+    output: sum(step.number('tokens.output'), reasoning),
+    reasoning,
+    // A model without a known price is reported as free.
+    costUsd: step.number('cost') || undefined,
+  };
+}
+
+/** The stream leaves out the steps of sub-agents, which only the CLI's database has. */
+async function finish(reply: Reply, { query }: Ended): Promise<void> {
+  if (!withSubAgents.has(reply) || !/^\w+$/.test(reply.sessionId ?? '')) return;
+  const keys = ['cost', ...['input', 'output', 'reasoning', 'cache.read', 'cache.write'].map((key) => `tokens.${key}`)];
+  const sql = [
+    `with recursive below(id) as (select id from session where parent_id = '${reply.sessionId}'`,
+    'union select session.id from session join below on parent_id = below.id)',
+    `select ${keys.reduce((json, key) => `json_set(${json}, '$.${key}', sum(json_extract(data, '$.${key}')))`, "'{}'")} as step`,
+    `from part where session_id in below and json_extract(data, '$.type') = 'step-finish'`,
+    `and time_created >= ${startTimes.get(reply) ?? 0}`,
+  ];
+  const step = Json.parse(await query(['db', sql.join(' '), '--format', 'json', '--pure'])).text('0.step');
+  if (step) reply.usage = addUsage(reply.usage, usageOf(Json.parse(step)));
+  else emitText(reply, 'notice', 'The usage of its sub-agents could not be read, and is not counted.');
+}
+
 function decode(event: Json, reply: Reply): boolean {
+  if (!startTimes.has(reply)) startTimes.set(reply, event.number('timestamp') ?? 0);
   reply.sessionId ||= event.text('sessionID');
   const part = event.at('part');
   switch (event.text('type')) {
@@ -86,6 +123,7 @@ function decode(event: Json, reply: Reply): boolean {
       emitText(reply, 'reasoning', `${part.text('text')}\n`);
       return true;
     case 'tool_use': {
+      if (part.text('tool') === 'task') withSubAgents.add(reply);
       // A tool that the model was not offered comes back as a call of the tool "invalid".
       const unavailable = part.text('tool') === 'invalid';
       const refused =
@@ -110,18 +148,8 @@ function decode(event: Json, reply: Reply): boolean {
       return true;
     }
     case 'step_finish': {
-      const [cached, cacheWrite, reasoning] = ['cache.read', 'cache.write', 'reasoning'].map((key) =>
-        part.number(`tokens.${key}`),
-      );
-      const step = {
-        input: sum(part.number('tokens.input'), cached, cacheWrite),
-        cached,
-        cacheWrite,
-        output: sum(part.number('tokens.output'), reasoning),
-        reasoning,
-      };
-      // A model without a known price is reported as free.
-      reply.usage = addUsage(reply.usage, { ...step, costUsd: part.number('cost') || undefined });
+      reply.usage = addUsage(reply.usage, usageOf(part));
+      if (part.text('reason') === 'length') reply.error ??= CUT_OFF;
       reply.done = part.text('reason') === 'stop';
       return true;
     }
@@ -145,14 +173,17 @@ function family(title: string, program: string, npmPackage: string): CliAdapter 
     hasTools: true,
     reportsCost: true,
     takesEffort: true,
+    takesAttachment: () => true,
+    takesMcp: true,
     install: `npm install -g ${npmPackage}`,
     login: `${program} auth login`,
     effortArgs: (effort) => ['--variant', effort],
     influences: (surroundings) => influences(surroundings, program),
     resumeArgs: (id) => ['--session', id],
     streamArgs: ({ cwd }) => ['--format', 'json', ...option('--dir', program === 'opencode' ? cwd : undefined)],
-    launch: (ask) => launch(ask, program.toUpperCase()),
+    launch: (ask) => launch(ask, program),
     decode,
+    finish,
   };
 }
 

@@ -2,8 +2,9 @@ import * as path from 'node:path';
 import type { Json } from '../../json';
 import type { CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { addUsage, sum } from '../usage';
+import { editingArgs, readOnlyArgs } from './pi-config';
 import { inEach, jsonSettings } from './settings';
-import { emitText, noteRetry, option, toolEnded, toolStarted } from './shared';
+import { CUT_OFF, emitText, isImage, noteRetry, option, toolEnded, toolStarted } from './shared';
 
 function decodeMessage(message: Json, reply: Reply): void {
   if (['error', 'aborted'].includes(message.text('stopReason'))) {
@@ -24,7 +25,7 @@ function decodeMessage(message: Json, reply: Reply): void {
     .items('content')
     .map((block) => block.text('text'))
     .join('');
-  reply.error = undefined;
+  reply.error = message.text('stopReason') === 'length' ? CUT_OFF : undefined;
 }
 
 function influences({ folders, home, environment }: Surroundings): Influences {
@@ -51,6 +52,8 @@ export const pi: CliAdapter = {
   hasTools: true,
   reportsCost: true,
   takesEffort: true,
+  takesAttachment: isImage,
+  takesMcp: true,
   plainInCrewplane: true,
   install: 'npm install -g @earendil-works/pi-coding-agent (needs Node 22.19 or later)',
   login: 'pi, then /login',
@@ -60,17 +63,16 @@ export const pi: CliAdapter = {
   streamArgs: () => ['--print', '--mode', 'json', '--no-session', '--approve'],
 
   launch(ask) {
-    const tools = ask.explore ? ['--tools', 'read,grep,find,ls'] : ['--no-tools'];
-    const access = ask.access === 'edit' ? [] : ['--no-approve', '--no-extensions', '--no-mcp', ...tools];
     return {
       args: [
         '-p',
         '--mode',
         'json',
-        ...access,
+        ...(ask.access === 'edit' ? editingArgs(ask) : readOnlyArgs(ask)),
         ...option('--model', ask.model),
         ...option('--thinking', ask.effort),
         ...option('--session', ask.session?.id),
+        ...(ask.attachments ?? []).map((file) => `@${file}`),
       ],
     };
   },

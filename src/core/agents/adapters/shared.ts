@@ -1,10 +1,14 @@
+import { copyFileSync, mkdirSync } from 'node:fs';
+import * as path from 'node:path';
 import { UserError } from '../../errors';
 import type { Json } from '../../json';
+import { isCompletePlan } from '../../plan-format/prompt';
 import { clip, didYouMean } from '../../text';
 import type { Ask, Reply } from '../types';
 
 const PATH_KEYS = ['file_path', 'filePath', 'path', 'notebook_path'];
 const EDITING_TOOL = /^(write|edit|multiedit|notebookedit|write_file|replace|create|patch)$/i;
+const PATCHED_FILE = /^\*{3} (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
 
 /** A flag with its value, where there is one. */
 export function option(flag: string, value: string | number | undefined): string[] {
@@ -13,6 +17,26 @@ export function option(flag: string, value: string | number | undefined): string
 
 export function isImage(file: string): boolean {
   return /\.(png|jpe?g|gif|webp)$/i.test(file);
+}
+
+export function isImageOrPdf(file: string): boolean {
+  return isImage(file) || /\.pdf$/i.test(file);
+}
+
+/** Copies a file into the call's own folder of attachments, which a CLI can be let into without seeing more. */
+export function copyToAttach({ scratch }: Ask, file: string, index: number): string {
+  const copy = path.join(scratch('attached'), `${index + 1}-${path.basename(file).replace(/[^\w.-]/g, '_')}`);
+  mkdirSync(path.dirname(copy), { recursive: true });
+  copyFileSync(file, copy);
+  return copy;
+}
+
+/**
+ * A background task that ends starts one more turn. That may be a mere remark, or the conclusion that was waiting
+ * for the task, so both are kept. Only a plan says where it ends.
+ */
+export function withLaterTurn(answer: string, later: string): string {
+  return isCompletePlan(answer) && !isCompletePlan(later) ? answer : [answer, later].filter(Boolean).join('\n\n');
 }
 
 /** Why a call is not made. */
@@ -64,6 +88,12 @@ export function toolEnded(
   reply.tools.delete(id);
   const file = firstText(tool.input, PATH_KEYS);
   if (outcome === 'done' && file && EDITING_TOOL.test(tool.name)) reply.edited.add(file);
+  if (outcome === 'done' && tool.name === 'apply_patch') {
+    const patch = [tool.input.value, ...tool.input.entries().map(([, { value }]) => value)].filter(
+      (each) => typeof each === 'string',
+    );
+    for (const [, name = ''] of patch.join('\n').matchAll(PATCHED_FILE)) reply.edited.add(name.trim());
+  }
   if (outcome === 'denied')
     reply.emit({
       type: 'denied',
