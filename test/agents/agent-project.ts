@@ -74,6 +74,7 @@ export class AgentProject extends Project {
 
   /** What differs from the last commit, ignored files included, outside Crewdeck's own folder. */
   changes() {
-    return this.git('status', '--porcelain', '--ignored', '--', '.', ':!.crewplane');
+    // Git lists ignored folders even where a pathspec leaves them out.
+    return this.git('status', '--porcelain', '--ignored').replace(/^.. \.crewplane\/.*\n/gm, '');
   }
 }

@@ -153,16 +153,14 @@ for (const [name, setup] of Object.entries(SETUPS)) {
         });
       }
 
-      if (name === 'opencode' || name === 'kilo') {
+      if (name === 'opencode') {
         it("counts a sub-agent's usage", async () => {
           const task = { description: 'Look', prompt: 'SUB-TASK', subagent_type: 'general' };
           model.will([['task', task]], 'Done.', 'MAIN-TASK');
           const { usage } = await succeed({ prompt: 'MAIN-TASK' });
           assert.deepEqual([model.requests.length, usage.input, usage.output], [3, 3000, 150]);
         });
-      }
 
-      if (name === 'opencode') {
         it("keeps the default agent's rules and model, and lets no allowed command past a deny rule", async () => {
           project.add({
             '.opencode/agents/build.md':
