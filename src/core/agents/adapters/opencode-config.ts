@@ -124,9 +124,9 @@ function allBut(kept: readonly string[], start = ''): string[] {
   const itself = start && !kept.includes(start) ? [start] : [];
   if (!next.size) return [...itself, `${start}?*`];
   // On Windows, patterns ignore case.
-  const others = [...NAME_LETTERS].filter(
-    (letter) => !next.has(letter.toLowerCase()) && !next.has(letter.toUpperCase()),
-  );
+  const spellings = (letter: string): string[] =>
+    process.platform === 'win32' ? [letter.toLowerCase(), letter.toUpperCase()] : [letter];
+  const others = [...NAME_LETTERS].filter((letter) => !spellings(letter).some((each) => next.has(each)));
   return [
     ...itself,
     ...others.map((letter) => `${start}${letter}*`),
