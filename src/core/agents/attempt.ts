@@ -5,7 +5,8 @@ import { describeExit, type Exit, runProgram } from '../process/run';
 import { makeScratch, type Scratch } from '../process/scratch';
 import { TimeLimits } from '../process/time-limits';
 import { CallLog } from './call-log';
-import { commandLine } from './command-line';
+import { commandLine, queryCli } from './command-line';
+import { withExtras } from './extras';
 import { classify, failureOf } from './failure';
 import { type Attempt, judge, type Outcome } from './judge';
 import type { Project } from './open-project';
@@ -54,9 +55,10 @@ export async function attempt(
   const executable = isCli(adapter) ? agents.programOf(agent)?.file : adapter.title;
   const header = { cli_executable: executable, model: request.model, output_file: request.origin?.outputFile };
   const log = new CallLog(logFile, masker, agent.mock ? undefined : header);
-  const setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
+  const setting: Setting = { agents, agent, ask: { ...request, scratch }, reply: newReply(emit), log };
   let outcome: Outcome = {};
   try {
+    setting.ask = withExtras(agent, setting.ask, masker);
     outcome = await (isCli(adapter) ? runCli(adapter, setting) : runDirect(adapter, setting));
   } catch (error) {
     if (!(error instanceof UserError) && !request.signal.aborted) throw error;
@@ -149,7 +151,8 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
     return answerTooLong(agent);
   }
   const exitCode = exit.kind === 'exit' ? exit.code : undefined;
-  adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode });
+  const query = (args: string[]): Promise<string> => queryCli(agent, program, ask, args);
+  await adapter.finish?.(reply, { ask, stderr: log.tails.stderr, exitCode, query });
   if (reader.unknownTypes.size)
     log.write('stderr', `Crewdeck skipped unknown events: ${[...reader.unknownTypes].slice(0, 20).join(', ')}\n`);
   if (dialogue?.isServer && (reply.done || reply.error)) return { structured: true };

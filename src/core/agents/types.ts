@@ -79,6 +79,8 @@ export interface Ask extends Extras {
   /** False forbids tools altogether. */
   explore: boolean;
   cwd: string;
+  /** Where `cwd` is a throwaway copy: the real folder. */
+  copyOf?: string;
   environment: Environment;
   model?: string;
   effort?: string;
@@ -142,6 +144,14 @@ export interface Launch {
   input?: string;
 }
 
+export interface Ended {
+  ask: Ask;
+  stderr: string;
+  exitCode?: number;
+  /** What the CLI prints when started again with these arguments. Empty where that fails. */
+  query(args: string[]): Promise<string>;
+}
+
 /** Where an agent is started. `folders` is the project's root and all above it. */
 export interface Surroundings {
   folders: string[];
@@ -183,7 +193,7 @@ export interface CliAdapter extends AdapterBase {
   /** Its read-only flags restrain the model, though not all that a project can start. So it gets them and a copy. */
   partlyGuarded?: boolean;
   /** The arguments of the built-in agent. */
-  launch(ask: Ask): Launch;
+  launch(ask: Ask): Launch | Promise<Launch>;
   /** What is added to a config entry's own arguments, after `extra_args`, so that it streams. */
   streamArgs?(ask: Ask): string[];
   effortArgs?(effort: string): string[];
@@ -194,7 +204,7 @@ export interface CliAdapter extends AdapterBase {
   /** Where it gives one, that takes the place of the prompt on stdin. */
   dialogue?(ask: Ask, reply: Reply): Promise<Dialogue | undefined>;
   /** Runs once the program has ended. */
-  finish?(reply: Reply, ended: { ask: Ask; stderr: string; exitCode?: number }): void;
+  finish?(reply: Reply, ended: Ended): void | Promise<void>;
   /** Arguments that reopen a session in the CLI's own interface. Without it, there are no sessions. */
   resumeArgs?(sessionId: string): string[];
   loginCheck?: { args: string[]; loggedIn(exitCode: number, environment: Environment): boolean | undefined };

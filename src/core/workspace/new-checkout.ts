@@ -89,7 +89,7 @@ export async function makeCheckout(checkout: Checkout, prefix: string): Promise<
 }
 
 /** What differs from `HEAD`, with a new folder as one entry. Paths are from the checkout's top. */
-export async function uncommittedIn(top: string): Promise<string[]> {
+async function uncommittedIn(top: string): Promise<string[]> {
   const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal'];
   return (await gitList(args, inCheckout(top))).map((entry) => entry.slice(3));
 }

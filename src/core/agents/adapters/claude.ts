@@ -1,6 +1,5 @@
 import * as path from 'node:path';
 import type { Json } from '../../json';
-import { isCompletePlan } from '../../plan-format/prompt';
 import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { sum } from '../usage';
 import { editingArgs, readOnlyArgs } from './claude-access';
@@ -8,7 +7,7 @@ import { claudeDialogue } from './claude-dialogue';
 import { isMedia } from './media';
 import { pathTest } from './mentions';
 import { inEach, jsonSettings, parseSettings, variablesMatching } from './settings';
-import { emitText, notACommand, noteRetry, option, toolEnded, toolStarted } from './shared';
+import { emitText, notACommand, noteRetry, option, toolEnded, toolStarted, withLaterTurn } from './shared';
 
 const STREAM = ['-p', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'];
 
@@ -52,14 +51,6 @@ function mentionsFile({ prompt, cwd }: Ask): boolean {
 }
 
 const TURN = 'turn';
-
-/**
- * A background task that ends starts one more turn, with a result of its own. That may be a mere remark,
- * or the conclusion that was waiting for the task, so both are kept. Only a plan says where it ends.
- */
-function withLaterTurn(answer: string, later: string): string {
-  return isCompletePlan(answer) && !isCompletePlan(later) ? answer : [answer, later].filter(Boolean).join('\n\n');
-}
 
 /** A shell command in the background may be a server, which never ends. A sub-agent is worth waiting for. */
 function trackTask(event: Json, { pending }: Reply): void {

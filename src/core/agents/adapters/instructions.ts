@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { fileSize, isInside, readIfPresent, realPath, withAncestors } from '../../files';
+import { fileSize, isInside, readIfPresent, realPath } from '../../files';
 import type { Ask } from '../types';
+import { projectFolders } from './settings';
 
 const MOST_BYTES = 256 * 1024;
 
@@ -19,7 +20,7 @@ export function importsIn(text: string): string[] {
  * The instruction `files`, and those they import with `@path`, as one text. Read-only flags make some CLIs skip them.
  * A repository must not point us at files outside itself, so only those inside `base` count.
  */
-export function readInstructions(base: string, files: readonly string[]): string {
+function readInstructions(base: string, files: readonly string[]): string {
   const realBase = realPath(base);
   const queue = new Set(files.map(realPath));
   const texts: string[] = [];
@@ -33,17 +34,10 @@ export function readInstructions(base: string, files: readonly string[]): string
 }
 
 /** The instructions of each folder from the repository's top down to `cwd`. `namesIn` picks a folder's files. */
-export function projectInstructions(cwd: string, namesIn: (folder: string) => string[]): string {
-  const above = withAncestors(cwd);
-  const folders = above.slice(
-    0,
-    Math.max(
-      0,
-      above.findIndex((folder) => existsSync(path.join(folder, '.git'))),
-    ) + 1,
-  );
-  const files = folders.toReversed().flatMap((folder) => namesIn(folder).map((name) => path.join(folder, name)));
-  return readInstructions(folders.at(-1) ?? cwd, files);
+function projectInstructions(cwd: string, namesIn: (folder: string) => string[]): string {
+  const folders = projectFolders(cwd);
+  const files = folders.flatMap((folder) => namesIn(folder).map((name) => path.join(folder, name)));
+  return readInstructions(folders[0] ?? cwd, files);
 }
 
 /** The prompt with each folder's first instruction file among `names`. A continued session already has them. */
