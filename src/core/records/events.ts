@@ -59,6 +59,7 @@ export const outlineSchema = z.object({
   ),
   mock: z.optional(z.boolean()),
   worktree: z.optional(text),
+  sends_back_to: z.optional(text),
 });
 export type Outline = z.infer<typeof outlineSchema>;
 

@@ -103,7 +103,8 @@ export function settle(state: RunState, status: RunStatus, time = state.activeAt
   return run;
 }
 
-function newStage({ id, mode, dependencies, providers, mock = false, worktree }: Outline, group?: string): StageState {
+function newStage(outline: Outline, group?: string): StageState {
+  const { id, mode, dependencies, providers, mock = false, worktree } = outline;
   return {
     id,
     mode,
@@ -111,6 +112,7 @@ function newStage({ id, mode, dependencies, providers, mock = false, worktree }:
     agents: providers,
     mock,
     worktree,
+    sendsBackTo: outline.sends_back_to,
     group,
     status: 'pending',
     attempt: 0,
@@ -123,8 +125,9 @@ function newStage({ id, mode, dependencies, providers, mock = false, worktree }:
   };
 }
 
-function redeclared(stage: StageState, { mode, needs, agents, mock, worktree, group }: StageState): StageState {
-  return { ...stage, mode, needs, agents, mock, worktree, group };
+function redeclared(stage: StageState, fresh: StageState): StageState {
+  const { mode, needs, agents, mock, worktree, sendsBackTo, group } = fresh;
+  return { ...stage, mode, needs, agents, mock, worktree, sendsBackTo, group };
 }
 
 const RESET = {
@@ -286,6 +289,7 @@ function endCall(run: RunState, event: EventOf<'invocation_finished' | 'invocati
         : { input: input ?? 0, cached: cached ?? undefined, output: output ?? 0 },
     estimatedTokens: event.visible_estimate_tokens ?? undefined,
     costUsd: event.configured_cost_usd ?? undefined,
+    estimated: event.invocation_cost_confidence === 'partial',
     answerSha256: event.answer_sha256,
     stateAfter: event.state_after,
     session: event.session,

@@ -38,6 +38,8 @@ export interface CallState {
   tokens?: { input: number; cached?: number; output: number };
   estimatedTokens?: number;
   costUsd?: number;
+  /** The cost rests on a guess at the tokens. */
+  estimated?: boolean;
   retry?: { at: number; reason: string };
   verdict?: { approved: boolean; word?: string };
   denied: { tool: string; detail: string; command?: string }[];
@@ -61,6 +63,7 @@ export interface StageState {
   agents: string[];
   mock: boolean;
   worktree?: string;
+  sendsBackTo?: string;
   /** The foreach stage that added it. */
   group?: string;
   /** The stages that this foreach stage added. */
@@ -158,15 +161,17 @@ export interface Spent {
   usd?: number;
   /** Some calls did not say, so the figures are lower bounds. */
   incomplete: boolean;
+  estimated?: boolean;
 }
 
 export function spentBy(stages: Iterable<StageState>): Spent {
   const spent: Spent = { incomplete: false };
   for (const { calls } of stages) {
-    for (const { tokens, costUsd, replayed, role, status } of calls) {
+    for (const { tokens, costUsd, estimated, replayed, role, status } of calls) {
       if (replayed || role === 'command' || status === 'running') continue;
       if (tokens) spent.tokens = (spent.tokens ?? 0) + tokens.input + tokens.output;
       if (costUsd !== undefined) spent.usd = (spent.usd ?? 0) + costUsd;
+      if (estimated) spent.estimated = true;
       spent.incomplete ||= !tokens || costUsd === undefined;
     }
   }

@@ -13,5 +13,6 @@ export function outlineOf(stage: Stage, agents: Agents): Outline {
     providers,
     mock: mock || undefined,
     worktree: worktreeOf(stage)?.name,
+    sends_back_to: 'sendBack' in stage ? stage.sendBack?.to : undefined,
   };
 }

@@ -4,6 +4,7 @@ import { outline } from '../language/outline';
 import type { Query, StageSymbol } from '../language/types';
 import type { Problem } from '../syntax/problems';
 import { type Location, locate } from '../syntax/source';
+import { resolveId } from '../workflow/compose';
 import { isMarkdown } from '../workflow/document';
 
 export { complete } from '../language/completion';
@@ -19,7 +20,7 @@ export interface Inspection {
   identity: string;
   inputs: string[];
   /** All stages, imported ones too, in running order. */
-  stages: { id: string; needs: string[]; mode: string; agents: string[]; location: Location }[];
+  stages: { id: string; needs: string[]; mode: string; agents: string[]; sendsBackTo?: string; location: Location }[];
   /** Those that this file declares. */
   symbols: StageSymbol[];
 }
@@ -43,11 +44,13 @@ export function inspect(query: Query): Inspection {
     name: fields?.name ?? '',
     inputs: Object.keys(fields?.inputs ?? {}),
     symbols: outline(query),
-    stages: stages.map(({ id, needs, declared }) => ({
+    stages: stages.map(({ id, needs, declared, scope }) => ({
       id,
       needs,
       mode: declared.fields.mode,
       agents: declared.fields.providers.map(({ provider }) => provider),
+      sendsBackTo:
+        composition && declared.fields.send_back && resolveId(composition, scope, declared.fields.send_back.to),
       location: locate(declared.section?.heading ?? declared.at('id')),
     })),
   };
