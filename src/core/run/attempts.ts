@@ -65,7 +65,7 @@ export class Attempts {
     const repeated = this.repeats.delete(id) || (before?.repeated && before.key === key && !decision?.steering);
     if (before?.result && !repeated && isFinished(before)) retireArtifacts(journal.folder, id, before.result.artifacts);
     // A gate that stayed open through a pause is still the same question.
-    if (before?.status !== 'waiting' || before.key !== key || whyReopened) {
+    if (before?.status !== 'waiting' || before.key !== key || before.outdated || whyReopened) {
       const included = this.prepared.keys.included(stage, this.basis());
       journal.add({ event_type: 'node_started', node_id: id, key, included, repeated: repeated || undefined });
       const doing = stage.mode === 'gate' ? 'Asking' : 'Running';

@@ -57,6 +57,7 @@ export async function answerGate(
       `'${id}' is not a gate that is waiting. ${open.length ? `Waiting: ${listSome(open, 10)}.` : 'No gate of this run is.'}`,
     );
   }
+  if (stage.outdated) throw new UserError(`'${id}' asks about an output that has changed since. Resume the run first.`);
   if (seen !== stage.attempt) throw new UserError(`'${id}' has opened again since you read it. Read it once more.`);
   const answer = { approved, note: maskerOf(record).mask(note), attempt: stage.attempt };
   appendEvent(record, { event_type: 'gate_answered', node_id: id, ...answer, ...context });
