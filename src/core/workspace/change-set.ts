@@ -30,7 +30,10 @@ export function newChangeSetId(time = Date.now()): string {
   return `${time.toString(36)}-${++made}`;
 }
 
+export function timeOfChangeSet(id: string): number {
+  return Number.parseInt(id, 36);
+}
+
 export function oldestFirst(a: ChangeSet, b: ChangeSet): number {
-  const [[timeA = '', countA], [timeB = '', countB]] = [a.id.split('-'), b.id.split('-')];
-  return Number.parseInt(timeA, 36) - Number.parseInt(timeB, 36) || Number(countA) - Number(countB) || 0;
+  return timeOfChangeSet(a.id) - timeOfChangeSet(b.id) || Number(a.id.split('-')[1]) - Number(b.id.split('-')[1]) || 0;
 }
