@@ -1,5 +1,4 @@
 import { copyFileSync } from 'node:fs';
-import { summarise } from '../../agents/failure';
 import type { Failure } from '../../failure';
 import { writeNew } from '../../files';
 import { describeExit } from '../../process/run';
@@ -9,6 +8,7 @@ import { MASK, showCommand } from '../../secrets';
 import type { CommandStage } from '../../workflow/graph';
 import { type Product, StageFailure, type Work } from '../context';
 import { callFiles } from './call-files';
+import { reasonIn } from './command-reason';
 import { maskedSources, renderParts, sentText } from './prompt';
 import { inWorkspace } from './workspace';
 
@@ -60,7 +60,7 @@ export async function runCommandStage(work: Work<CommandStage>): Promise<Product
       journal.add({ event_type: 'invocation_finished', ...fields });
       return { ...outcome, failure: undefined };
     }
-    const said = summarise(outcome.tail);
+    const said = reasonIn(outcome.tail);
     const failed: Failure = {
       code: outcome.exit.kind === 'cancelled' ? 'cancelled' : 'command_failed',
       message: `${describeExit(outcome.exit)}${said && `: ${said}`}`,

@@ -1,5 +1,4 @@
 import * as path from 'node:path';
-import { summarise } from '../../agents/failure';
 import { isCli, isGuarded } from '../../agents/registry';
 import type { Agent } from '../../agents/types';
 import type { Failure } from '../../failure';
@@ -13,6 +12,7 @@ import { rescueIgnoredWork } from '../../workspace/ignored-work';
 import { guardReadOnly } from '../../workspace/read-only';
 import type { Workspace } from '../../workspace/workspace';
 import { StageFailure, type Work } from '../context';
+import { reasonIn } from './command-reason';
 
 type CallingWork = Work<AgentStage | CommandStage>;
 
@@ -36,7 +36,7 @@ async function setUp({ run, signal, folder }: Work, worktree: Worktree, cwd: str
     const timeoutSeconds = Math.max(0.01, (deadline - Date.now()) / 1000);
     const { exit, tail } = await run.executor.runCommand({ command, cwd, timeoutSeconds, files }, signal);
     if (exit.kind === 'exit' && exit.code === 0) continue;
-    const said = summarise(tail);
+    const said = reasonIn(tail);
     throw new StageFailure(
       `The setup command '${showCommand(command)}' failed. ${describeExit(exit)}${said && `: ${said}`}`,
       exit.kind === 'cancelled' ? 'cancelled' : 'setup_failed',
