@@ -1,8 +1,10 @@
 import { UserError } from '../../errors';
+import { runRecords } from '../../records/history';
 import { appendEvent } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
 import { announceSaves } from '../../records/saves';
 import { listSome } from '../../text';
+import { timeOfChangeSet } from '../../workspace/change-set';
 import { isSameEntry } from '../../workspace/lines';
 import { Reversal } from '../../workspace/revert';
 import { IndexReversal } from '../../workspace/staging';
@@ -113,6 +115,17 @@ function stillStaged(files: readonly string[], shares: readonly Share[], index: 
     .map((file) => ({ path: `what is staged of ${file}`, why: 'the stage is not known to have staged it' }));
 }
 
+/** A run that reuses a stage holds its change sets too. Only one that was active since they were made is read. */
+function otherRunsWith({ folder, state }: RunRecord, done: readonly { set: string }[]): RunRecord[] {
+  const since = done.reduce((first, { set }) => Math.min(first, timeOfChangeSet(set)), Infinity);
+  return [...runRecords(folder.root, { name: state.workflow, identity: state.identity })].filter(
+    (other) =>
+      other.folder.key !== folder.key &&
+      other.isReadable &&
+      (other.manifest.status === 'running' || other.header.activeAt >= since),
+  );
+}
+
 /** Reverts only what the stages changed, or brings that back. Later edits are merged, or else nothing is touched. */
 export async function undoChanges(record: RunRecord, request: UndoRequest): Promise<UndoReport> {
   requireEnded(record);
@@ -148,7 +161,10 @@ export async function undoChanges(record: RunRecord, request: UndoRequest): Prom
       reversal.write();
     };
     await (index ? index.writeWith(write) : write());
-    for (const entry of done) appendEvent(record, { event_type: 'changes_undone', ...entry, redo, backup });
+    const runs = [record, ...otherRunsWith(record, done)];
+    for (const entry of done)
+      for (const run of runs.filter(({ state: { changeSets } }) => changeSets.has(entry.set)))
+        appendEvent(run, { event_type: 'changes_undone', ...entry, redo, backup });
   }
   for (const file of files) plan.leftAlone.delete(file);
   const listed = (reasons: Map<string, string>): Leftover[] => [...reasons].map(([path, why]) => ({ path, why }));
