@@ -13,7 +13,7 @@ import {
 
 /** The same words in the terminal, the tree, the lenses and the panel. */
 export function stageWord(stage: StageState): string {
-  if (stage.status === 'waiting')
+  if (stage.status === 'waiting' && !stage.outdated)
     return stage.gate?.answer ? (stage.gate.answer.approved ? 'approved' : 'rejected') : 'waiting for you';
   if (isUnapproved(stage)) return stage.status === 'failed' ? 'failed, not approved' : 'not approved';
   if (stage.outdated) return 'outdated';
@@ -22,7 +22,8 @@ export function stageWord(stage: StageState): string {
   return stage.status === 'cancelled' ? 'stopped' : stage.status;
 }
 
-export function runWord({ status }: RunHeader): string {
+export function runWord({ status, stopRequested }: RunHeader & { stopRequested?: boolean }): string {
+  if (stopRequested) return 'stopping';
   return status === 'succeeded' ? 'done' : status === 'cancelled' ? 'stopped' : status;
 }
 
@@ -38,13 +39,13 @@ export function runTime(run: RunHeader & { lastStartedAt?: number }, now?: numbe
   return now && run.lastStartedAt ? formatDuration(run.milliseconds + now - run.lastStartedAt) : '';
 }
 
-export function formatDollars(usd: number): string {
-  return usd > 0 && usd < 0.01 ? `$${usd.toFixed(4)}` : `$${usd.toFixed(2)}`;
+export function formatDollars(usd: number, estimated = false): string {
+  return `${estimated ? 'about ' : ''}$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
 
 /** Empty where nothing is known or nothing was spent. */
-export function describeSpent({ tokens, usd, incomplete }: Spent): string {
-  const cost = usd ? `${incomplete ? 'at least ' : ''}${formatDollars(usd)}` : '';
+export function describeSpent({ tokens, usd, incomplete, estimated }: Spent): string {
+  const cost = usd ? `${incomplete && !estimated ? 'at least ' : ''}${formatDollars(usd, estimated)}` : '';
   return [tokens ? plural(tokens, 'token') : '', cost].filter(Boolean).join(' · ');
 }
 
@@ -61,7 +62,7 @@ export function elapsed({ startedAt, endedAt }: { startedAt?: number; endedAt?: 
 /** Such as "done · 4.2 s · $0.12 · mock". With `now`, a running stage shows its time so far. */
 export function describeStage(stage: StageState, now?: number): string {
   const timed = stage.reusedFrom === undefined && stage.calls.length > 0;
-  const { usd } = spentBy([stage]);
+  const { usd, estimated } = spentBy([stage]);
   const denied = stage.calls.reduce(
     (count, call) => count + (call.attempt === stage.attempt ? call.denied.length : 0),
     0,
@@ -70,7 +71,7 @@ export function describeStage(stage: StageState, now?: number): string {
     stageWord(stage),
     stage.gate?.answer?.by && `by ${stage.gate.answer.by.replace(/ <.*/, '')}`,
     timed && elapsed(stage, stage.status === 'running' ? now : undefined),
-    usd && formatDollars(usd),
+    usd && formatDollars(usd, estimated),
     denied && `${plural(denied, 'tool')} denied`,
     stage.mock && 'mock',
   ]

@@ -23,8 +23,9 @@ export function editOutput(record: RunRecord, id: string, text: string): string[
       artifact.kind === 'output' ? text : `${[findings, ...more].join('\n\n')}\n`,
     ]);
   });
+  // An open gate has no result yet, but its text may quote the old output.
   const outdated = [...withDescendants(state.stages.values(), id)].filter(
-    (other) => other !== id && state.stages.get(other)?.result,
+    (other) => other !== id && (stageOf(state, other).result || stageOf(state, other).status === 'waiting'),
   );
   appendEvent(record, {
     event_type: 'output_edited',

@@ -3,6 +3,7 @@ import { showCommand } from '../../secrets';
 import { clip, fenced, inlineCode, listSome } from '../../text';
 import type { CommandStage, GateStage, Part } from '../../workflow/graph';
 import type { Work } from '../context';
+import { readableResult } from '../review/readable';
 import { renderParts, renderPrompt, sentText } from '../stages/prompt';
 import { commandsOnOtherCode } from './checks';
 import type { HeldCommands } from './held-commands';
@@ -31,15 +32,22 @@ async function showCommandStage(work: Work, held: HeldCommands, command: Command
   return `${inlineCode(held.besides(work.stage.id, command.id))}\n\n${fenced('sh', lines.join('\n'))}`;
 }
 
+/** A result of several lines stands apart, so that its first heading or list is still one. */
+function quoted(piece: string): string {
+  const readable = readableResult(piece);
+  return readable !== piece && readable.includes('\n') ? `\n\n${readable}\n\n` : readable;
+}
+
 /** All that the person is asked to approve, as Markdown. `reason` is why they are asked again. */
 export async function gateText(work: Work<GateStage>, held: HeldCommands, reason: string | undefined): Promise<string> {
   const { run, stage } = work;
   const behind = run.journal.run.planOnly ? [] : held.behind(stage.id);
   const commands = await Promise.all(behind.map((command) => showCommandStage(work, held, command)));
   const outdated = (await commandsOnOtherCode(run, stage)).filter((id) => !held.isCheck(id));
+  const prompt = await renderPrompt(work, stage.prompt, 'executor');
   const parts = [
     reason && `**Asking again:** ${reason}`,
-    sentText(await renderPrompt(work, stage.prompt, 'executor')).trim(),
+    sentText(prompt.map((piece) => (typeof piece === 'string' ? quoted(piece) : piece))).trim(),
     outdated.length && `The code has changed since ${listSome(outdated.map(inlineCode))} ran.`,
     commands.length && '**Approving lets these commands run:**',
     ...commands,
