@@ -23,9 +23,12 @@ const SHUTDOWN_MILLISECONDS = 4000;
 export class Engine {
   private readonly runChanges = new vscode.EventEmitter<{ run: RunRef; events: RunEvent[]; state?: RunState }>();
   private readonly projectChanges = new vscode.EventEmitter<string>();
+  private readonly starts = new vscode.EventEmitter<void>();
   private readonly crashes = new vscode.EventEmitter<void>();
   readonly onRunChanged = this.runChanges.event;
   readonly onProjectChanged = this.projectChanges.event;
+  /** A job of this window has started a run, or gone on with one. */
+  readonly onRunStarted = this.starts.event;
   readonly onCrash = this.crashes.event;
   closing = false;
 
@@ -74,7 +77,10 @@ export class Engine {
     const host: HostApi = {
       askConsent: (root, consent) => askConsent(this.context.workspaceState, root, consent),
       askToResume,
-      runStarted: (job, run) => this.jobs.get(job)?.listener.onRunStarted?.(run),
+      runStarted: (job, run) => {
+        this.starts.fire();
+        this.jobs.get(job)?.listener.onRunStarted?.(run);
+      },
       agentEvents: (job, events) => this.jobs.get(job)?.listener.onAgentEvents?.(events),
       runChanged: (run, events, state) => this.runChanges.fire({ run, events, state }),
       projectChanged: (root) => this.projectChanges.fire(root),

@@ -30,3 +30,12 @@ export function iconOfStage(stage: StageState): Icon {
     ? DOUBTFUL_ICON
     : STAGE_ICONS[stage.status];
 }
+
+/** The stages that the graph sets apart from plain agent stages. */
+export const KIND_ICONS = { gate: 'person', command: 'terminal', review: 'sync', input: 'file', foreach: 'layers' };
+export type StageKind = keyof typeof KIND_ICONS;
+
+export function kindOf({ mode, agents }: Pick<StageState, 'mode' | 'agents'>): StageKind | undefined {
+  if (mode === 'sequential') return agents.length > 1 ? 'review' : undefined;
+  return mode === 'gate' || mode === 'command' || mode === 'input' || mode === 'foreach' ? mode : undefined;
+}

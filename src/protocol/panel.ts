@@ -3,6 +3,7 @@ import type { RunState, StageState } from '../core/records/state';
 import type { StageChanges } from '../core/run/changes/changes';
 import type { RecordFile } from '../core/service/history';
 import type { ChangeSet } from '../core/workspace/change-set';
+import type { StageKind } from './icons';
 import type { PanelAction } from './panel-actions';
 
 export interface GraphNode {
@@ -10,12 +11,12 @@ export interface GraphNode {
   needs: string[];
 }
 
-export const NODE_SIZE = { width: 172, height: 50 } as const;
-
 /** Points are the centres of nodes. An edge's `via` are the bends between its ends. */
 export interface Layout {
   width: number;
   height: number;
+  /** The size of every node, which is enough for the longest id. */
+  node: { width: number; height: number };
   nodes: Record<string, { x: number; y: number }>;
   edges: { from: string; to: string; via: [number, number][] }[];
 }
@@ -68,11 +69,13 @@ export function fromWire(state: WireState): RunState {
 
 export interface PreviewStage extends GraphNode {
   detail: string;
+  kind?: StageKind;
+  sendsBackTo?: string;
 }
 
 export type PanelView =
   | { kind: 'run'; root: string; state: WireState; trusted: boolean; select?: string }
-  | { kind: 'preview'; file: string; stages: PreviewStage[]; errors: number; select?: string };
+  | { kind: 'preview'; file: string; stages: PreviewStage[]; errors: number; isStale: boolean; select?: string };
 
 /** What the panel may ask of the extension host. */
 export interface PanelHostApi {
@@ -81,6 +84,9 @@ export interface PanelHostApi {
   read(file: RecordFile, window: Window): Promise<Excerpt | undefined>;
   search(file: RecordFile, text: string): Promise<LogMatch[]>;
   changes(stage: string): Promise<StageChanges>;
+  /** What the user has typed for that stage and not sent. */
+  note(stage: string): string;
+  keepNote(stage: string, text: string): void;
   act(action: PanelAction): void;
 }
 

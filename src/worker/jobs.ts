@@ -1,3 +1,4 @@
+import { UserError } from '../core/errors';
 import type { HostApi, JobId } from '../protocol/worker';
 
 /** Over the wire, every call is asynchronous. */
@@ -10,7 +11,14 @@ const controllers = new Map<JobId, AbortController>();
 export async function asJob<T>(job: JobId, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   controllers.set(job, controller);
-  return work(controller.signal).finally(() => controllers.delete(job));
+  try {
+    return await work(controller.signal);
+  } catch (error) {
+    // The reason for an abort is a word for the record, not for people.
+    throw error === controller.signal.reason ? new UserError('It was stopped.', 'cancelled') : error;
+  } finally {
+    controllers.delete(job);
+  }
 }
 
 export function cancel(job: JobId, reason: string): void {

@@ -1,14 +1,22 @@
 import { coordGreedy, decrossTwoLayer, graphStratify, layeringLongestPath, sugiyama, twolayerAgg } from 'd3-dag';
 import { Topology } from '../core/service/language';
-import { type GraphNode, type Layout, NODE_SIZE } from '../protocol/panel';
+import type { GraphNode, Layout } from '../protocol/panel';
 
-const GAP = { along: 44, across: 16 };
+const GAP = { along: 44, across: 24 };
 /** Up to here the library's default draws the straightest edges and is still quick. */
 const MOST_FOR_BEST = 40;
 /** Counting the bends of long edges. Beyond it, untangling takes seconds and nobody can follow the lines anyway. */
 const MOST_TO_UNTANGLE = 1500;
 /** The same for pairs of edges that could cross, whose number grows with the square of a graph's width. */
 const MOST_PAIRS = 250_000;
+const MOST_CHARS_A_LINE = 24;
+
+/** Nothing can be measured here, so this allows for wide bold letters, two icons and the padding. */
+function nodeSizeFor(nodes: readonly GraphNode[]): Layout['node'] {
+  const longest = nodes.reduce((most, { id }) => Math.max(most, id.length), 1);
+  const lines = Math.ceil(longest / MOST_CHARS_A_LINE);
+  return { width: Math.max(172, 68 + 9 * Math.ceil(longest / lines)), height: 34 + 16 * lines };
+}
 
 function pairsThatCouldCross(nodes: readonly GraphNode[], depth: ReadonlyMap<string, number>): number {
   const edgesAfter: number[] = [];
@@ -22,6 +30,7 @@ function pairsThatCouldCross(nodes: readonly GraphNode[], depth: ReadonlyMap<str
 }
 
 function inColumns(nodes: readonly GraphNode[], depth: ReadonlyMap<string, number>): Layout {
+  const node = nodeSizeFor(nodes);
   const heights: number[] = [];
   const placed = nodes.map(({ id }) => {
     const column = depth.get(id) ?? 0;
@@ -30,14 +39,15 @@ function inColumns(nodes: readonly GraphNode[], depth: ReadonlyMap<string, numbe
     return [
       id,
       {
-        x: column * (NODE_SIZE.width + GAP.along) + NODE_SIZE.width / 2,
-        y: row * (NODE_SIZE.height + GAP.across) + NODE_SIZE.height / 2,
+        x: column * (node.width + GAP.along) + node.width / 2,
+        y: row * (node.height + GAP.across) + node.height / 2,
       },
     ] as const;
   });
   return {
-    width: heights.length * (NODE_SIZE.width + GAP.along) - GAP.along,
-    height: Math.max(0, ...heights) * (NODE_SIZE.height + GAP.across) - GAP.across,
+    width: heights.length * (node.width + GAP.along) - GAP.along,
+    height: Math.max(0, ...heights) * (node.height + GAP.across) - GAP.across,
+    node,
     nodes: Object.fromEntries(placed),
     edges: nodes.flatMap(({ id, needs }) => needs.map((from) => ({ from, to: id, via: [] }))),
   };
@@ -62,7 +72,8 @@ export function layOut(given: readonly GraphNode[]): Layout {
     return inColumns(nodes, depth);
 
   const graph = graphStratify()(nodes.map(({ id, needs }) => ({ id, parentIds: needs })));
-  const best = sugiyama().nodeSize([NODE_SIZE.height, NODE_SIZE.width]).gap([GAP.across, GAP.along]);
+  const node = nodeSizeFor(nodes);
+  const best = sugiyama().nodeSize([node.height, node.width]).gap([GAP.across, GAP.along]);
   const quick = best
     .layering(layeringLongestPath())
     .decross(decrossTwoLayer().order(twolayerAgg()).passes(4))
@@ -71,6 +82,7 @@ export function layOut(given: readonly GraphNode[]): Layout {
   return {
     width,
     height,
+    node,
     nodes: Object.fromEntries(Array.from(graph.nodes(), ({ data, x, y }) => [data.id, { x: y, y: x }])),
     edges: Array.from(graph.links(), ({ source, target, points }) => ({
       from: source.data.id,

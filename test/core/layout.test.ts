@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { NODE_SIZE } from '../../src/protocol/panel';
 import { layOut } from '../../src/worker/layout';
 
 function twoLayers(width: number) {
@@ -10,12 +9,12 @@ function twoLayers(width: number) {
 describe('the layout of a graph', () => {
   for (const width of [3, 20, 250]) {
     it(`keeps ${width} stages, and as many that each need them all, apart and in order`, () => {
-      const { nodes, edges } = layOut(twoLayers(width));
+      const { nodes, edges, node: size } = layOut(twoLayers(width));
       assert.equal(edges.length, width ** 2);
-      assert.ok(edges.every(({ from, to }) => nodes[to].x - nodes[from].x > NODE_SIZE.width));
+      assert.ok(edges.every(({ from, to }) => nodes[to].x - nodes[from].x > size.width));
       for (const layer of ['a', 'b']) {
         const heights = Array.from({ length: width }, (_, row) => nodes[`${layer}${row}`].y).sort((a, b) => a - b);
-        assert.ok(heights.slice(1).every((y, index) => y - heights[index] > NODE_SIZE.height));
+        assert.ok(heights.slice(1).every((y, index) => y - heights[index] > size.height));
       }
     });
   }

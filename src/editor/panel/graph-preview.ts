@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import type { PanelHostApi } from '../../protocol/panel';
+import { kindOf } from '../../protocol/icons';
+import type { PanelHostApi, PreviewStage } from '../../protocol/panel';
 import { toRange } from '../language/positions';
 import { reportErrors } from '../notify';
 import { revealStage } from '../run/actions';
@@ -12,6 +13,7 @@ import { loadPage } from './frame';
 export function showGraphPreview(services: Services, panel: vscode.WebviewPanel, first: vscode.Uri): void {
   const { inspections, engine, context } = services;
   let uri = first;
+  const lastGood = new Map<string, PreviewStage[]>();
   const notHere = (): never => {
     throw new Error('A preview has no run.');
   };
@@ -21,6 +23,8 @@ export function showGraphPreview(services: Services, panel: vscode.WebviewPanel,
     read: notHere,
     search: notHere,
     changes: notHere,
+    note: notHere,
+    keepNote: notHere,
     act: (action) =>
       void reportErrors(() => action.do === 'reveal' && revealStage(services, uri, String(action.stage), true)),
   };
@@ -35,15 +39,29 @@ export function showGraphPreview(services: Services, panel: vscode.WebviewPanel,
   }
 
   async function send(): Promise<void> {
+    const file = uri.toString();
     const { stages, problems } = await inspections.of(uri);
     const select = await stageAtCursor();
-    const errors = problems.filter(({ severity }) => severity === 'error').length;
-    const drawn = stages.map(({ id, needs, mode, agents }) => ({
-      id,
-      needs,
-      detail: [...new Set(agents)].join(', ') || mode,
+    if (file !== uri.toString()) return;
+    const errors = problems.filter(({ severity }) => severity === 'error');
+    const drawn = stages.map((stage) => ({
+      id: stage.id,
+      needs: stage.needs,
+      sendsBackTo: stage.sendsBackTo,
+      kind: kindOf(stage),
+      detail: [...new Set(stage.agents)].join(', ') || stage.mode,
     }));
-    void page.show({ kind: 'preview', file: uri.toString(), stages: drawn, errors, select });
+    const isUnreadable = errors.some(({ code }) => !stages.length || code === 'yaml');
+    const kept = isUnreadable ? lastGood.get(file) : undefined;
+    if (!isUnreadable) lastGood.set(file, drawn);
+    void page.show({
+      kind: 'preview',
+      file,
+      stages: kept ?? drawn,
+      errors: errors.length,
+      isStale: Boolean(kept),
+      select,
+    });
   }
 
   const follow = (next: vscode.Uri): void => {

@@ -5,6 +5,8 @@ import { type PanelHostApi, toWire } from '../../protocol/panel';
 import { panelActionSchema, recordFileSchema } from '../../protocol/panel-actions';
 import { reportErrors } from '../notify';
 import { perform } from '../run/actions';
+import { noteFor } from '../run/drafts';
+import { once } from '../run/once';
 import { type FollowedRun, refOf } from '../run/store';
 import type { Services } from '../services';
 import { requireTrust } from '../workspace';
@@ -34,7 +36,13 @@ export class RunPanel {
         requireTrust();
         return engine.worker.changes(refOf(this.run), stage);
       },
-      act: (action) => void reportErrors(() => perform(services, this.run, z.parse(panelActionSchema, action))),
+      note: (stage) => noteFor(services, this.run, String(stage)).text,
+      keepNote: (stage, text) => noteFor(services, this.run, String(stage)).keep(String(text)),
+      act: (action) => {
+        const { run } = this;
+        const work = (): PromiseLike<unknown> => perform(services, run, z.parse(panelActionSchema, action));
+        void reportErrors(() => once(engine, JSON.stringify([run.key, action]), work));
+      },
     };
     this.page = loadPage(panel, context.extensionUri, host);
     panel.title = runTitle(run.state);

@@ -6,8 +6,9 @@ import type { Services } from '../services';
 import { uriOf } from '../workspace';
 import { compareFiles, compareWithEarlier, exportReport, followLink, openArtifact } from './artifacts';
 import { applyWorktree, compareWorktrees, openChanges, undo } from './changes';
+import { editOutput } from './edit-output';
 import { resumeRun, runAgain, showRun, workflowOf } from './start';
-import { answerGate, editOutput, raiseBudget, STEERING } from './steering';
+import { answerGate, raiseBudget, STEERING } from './steering';
 import { type FollowedRun, refOf } from './store';
 
 export async function revealStage(

@@ -12,8 +12,10 @@ import type { Services } from '../services';
 import { chosen, findWorkflows, matches, pickRoot, requireTrust, rootOf, WORKFLOWS } from '../workspace';
 import { perform, revealStage } from './actions';
 import { offerUndoBeforeRerun } from './changes';
-import { askForInputs, askForName, type InputKind } from './inputs';
-import { requestOf, resumeRun, startRun } from './start';
+import { askForInputs, type InputKind } from './inputs';
+import { LastCodeEditor } from './last-code-editor';
+import { once } from './once';
+import { requestOf, resumeRun, showRun, startRun, startSaved } from './start';
 import { answerGate } from './steering';
 import type { FollowedRun } from './store';
 
@@ -96,8 +98,15 @@ export async function runFrom(
   });
 }
 
+/** The lens or row that was clicked. */
+function placeOf(target: Target | vscode.Uri | undefined): string | undefined {
+  if (!target || target instanceof vscode.Uri) return target?.toString();
+  return `${target.workflow?.toString() ?? target.run?.key} ${target.stage}`;
+}
+
 export function registerRunCommands(services: Services): vscode.Disposable {
-  const { inspections, runs } = services;
+  const { inspections, runs, engine } = services;
+  const code = new LastCodeEditor();
   const startFile = (workflow: vscode.Uri, more: Partial<RunRequest>, options?: StartOptions): Promise<unknown> =>
     startRun(services, rootOf(workflow), { ...requestOf(workflow), ...more }, options);
   const start = (more: Partial<RunRequest>, options?: StartOptions) => async (target?: Target | vscode.Uri) =>
@@ -118,40 +127,47 @@ export function registerRunCommands(services: Services): vscode.Disposable {
       await resumeRun(services, last, { steering });
     };
 
-  async function askAbout(
+  async function startWithInputs(
     workflow: vscode.Uri,
     editor: vscode.TextEditor | undefined,
     first?: InputKind,
-  ): Promise<Partial<RunRequest>> {
-    const names = (await inspections.of(workflow)).inputs;
-    const inputs = await askForInputs(services, rootOf(workflow), names, editor, first);
-    // Runs of one workflow differ only by their inputs, so that is when a name helps.
-    return { inputs, name: names.length && !first ? await askForName() : undefined };
+    options?: StartOptions,
+  ): Promise<void> {
+    const root = rootOf(workflow);
+    const { inputs: names } = await inspections.of(workflow);
+    const { request, forget } = await askForInputs(services, workflow, names, editor, first);
+    await startSaved(services, root, { ...requestOf(workflow), ...request }, options, (run) => {
+      forget();
+      void showRun(run);
+    });
   }
 
   const withInputs =
     (first?: InputKind) =>
     async (target?: Target): Promise<void> => {
       requireTrust();
-      const editor = vscode.window.activeTextEditor;
+      const editor = code.editor(target !== undefined);
       const hasInputs = async (uri: vscode.Uri): Promise<boolean> => (await inspections.of(uri)).inputs.length > 0;
       const workflow =
         target?.workflow ??
         (await pickWorkflow(hasInputs, "No workflow here declares 'inputs'. The starter 'Review a diff' does."));
-      await startFile(workflow, await askAbout(workflow, editor, first));
+      if (!(await hasInputs(workflow)))
+        throw new Error(
+          `${path.basename(workflow.fsPath)} declares no 'inputs', so nothing was run. Use Run Workflow.`,
+        );
+      await startWithInputs(workflow, editor, first);
     };
 
   async function runInBackground(target?: Target | vscode.Uri): Promise<void> {
     requireTrust();
-    const editor = vscode.window.activeTextEditor;
-    const workflow = await workflowFrom(target);
-    await startFile(workflow, await askAbout(workflow, editor), { detach: true });
+    const editor = code.editor(true);
+    await startWithInputs(await workflowFrom(target), editor, undefined, { detach: true });
   }
 
   const atGate = (approved: boolean) => async (target: Target) =>
     answerGate(services, await runFrom(services, target), target.stage ?? '', approved);
 
-  return registerCommands({
+  const commands: Record<string, (target: never) => unknown> = {
     run: start({}),
     runMock: start({ mock: true }),
     runForced: start({}, { force: true }),
@@ -172,5 +188,10 @@ export function registerRunCommands(services: Services): vscode.Disposable {
     approveGate: atGate(true),
     rejectGate: atGate(false),
     revealStage: ({ workflow, stage }: Target) => workflow && revealStage(services, workflow, stage ?? ''),
-  });
+  };
+  const guarded = Object.entries(commands).map(([name, command]) => [
+    name,
+    (target: never) => once(engine, name, () => command(target), placeOf(target)),
+  ]);
+  return vscode.Disposable.from(code, registerCommands(Object.fromEntries(guarded)));
 }

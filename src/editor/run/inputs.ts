@@ -1,68 +1,116 @@
+import * as path from 'node:path';
 import * as vscode from 'vscode';
 import type { ContextSource } from '../../core/plan/context';
+import type { RunRequest } from '../../core/records/request';
 import { faultInName } from '../../core/records/run-name';
-import { sourcesInEditor } from '../plan/sources';
+import { withoutIcons } from '../notify';
+import { describeSource, sourcesInEditor } from '../plan/sources';
 import type { Services } from '../services';
-import { chosen, projectAt } from '../workspace';
+import { chosen, projectAt, rootOf, workspaceRoots } from '../workspace';
+import { Draft } from './drafts';
+import { offerToSave } from './start';
 
 export type InputKind = 'selection' | 'diff' | 'file' | 'text' | 'default';
 
-const OFFERS: { label: string; input: InputKind }[] = [
-  { label: '$(selection) The selection, or the current file', input: 'selection' },
-  { label: '$(diff) The uncommitted changes', input: 'diff' },
-  { label: '$(file) A file…', input: 'file' },
-  { label: '$(edit) Typed text…', input: 'text' },
-  { label: "$(circle-slash) The workflow's own file", input: 'default' },
-];
+/** Typed text, or what to read in which project. */
+type Binding = string | { root: string; sources: ContextSource[]; ifEmpty?: string };
 
-async function sourcesFor(kind: InputKind, editor: vscode.TextEditor | undefined): Promise<ContextSource[]> {
-  if (kind === 'diff')
-    return [
-      { kind: 'git', view: 'staged' },
-      { kind: 'git', view: 'working' },
-    ];
-  if (kind === 'selection') return editor ? sourcesInEditor(editor) : [];
-  return chosen(await vscode.window.showOpenDialog({ openLabel: 'Use as Input' })).map(({ fsPath }) => ({
-    kind: 'file',
-    file: fsPath,
-  }));
+async function pickKind(name: string, selection: readonly ContextSource[]): Promise<InputKind> {
+  const offers: (vscode.QuickPickItem & { input: InputKind })[] = [
+    {
+      label: selection[0]?.kind === 'file' ? '$(file-code) The current file' : '$(selection) The selection',
+      description: withoutIcons(selection.map(describeSource).join(', ')),
+      input: 'selection',
+    },
+    { label: '$(diff) The uncommitted changes', input: 'diff' },
+    { label: '$(file) A file…', input: 'file' },
+    { label: '$(edit) Typed text…', input: 'text' },
+    { label: "$(circle-slash) The workflow's own file", input: 'default' },
+  ];
+  return chosen(await vscode.window.showQuickPick(offers.slice(selection.length ? 0 : 1), { title: `Input: ${name}` }))
+    .input;
 }
 
-/** Binds a workflow's public inputs. `first` is what the first one gets without a question. */
+/** With several folders, the user says whose changes are meant, unless they are working in the workflow's own. */
+async function diffBinding(own: string, editor: vscode.TextEditor | undefined): Promise<Binding> {
+  const uri = editor?.document.uri;
+  const current = uri && vscode.workspace.getWorkspaceFolder(uri) ? rootOf(uri) : undefined;
+  const isClear = current === own || workspaceRoots().length < 2;
+  const items = [...new Set([current ?? own, own, ...workspaceRoots()])].map((root) => ({
+    label: withoutIcons(path.basename(root)),
+    description:
+      root === own ? "the workflow's folder" : `the agents still work in ${withoutIcons(path.basename(own))}`,
+    detail: withoutIcons(root),
+    root,
+  }));
+  const root = isClear
+    ? own
+    : chosen(await vscode.window.showQuickPick(items, { placeHolder: 'Whose uncommitted changes?' })).root;
+  return {
+    root,
+    sources: (['staged', 'working'] as const).map((view) => ({ kind: 'git', view })),
+    ifEmpty: `There are no uncommitted changes in ${path.basename(root)} to run the workflow on.`,
+  };
+}
+
+async function textOf({ engine }: Services, name: string, binding: Binding): Promise<string> {
+  if (typeof binding === 'string') return binding;
+  const text = await engine.worker.contextText(projectAt(binding.root), binding.sources);
+  if (!text.trim()) throw new Error(binding.ifEmpty ?? `The input '${name}' would be empty.`);
+  return text;
+}
+
+/**
+ * Binds a workflow's public inputs, and offers to save before it reads any. `first` is what the first one gets
+ * without a question. What was typed is offered again until `forget` is called.
+ */
 export async function askForInputs(
-  { engine }: Services,
-  root: string,
+  services: Services,
+  workflow: vscode.Uri,
   names: readonly string[],
   editor: vscode.TextEditor | undefined,
   first?: InputKind,
-): Promise<Record<string, string>> {
-  const inputs: Record<string, string> = {};
-  for (const [index, name] of names.entries()) {
-    const kind =
-      (index === 0 && first) || chosen(await vscode.window.showQuickPick(OFFERS, { title: `Input: ${name}` })).input;
-    if (kind === 'default') continue;
-    const text =
-      kind === 'text'
-        ? chosen(await vscode.window.showInputBox({ title: `Input: ${name}`, ignoreFocusOut: true }))
-        : await engine.worker.contextText(projectAt(root), await sourcesFor(kind, editor));
-    if (!text.trim())
-      throw new Error(
-        kind === 'diff'
-          ? 'There are no uncommitted changes to run the workflow on.'
-          : `The input '${name}' would be empty.`,
-      );
-    inputs[name] = text;
-  }
-  return inputs;
-}
+): Promise<{ request: Pick<RunRequest, 'inputs' | 'name'>; forget(): void }> {
+  const root = rootOf(workflow);
+  const selection = editor ? sourcesInEditor(editor) : [];
+  const drafts: Draft[] = [];
+  const ask: Draft['ask'] = (question) => {
+    const draft = new Draft(services.context.workspaceState, `${workflow.toString()} ${question.title}`);
+    drafts.push(draft);
+    return draft.ask(question);
+  };
 
-export async function askForName(): Promise<string | undefined> {
-  const name = await vscode.window.showInputBox({
-    title: 'Name This Run',
-    prompt: 'Leave it empty for no name.',
-    placeHolder: 'Such as the ticket',
-    ignoreFocusOut: true,
-    validateInput: (text) => (text.trim() ? faultInName(text.trim()) : undefined),
-  });
-  return chosen(name).trim() || undefined;
+  async function bind(name: string, kind: InputKind): Promise<Binding> {
+    if (kind === 'diff') return diffBinding(root, editor);
+    if (kind === 'selection') return { root, sources: selection, ifEmpty: 'Select some code first.' };
+    if (kind === 'text')
+      return ask({ title: `Input: ${name}`, validate: (text) => (text.trim() ? undefined : 'It cannot be empty.') });
+    const files = chosen(await vscode.window.showOpenDialog({ openLabel: 'Use as Input' }));
+    return { root, sources: files.map(({ fsPath }) => ({ kind: 'file', file: fsPath })) };
+  }
+
+  const bindings = new Map<string, Binding>();
+  for (const [index, name] of names.entries()) {
+    const kind = (index === 0 && first) || (await pickKind(name, selection));
+    if (kind !== 'default') bindings.set(name, await bind(name, kind));
+  }
+  // Runs of one workflow differ only by their inputs, so that is when a name helps.
+  const runName =
+    names.length && !first
+      ? await ask({
+          title: 'Name This Run',
+          prompt: 'Leave it empty for no name.',
+          placeholder: 'Such as the ticket',
+          validate: (text) => (text.trim() ? faultInName(text.trim()) : undefined),
+        })
+      : '';
+  await offerToSave(root, ...[...bindings.values()].flatMap((each) => (typeof each === 'string' ? [] : each.root)));
+  const inputs: Record<string, string> = {};
+  for (const [name, binding] of bindings) inputs[name] = await textOf(services, name, binding);
+  return {
+    request: { inputs, name: runName.trim() || undefined },
+    forget() {
+      for (const draft of drafts) draft.keep('');
+    },
+  };
 }

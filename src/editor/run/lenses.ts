@@ -6,7 +6,6 @@ import type { Preview, StagePreview } from '../../core/run/reuse/preview';
 import { clip } from '../../core/text';
 import { iconOfStage } from '../../protocol/icons';
 import type { Inspection } from '../../protocol/worker';
-import { toRange } from '../language/positions';
 import { withoutIcons } from '../notify';
 import type { Services } from '../services';
 import { throttled } from '../views/throttle';
@@ -17,57 +16,51 @@ import { type FollowedRun, refOf } from './store';
 
 type Lens = [title: string, command: string, tooltip?: string];
 
-function topLenses(run: FollowedRun | undefined, { inputs }: Inspection): Lens[] {
-  const status: Lens[] = run
-    ? [
-        [
-          [
-            withoutIcons(clip(run.state.name ?? '', 30)),
-            runWord(run.state),
-            describeProgress(run.state),
-            run.state.mock && 'mock',
-          ]
-            .filter(Boolean)
-            .join(' · '),
-          'showRun',
-          'Show the latest run',
-        ],
-      ]
+/** The editor cuts a line of lenses off where its column ends, so they come as several short lines. */
+type Lines = Lens[][];
+
+function topLenses(run: FollowedRun | undefined, { inputs }: Inspection): Lines {
+  const facts = run && [runWord(run.state), describeProgress(run.state), run.state.mock && 'mock', run.state.name];
+  const status: Lens[] = facts
+    ? [[withoutIcons(facts.filter(Boolean).join(' · ')), 'showRun', 'Show the latest run']]
     : [];
   const graph: Lens = ['Graph', 'previewGraph', 'Show the graph beside the text'];
-  if (!vscode.workspace.isTrusted) return [graph, ...status];
+  if (!vscode.workspace.isTrusted) return [[graph], status];
   const bind: Lens[] = inputs.length
     ? [['Run with Inputs…', 'runWithInputs', `Bind ${inputs.join(', ')} for one run`]]
     : [];
   const background: Lens = ['Run in Background', 'runInBackground', 'The run outlives this window'];
   // With other inputs, another run can start beside this one.
-  if (run?.state.status === 'running')
-    return [
-      ['Stop', 'stop', 'End every process of this run'],
-      ...(inputs.length ? [...bind, background] : []),
-      ...status,
-    ];
-  return [
-    ['Run', 'run', 'Run what has changed, and reuse the rest'],
-    ['Mock Run', 'runMock', 'Run with made-up answers, at no cost'],
-    ...bind,
-    background,
-    graph,
-    ...status,
-  ];
+  const actions: Lens[] =
+    run?.state.status === 'running'
+      ? [['Stop', 'stop', 'End every process of this run'], ...(inputs.length ? [background] : [])]
+      : [
+          ['Run', 'run', 'Run what has changed, and reuse the rest'],
+          ['Mock Run', 'runMock', 'Run with made-up answers, at no cost'],
+          background,
+        ];
+  return inputs.length ? [actions, [...bind, graph], status] : [actions, [graph, ...status]];
 }
 
-function stageLenses(stage: StageState | undefined, idle: boolean, next: StagePreview | undefined): Lens[] {
-  const lenses: Lens[] = stage
+function stageLenses(stage: StageState | undefined, idle: boolean, next: StagePreview | undefined): Lines {
+  const status: Lens[] = stage
     ? [[`$(${iconOfStage(stage).id})\u00a0${describeStage(stage)}`, 'showRun', stage.error ?? 'Show this stage']]
     : [];
-  if (!vscode.workspace.isTrusted) return lenses;
-  if (stage && awaitsAnswer(stage)) return [...lenses, ['Approve', 'approveGate'], ['Reject…', 'rejectGate']];
-  if (idle) lenses.push(['Run from Here', 'runFrom', 'Run this stage and all after it'], ['Run Only This', 'runOnly']);
-  if (stage?.status === 'succeeded') lenses.push(['Open Output', 'openOutput']);
+  if (!vscode.workspace.isTrusted) return [[], status];
+  if (stage && awaitsAnswer(stage) && !stage.outdated)
+    return [
+      [
+        ['Approve', 'approveGate'],
+        ['Reject…', 'rejectGate'],
+      ],
+      status,
+    ];
+  const actions: Lens[] = [];
+  if (idle) actions.push(['Run from Here', 'runFrom', 'Run this stage and all after it'], ['Run Only This', 'runOnly']);
+  if (stage?.status === 'succeeded') actions.push(['Output', 'openOutput', 'Open its result']);
   if (idle && next)
-    lenses.push([next.action === 'reuse' ? 'would be reused' : `would run: ${clip(next.reason, 60)}`, '', next.reason]);
-  return lenses;
+    status.push([next.action === 'reuse' ? 'would be reused' : `would run: ${clip(next.reason, 60)}`, '', next.reason]);
+  return [actions, status];
 }
 
 export function registerLenses({ inspections, runs, engine }: Services): vscode.Disposable {
@@ -103,29 +96,31 @@ export function registerLenses({ inspections, runs, engine }: Services): vscode.
     const next = new Map(preview?.stages.map((stage) => [stage.id, stage]));
     // A command needs no section, and then has its lenses where it is declared.
     const commands = new Set(inspection.stages.filter(({ mode }) => mode === 'command').map(({ id }) => id));
-    const place = (range: vscode.Range, lenses: Lens[], stage?: string): vscode.CodeLens[] => {
+    const lines = document.getText().split('\n');
+    const place = (line: number, isOneLine: boolean, both: Lines, stage?: string): vscode.CodeLens[] => {
       const target: Target = { workflow: document.uri, run: run && refOf(run), stage };
-      return lenses.map(
-        ([title, command, tooltip]) =>
-          new vscode.CodeLens(range, {
-            title,
-            command: command && `crewdeck.${command}`,
-            tooltip,
-            arguments: [target],
-          }),
-      );
+      return both.flatMap((lenses, index) => {
+        const at = isOneLine ? line : line + index;
+        return lenses.map(
+          ([title, command, tooltip]) =>
+            new vscode.CodeLens(new vscode.Range(at, 0, at, 0), {
+              title,
+              command: command && `crewdeck.${command}`,
+              tooltip,
+              arguments: [target],
+            }),
+        );
+      });
     };
     return [
-      ...place(new vscode.Range(0, 0, 0, 0), topLenses(run, inspection)),
-      ...inspection.symbols.flatMap(({ id, section, declaration }) =>
-        section || commands.has(id)
-          ? place(
-              toRange(section?.heading ?? declaration),
-              stageLenses(run?.state.stages.get(id), idle, next.get(id)),
-              id,
-            )
-          : [],
-      ),
+      ...place(0, document.lineCount < 3, topLenses(run, inspection)),
+      ...inspection.symbols.flatMap(({ id, section, declaration }) => {
+        if (!section && !commands.has(id)) return [];
+        const { line } = (section?.heading ?? declaration).start;
+        // A declaration on one line, or an empty section, has no second line of its own.
+        const isOneLine = section ? section.whole.end.line <= line + 1 : /\}\s*$/.test(lines[line] ?? '');
+        return place(line, isOneLine, stageLenses(run?.state.stages.get(id), idle, next.get(id)), id);
+      }),
     ];
   }
 

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { describeProgress, runTitle } from '../../core/records/describe';
+import { describeProgress, runTitle, runWord } from '../../core/records/describe';
 import { canResume, waitingGates } from '../../core/records/state';
 import { clip, plural } from '../../core/text';
 import type { PanelAction } from '../../protocol/panel-actions';
@@ -24,7 +24,7 @@ function showStatus(item: vscode.StatusBarItem, all: readonly FollowedRun[]): vo
   const name = withoutIcons(clip(runTitle(run.state), 30));
   item.text = waiting.length
     ? `$(bell) ${waiting.length > 1 ? `${waiting.length} runs are` : `${name} is`} waiting for you`
-    : `$(sync~spin) ${running.length > 1 ? plural(running.length, 'run') : `${name}: ${describeProgress(run.state)}`}`;
+    : `$(sync~spin) ${running.length > 1 ? plural(running.length, 'run') : `${name}: ${run.state.stopRequested ? runWord(run.state) : describeProgress(run.state)}`}`;
   item.command = { title: 'Show Run', command: 'crewdeck.showRun', arguments: [{ run: refOf(run) }] };
   item.show();
 }

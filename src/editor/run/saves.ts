@@ -5,7 +5,7 @@ import type { EditorAction, Overwritten } from '../../core/run/changes/editor-ac
 import { reportErrors } from '../notify';
 import type { Services } from '../services';
 import { isBusy, rootOf, workspaceRoots } from '../workspace';
-import { storeEditedOutput } from './steering';
+import { storeEditedOutput } from './edit-output';
 
 /** The editor stops asking an extension that holds up saves for 1.5 s. */
 const MOST_DELAY_MILLISECONDS = 1000;

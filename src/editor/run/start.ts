@@ -5,7 +5,7 @@ import type { Amendment, RunRequest } from '../../core/records/request';
 import type { StartOptions } from '../../core/service/choose-run';
 import type { Problem } from '../../core/syntax/problems';
 import { listSome, plural } from '../../core/text';
-import type { JobId, RunEnd, RunRef } from '../../protocol/worker';
+import type { JobId, RunEnd, RunRef, WorkerErrorCause } from '../../protocol/worker';
 import { toRange } from '../language/positions';
 import { notify } from '../notify';
 import type { Services } from '../services';
@@ -29,8 +29,8 @@ export function showRun(run: RunRef, stage?: string): Thenable<unknown> {
 }
 
 /** A run reads from disk, and so do its agents. */
-export async function offerToSave(root: string): Promise<void> {
-  const unsaved = unsavedIn(root);
+export async function offerToSave(...roots: string[]): Promise<void> {
+  const unsaved = [...new Set(roots.flatMap(unsavedIn))];
   if (!unsaved.length) return;
   const own = unsaved.some((document) => matches([WORKFLOWS, CONFIGS], document));
   const detail = `${listSome(unsaved.map(({ fileName }) => path.basename(fileName)))}\n\n${own ? 'The run reads workflows' : 'Agents read files'} from disk.`;
@@ -76,7 +76,16 @@ export async function launch(
     if (!isShown) onStarted(run);
     isShown = true;
   };
-  const end = await engine.job({ onRunStarted }, start);
+  const end = await engine.job({ onRunStarted }, start).catch((error: Error): RunEnd => {
+    const { code }: Partial<WorkerErrorCause> = Object(error.cause);
+    if (code !== 'owned') throw error;
+    // Which process has which lock is of use in a terminal.
+    engine.log.info(error.message);
+    notify('warning', 'That was not started: the run is already under way, or has just changed.', {
+      'Show Run': () => vscode.commands.executeCommand('crewdeck.showRun'),
+    });
+    return { kind: 'called off' };
+  });
   if (end.kind === 'invalid') reportProblems(end.problems);
   if (end.kind === 'elsewhere' && !isShown) {
     const { status, background } = (await runs.get(end.run)).state;
@@ -87,15 +96,20 @@ export async function launch(
   return end;
 }
 
-export async function startRun(
+export const startRun: typeof startSaved = async (services, root, ...rest) => {
+  requireTrust();
+  await offerToSave(root);
+  return startSaved(services, root, ...rest);
+};
+
+/** For a caller that has already offered to save. */
+export async function startSaved(
   services: Services,
   root: string,
   request: RunRequest,
   options: StartOptions = {},
   onStarted?: (run: RunRef) => void,
 ): Promise<RunEnd> {
-  requireTrust();
-  await offerToSave(root);
   const end = await launch(
     services,
     (job) => services.engine.worker.start(job, projectAt(root), request, options),
@@ -119,13 +133,29 @@ export function workflowOf({ root, state }: FollowedRun): vscode.Uri {
   return uriOf(path.resolve(root, state.identity));
 }
 
-/** Goes on with a run under its own id. One that was sent to the background stays there. */
-export async function resumeRun(services: Services, run: FollowedRun, amendment?: Amendment): Promise<void> {
+export async function resumeRun(
+  services: Services,
+  run: FollowedRun,
+  amendment?: Amendment,
+  onStarted?: () => unknown,
+): Promise<void> {
   requireTrust();
   await offerToSave(run.root);
+  await resumeSaved(services, run, amendment, onStarted);
+}
+
+/** Goes on with a run under its own id. One that was sent to the background stays there. */
+export async function resumeSaved(
+  services: Services,
+  run: FollowedRun,
+  amendment?: Amendment,
+  onStarted: () => unknown = () => showRun(run),
+): Promise<void> {
   const options = { amendment, detach: run.state.background };
-  const end = await launch(services, (job) =>
-    services.engine.worker.resume(job, projectAt(run.root), run.key, options),
+  const end = await launch(
+    services,
+    (job) => services.engine.worker.resume(job, projectAt(run.root), run.key, options),
+    onStarted,
   );
   if (end.kind === 'identical') notify('info', 'This run has finished, and none of its results is outdated.');
 }

@@ -1,28 +1,33 @@
 import * as vscode from 'vscode';
 import type { Steering } from '../../core/records/request';
 import { latestCalls, stageOf } from '../../core/records/state';
-import { listSome } from '../../core/text';
 import type { Budget } from '../../core/workflow/schema';
 import { continueInTerminal, pickAgent } from '../agents';
-import { notify } from '../notify';
 import type { Services } from '../services';
 import { chosen, projectAt, requireTrust } from '../workspace';
 import { offerUndoBeforeRerun } from './changes';
-import { launch, offerToSave, resumeRun } from './start';
-import { type FollowedRun, refOf } from './store';
+import { noteFor } from './drafts';
+import { launch, offerToSave, resumeRun, showRun } from './start';
+import type { FollowedRun } from './store';
 
 const steer = (services: Services, run: FollowedRun, steering: Steering): Promise<unknown> =>
   resumeRun(services, run, { steering });
-const askFor = async (title: string, placeHolder: string): Promise<string> =>
-  chosen(
-    await vscode.window.showInputBox({
-      title,
-      placeHolder,
-      ignoreFocusOut: true,
-      validateInput: (text) =>
-        text.trim() ? undefined : { message: placeHolder, severity: vscode.InputBoxValidationSeverity.Error },
-    }),
-  );
+
+/** Once the run has the note, a retry sends it again. Until then it stays a draft. */
+async function steerWithNote(
+  services: Services,
+  run: FollowedRun,
+  stage: string,
+  title: string,
+  placeholder: string,
+): Promise<void> {
+  const draft = noteFor(services, run, stage);
+  const note = await draft.ask({ title, placeholder, validate: (text) => (text.trim() ? undefined : placeholder) });
+  await resumeRun(services, run, { steering: { stage, action: 'from', note } }, () => {
+    draft.keep('');
+    return showRun(run);
+  });
+}
 
 /** The ways to change the course of one stage. */
 export const STEERING = {
@@ -30,25 +35,15 @@ export const STEERING = {
     await offerUndoBeforeRerun(services, run, stage);
     await steer(services, run, { stage, action: 'retry' });
   },
-  async retryWithNote(services, run, stage) {
-    await steer(services, run, {
-      stage,
-      action: 'from',
-      note: await askFor(`Retry ${stage}`, 'What should it do differently?'),
-    });
-  },
+  retryWithNote: (services, run, stage) =>
+    steerWithNote(services, run, stage, `Retry ${stage}`, 'What should it do differently?'),
   async retryWithAgent(services, run, stage) {
     const agent = await pickAgent(services, run.root, `Retry ${stage} with`);
     await offerUndoBeforeRerun(services, run, stage);
     await steer(services, run, { stage, action: 'from', agent });
   },
-  async reply(services, run, stage) {
-    await steer(services, run, {
-      stage,
-      action: 'from',
-      note: await askFor(`Reply to ${stage}`, 'Ask for a change, or answer its question'),
-    });
-  },
+  reply: (services, run, stage) =>
+    steerWithNote(services, run, stage, `Reply to ${stage}`, 'Ask for a change, or answer its question'),
   oneMoreRound: (services, run, stage) => steer(services, run, { stage, action: 'one-more-round' }),
   acceptAnyway: (services, run, stage) => steer(services, run, { stage, action: 'accept' }),
   async allowAndContinue(services, run, stage) {
@@ -85,15 +80,23 @@ export async function answerGate(
   { note, attempt = run.state.stages.get(stage)?.attempt }: { note?: string; attempt?: number } = {},
 ): Promise<void> {
   requireTrust();
-  const text = note ?? (approved ? '' : await askFor(`Reject ${stage}`, 'What should change?'));
+  const draft = noteFor(services, run, stage);
+  const placeholder = 'What should change?';
+  const validate = (typed: string): string | undefined => (typed.trim() ? undefined : placeholder);
+  const text = note ?? (approved ? '' : await draft.ask({ title: `Reject ${stage}`, placeholder, validate }));
   await offerToSave(run.root);
   const reply = { approved, note: text, attempt };
   const { worker } = services.engine;
+  // Before the answer goes, since the gate may open again at once, and must then start with no note.
+  if (text) draft.keep('');
   await launch(
     services,
     (job) => worker.answer(job, projectAt(run.root), run.key, stage, reply),
     () => undefined,
-  );
+  ).catch((error: unknown) => {
+    if (text) draft.keep(text);
+    throw error;
+  });
 }
 
 export async function raiseBudget(services: Services, run: FollowedRun): Promise<void> {
@@ -113,33 +116,4 @@ export async function raiseBudget(services: Services, run: FollowedRun): Promise
   );
   const raised: Budget = { [name]: Number(amount) };
   await resumeRun(services, run, { budget: raised });
-}
-
-/** The stored result stays read-only. The user edits a copy, and saving that makes the new version. */
-export async function editOutput(services: Services, run: FollowedRun, stage: string): Promise<void> {
-  requireTrust();
-  const { worker } = services.engine;
-  const ref = refOf(run);
-  const draft = vscode.Uri.file(await worker.pathOf(ref, { kind: 'call', path: `${stage}/${stage}-edited.md` }));
-  await vscode.workspace.fs.copy(vscode.Uri.file(await worker.pathOf(ref, { kind: 'output', stage })), draft, {
-    overwrite: true,
-  });
-  await services.context.workspaceState.update(`edit:${draft.toString()}`, { run: ref, stage });
-  await vscode.window.showTextDocument(draft, { viewColumn: vscode.ViewColumn.One, preview: false });
-  vscode.window.setStatusBarMessage(`Saving this file replaces the output of ${stage}.`, 8000);
-}
-
-export async function storeEditedOutput(services: Services, document: vscode.TextDocument): Promise<void> {
-  const edit = services.context.workspaceState.get<{ run: FollowedRun; stage: string }>(
-    `edit:${document.uri.toString()}`,
-  );
-  if (!edit) return;
-  const outdated = await services.engine.worker.editOutput(edit.run, edit.stage, document.getText());
-  notify(
-    'info',
-    `Stored a new output for ${edit.stage}.${outdated.length ? ` Now outdated: ${listSome(outdated)}.` : ''}`,
-    {
-      'Rerun What Depends on It': async () => resumeRun(services, await services.runs.get(edit.run)),
-    },
-  );
 }

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { clip } from '../../core/text';
 import type { Icon } from '../../protocol/icons';
 import type { Target } from '../run/commands';
 import { throttled } from './throttle';
@@ -18,14 +19,24 @@ export interface Row extends Target {
   children?(): Promise<Row[]> | Row[];
 }
 
+const LONGEST_LABEL = 18;
+
+/** A long label would push the status out of sight. Ids often differ only at their ends. */
+function shortened(label: string): string {
+  if (label.length <= LONGEST_LABEL || label.includes(' ')) return clip(label, LONGEST_LABEL);
+  return `${label.slice(0, 8)}…${label.slice(9 - LONGEST_LABEL)}`;
+}
+
 function toItem(row: Row): vscode.TreeItem {
   const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
   const { id, label, description, tooltip, icon, traits = [], command, workflow, run, stage, plan } = row;
+  const whole = [label, description].filter(Boolean).join(': ');
   return {
     id,
-    label,
+    label: description ? shortened(label) : label,
     description,
-    tooltip: tooltip ?? [label, description].filter(Boolean).join(': '),
+    tooltip: [whole, tooltip].filter(Boolean).join('\n'),
+    accessibilityInformation: { label: whole },
     collapsibleState: !row.children ? None : row.expanded ? Expanded : Collapsed,
     iconPath: icon && new vscode.ThemeIcon(icon.id, icon.colour ? new vscode.ThemeColor(icon.colour) : undefined),
     contextValue: traits.filter(Boolean).join(' '),

@@ -3,7 +3,6 @@ import * as vscode from 'vscode';
 import { HOME_FOLDER, WORKFLOW_SUFFIX } from '../../core/project';
 import { runTime, runTitle, runWord } from '../../core/records/describe';
 import { canResume, type RunHeader, withRetriesFolded } from '../../core/records/state';
-import { clip } from '../../core/text';
 import { RUN_ICONS, STAGE_ICONS } from '../../protocol/icons';
 import { registerCommands } from '../notify';
 import { isSameRun, refOf } from '../run/store';
@@ -100,13 +99,12 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
     const tries = earlier.map((each) => ({ ...runRow(root, each, []), label: 'Earlier try' }));
     return {
       id,
-      // A long name would push the time and the outcome out of sight.
-      label: clip(runTitle(header), 24),
-      tooltip: [header.name, header.workflow, header.id].filter(Boolean).join(' · '),
+      label: runTitle(header),
+      tooltip: [header.name && header.workflow, header.id].filter(Boolean).join(' · '),
       description: [
-        when(header.startedAt),
         runWord(header),
         header.mock && 'mock',
+        when(header.startedAt),
         status === 'running' || status === 'paused' ? header.background && 'background' : runTime(header),
         place,
       ]
