@@ -19,13 +19,15 @@ interface ButtonProps {
   label: string;
   /** With an icon, the label is only its tooltip and its name for screen readers. */
   icon?: string;
+  /** A word to show beside the icon. */
+  short?: string;
   primary?: boolean;
   pressed?: boolean;
   disabled?: boolean;
   does: PanelAction | (() => void);
 }
 
-export function Button({ label, icon, primary, pressed, disabled, does }: ButtonProps): JSX.Element {
+export function Button({ label, icon, short, primary, pressed, disabled, does }: ButtonProps): JSX.Element {
   const kind = icon ? 'icon' : primary ? 'primary' : 'secondary';
   return (
     <button
@@ -35,9 +37,11 @@ export function Button({ label, icon, primary, pressed, disabled, does }: Button
       aria-label={icon && label}
       aria-pressed={pressed}
       disabled={disabled}
-      onClick={typeof does === 'function' ? does : () => act(does)}
+      // The second half of a double click may find another button there, such as the next gate's Approve.
+      onClick={typeof does === 'function' ? does : ({ detail }) => detail < 2 && act(does)}
     >
       {icon ? <Icon id={icon} /> : label}
+      {short}
     </button>
   );
 }

@@ -82,7 +82,7 @@ const page: PanelApi = {
 export const host = createBirpc<PanelHostApi, PanelApi>(page, {
   post: (message) => editor.postMessage(message),
   on: (listener) => window.addEventListener('message', ({ data }) => listener(data)),
-  eventNames: ['ready', 'act'],
+  eventNames: ['ready', 'act', 'keepNote'],
   timeout: -1,
 });
 

@@ -8,7 +8,7 @@ import { Run } from './run';
 function Page(): JSX.Element | null {
   if (run.value) return <Run run={run.value} />;
   if (!preview.value) return null;
-  const { stages, errors } = preview.value;
+  const { file, stages, errors, isStale } = preview.value;
   const reveal = (stage: string): void => {
     choose(stage);
     act({ do: 'reveal', stage });
@@ -16,10 +16,13 @@ function Page(): JSX.Element | null {
   return (
     <main class="preview">
       {errors > 0 && (
-        <Callout level="warning">This workflow has {plural(errors, 'error')}, so the graph may be incomplete.</Callout>
+        <Callout level="warning">
+          This workflow has {plural(errors, 'error')}, so{' '}
+          {isStale ? 'this is the last graph that could be read' : 'the graph may be incomplete'}.
+        </Callout>
       )}
       {stages.length ? (
-        <Graph nodes={stages} current={chosen.value} onPick={reveal} />
+        <Graph key={file} nodes={stages} current={chosen.value} onPick={reveal} />
       ) : (
         <Empty>Add a stage under “nodes” to see it here.</Empty>
       )}

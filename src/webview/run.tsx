@@ -10,7 +10,7 @@ import {
   stageWord,
 } from '../core/records/describe';
 import { canResume, canStop, type RunState, spentBy, waitingGates } from '../core/records/state';
-import { iconOfStage, RUN_ICONS } from '../protocol/icons';
+import { iconOfStage, kindOf, RUN_ICONS } from '../protocol/icons';
 import { Badge, Button, Callout, Icon } from './controls';
 import { Graph } from './graph/graph';
 import { choose, chosen, now, selected, trusted } from './host';
@@ -18,7 +18,8 @@ import { Stage } from './stage/stage';
 import { Timeline } from './timeline';
 
 function MainAction({ run }: { run: RunState }): JSX.Element | null {
-  if (run.status === 'running' || !run.identity || (run.status === 'paused' && waitingGates(run).length)) return null;
+  const asks = run.status === 'paused' && waitingGates(run).some(({ outdated }) => !outdated);
+  if (run.status === 'running' || !run.identity || asks) return null;
   if (run.pause?.budget) return <Button primary label="Raise Budget…" does={{ do: 'raiseBudget' }} />;
   const isDone = run.status === 'succeeded' && ![...run.stages.values()].some(({ outdated }) => outdated);
   return isDone || !canResume(run) ? (
@@ -39,6 +40,8 @@ export function Run({ run }: { run: RunState }): JSX.Element {
     id: each.id,
     needs: each.needs,
     group: each.group,
+    kind: kindOf(each),
+    sendsBackTo: each.sendsBackTo,
     status: each.status,
     icon: iconOfStage(each),
     // A node has room for two facts, and that it is a mock matters more than its time.
@@ -61,26 +64,41 @@ export function Run({ run }: { run: RunState }): JSX.Element {
           {['', time, describeSpent(spentBy(stages))].filter((fact, index) => fact || !index).join(' · ')}
         </span>
         <span class="row actions">
+          {trusted.value && canStop(run) && (
+            <Button
+              label={run.stopRequested ? 'Stopping…' : 'Stop'}
+              disabled={run.stopRequested}
+              does={{ do: 'stop' }}
+            />
+          )}
+          {trusted.value && <MainAction run={run} />}
+        </span>
+        <span class="row tools">
           {run.status === 'running' && chosen.value && (
-            <Button icon="eye" label="Follow the Running Stage" does={() => choose(undefined)} />
+            <Button icon="eye" short="Follow" label="Follow the Running Stage" does={() => choose(undefined)} />
           )}
           <Button
             icon="graph-left"
+            short="Timeline"
             label="Timeline"
             pressed={showsTimeline}
             does={() => setShowsTimeline(!showsTimeline)}
           />
           {sets.length > 0 && (
-            <Button icon="diff-multiple" label="Open the Run's Changes" does={{ do: 'openChanges' }} />
+            <Button icon="diff-multiple" short="Changes" label="Open the Run's Changes" does={{ do: 'openChanges' }} />
           )}
-          {idle && sets.length > 0 && <Button icon="discard" label="Undo the Run…" does={{ do: 'undo' }} />}
+          {idle && sets.length > 0 && (
+            <Button icon="discard" short="Undo" label="Undo the Run…" does={{ do: 'undo' }} />
+          )}
           {idle && sets.some(({ undone }) => undone?.length) && (
-            <Button icon="redo" label="Redo the Run…" does={{ do: 'redo' }} />
+            <Button icon="redo" short="Redo" label="Redo the Run…" does={{ do: 'redo' }} />
           )}
-          {trusted.value && <Button icon="export" label="Export a Report" does={{ do: 'exportReport' }} />}
-          {run.identity && <Button icon="file-code" label="Open the Workflow" does={{ do: 'openWorkflow' }} />}
-          {trusted.value && canStop(run) && <Button label="Stop" does={{ do: 'stop' }} />}
-          {trusted.value && <MainAction run={run} />}
+          {trusted.value && (
+            <Button icon="export" short="Report" label="Export a Report" does={{ do: 'exportReport' }} />
+          )}
+          {run.identity && (
+            <Button icon="file-code" short="Workflow" label="Open the Workflow" does={{ do: 'openWorkflow' }} />
+          )}
         </span>
       </header>
       {run.status === 'failed' && !stages.some(({ status }) => status === 'failed') && (
@@ -96,7 +114,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
       {showsTimeline ? (
         <Timeline run={run} current={stage?.id} />
       ) : (
-        <Graph nodes={nodes} current={stage?.id} onPick={choose} />
+        <Graph key={run.key} nodes={nodes} current={stage?.id} onPick={choose} />
       )}
       {stage && <Stage key={`${run.key} ${stage.id}`} run={run} stage={stage} />}
     </main>

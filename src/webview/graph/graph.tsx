@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { type Layout, NODE_SIZE } from '../../protocol/panel';
+import { KIND_ICONS } from '../../protocol/icons';
+import type { Layout } from '../../protocol/panel';
 import { Button, Icon } from '../controls';
 import { host } from '../host';
 import { type DrawnNode, fold, foldableGroups, groupOf } from './groups';
@@ -18,8 +19,8 @@ const DIRECTIONS: Record<string, [number, number]> = {
 
 const shapeOf = (nodes: readonly DrawnNode[]): string => JSON.stringify(nodes.map(({ id, needs }) => [id, needs]));
 
-function edgePath({ nodes }: Layout, { from, to, via }: Layout['edges'][number]): string {
-  const [start, end, half] = [nodes[from], nodes[to], NODE_SIZE.width / 2];
+function edgePath({ nodes, node }: Layout, { from, to, via }: Layout['edges'][number]): string {
+  const [start, end, half] = [nodes[from], nodes[to], node.width / 2];
   if (!start || !end) return '';
   const stops: [number, number][] = [
     [start.x + half, start.y],
@@ -34,6 +35,15 @@ function edgePath({ nodes }: Layout, { from, to, via }: Layout['edges'][number])
     return `C${(lastX + x) / 2} ${lastY} ${(lastX + x) / 2} ${y} ${x} ${y}`;
   });
   return `M${stops[0]?.join(' ')}${curves.join('')}m0 -4l5 4l-5 4`;
+}
+
+/** A line over the top, from the stage that sends work back to the one that gets it. */
+function sendBackPath({ nodes, node }: Layout, { id, sendsBackTo = '' }: DrawnNode): string {
+  const [start, end] = [nodes[id], nodes[sendsBackTo]];
+  if (!start || !end) return '';
+  const [from, to] = [start.y - node.height / 2, end.y - node.height / 2 - 1];
+  const [left, right, top] = [end.x + 20, start.x - 20, Math.min(from, to) - 13];
+  return `M${right} ${from}V${top}H${left}V${to}m-4 -5l4 5l4 -5`;
 }
 
 function nearestToward({ nodes }: Layout, from: string, [dx, dy]: [number, number]): string | undefined {
@@ -81,10 +91,11 @@ export function Graph({
     .filter(({ from, to }) => from === focus?.id || to === focus?.id)
     .map((edge) => edgePath(layout, edge))
     .join('');
+  const size = layout?.node ?? { width: 0, height: 0 };
   const inView = ({ id }: DrawnNode): boolean => {
     const at = layout?.nodes[id];
     const near = (offset: number, centre: number, room: number): boolean =>
-      Math.abs(offset + centre * view.scale - room / 2) < room / 2 + NODE_SIZE.width * view.scale;
+      Math.abs(offset + centre * view.scale - room / 2) < room / 2 + size.width * view.scale;
     return (
       at !== undefined &&
       (id === focus?.id || nodes.length < 100 || (near(view.x, at.x, view.width) && near(view.y, at.y, view.height)))
@@ -135,6 +146,7 @@ export function Graph({
           <svg width={layout?.width} height={layout?.height} aria-hidden="true">
             <path class="edges" d={edges} />
             <path class="edges near" d={focusEdges} />
+            <path class="edges back" d={layout && nodes.map((node) => sendBackPath(layout, node)).join('')} />
           </svg>
           {nodes
             .filter(inView)
@@ -142,18 +154,24 @@ export function Graph({
             .map((node) => {
               const { x = 0, y = 0 } = layout?.nodes[node.id] ?? {};
               const style = {
-                left: `${x - NODE_SIZE.width / 2}px`,
-                top: `${y - NODE_SIZE.height / 2}px`,
-                width: `${NODE_SIZE.width}px`,
-                height: `${NODE_SIZE.height}px`,
+                left: `${x - size.width / 2}px`,
+                top: `${y - size.height / 2}px`,
+                width: `${size.width}px`,
+                height: `${size.height}px`,
               };
               return (
                 <button
                   key={node.id}
                   type="button"
-                  class={`node ${node.status ?? ''}${node.members ? ' folded' : ''}`}
+                  class={`node ${node.status ?? ''} ${node.kind ?? ''}${node.members ? ' folded' : ''}`}
                   style={style}
-                  title={`${node.id}: ${node.detail}`}
+                  title={[
+                    `${node.id}: ${node.detail}`,
+                    node.kind && `Kind: ${node.kind}`,
+                    node.sendsBackTo && `Sends work back to ${node.sendsBackTo}`,
+                  ]
+                    .filter(Boolean)
+                    .join('\n')}
                   aria-label={`${node.id}: ${node.detail}`}
                   aria-current={node === focus}
                   tabIndex={node === (focus ?? nodes[0]) ? 0 : -1}
@@ -162,6 +180,7 @@ export function Graph({
                   {node.icon && <Icon {...node.icon} />}
                   <span class="node-text">
                     <span class="node-name">{node.id}</span>
+                    {node.kind && <Icon id={KIND_ICONS[node.kind]} />}
                     <span class="node-detail">{node.detail}</span>
                   </span>
                 </button>

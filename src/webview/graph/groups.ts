@@ -1,9 +1,8 @@
 import { Topology } from '../../core/workflow/order';
 import type { Icon } from '../../protocol/icons';
-import type { GraphNode } from '../../protocol/panel';
+import type { PreviewStage } from '../../protocol/panel';
 
-export interface DrawnNode extends GraphNode {
-  detail: string;
+export interface DrawnNode extends PreviewStage {
   icon?: Icon;
   status?: string;
   /** The foreach stage that added it. */
@@ -56,7 +55,13 @@ export function fold(nodes: readonly DrawnNode[], folded: ReadonlySet<string>): 
     }),
   );
   return nodes.flatMap((node) =>
-    shownAs.has(node.id) ? (stand.get(node.id) ?? []) : { ...node, needs: needsOf([node], node.id) },
+    shownAs.has(node.id)
+      ? (stand.get(node.id) ?? [])
+      : {
+          ...node,
+          needs: needsOf([node], node.id),
+          sendsBackTo: shownAs.get(node.sendsBackTo ?? '') ?? node.sendsBackTo,
+        },
   );
 }
 

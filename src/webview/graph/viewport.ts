@@ -1,6 +1,6 @@
 import type { RefObject } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { type Layout, NODE_SIZE } from '../../protocol/panel';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { Layout } from '../../protocol/panel';
 
 interface View {
   x: number;
@@ -28,20 +28,26 @@ function fitted(layout: Layout, width: number, height: number, smallest: number)
   return {
     scale,
     x: Math.max(MARGIN, (width - layout.width * scale) / 2),
-    y: Math.max(MARGIN, (height - layout.height * scale) / 2),
+    y: Math.max(MARGIN + 4, (height - layout.height * scale) / 2),
   };
 }
 
 /** Moves no further than it takes to bring the point into view. */
-function revealing(view: View, point: { x: number; y: number }, width: number, height: number): View {
+function revealing(
+  view: View,
+  point: { x: number; y: number },
+  node: Layout['node'],
+  width: number,
+  height: number,
+): View {
   const within = (offset: number, centre: number, size: number, room: number): number => {
     const half = (size * view.scale) / 2 + MARGIN;
     return Math.min(Math.max(offset, half - centre * view.scale), room - half - centre * view.scale);
   };
   return {
     ...view,
-    x: within(view.x, point.x, NODE_SIZE.width, width),
-    y: within(view.y, point.y, NODE_SIZE.height, height),
+    x: within(view.x, point.x, node.width, width),
+    y: within(view.y, point.y, node.height, height),
   };
 }
 
@@ -53,6 +59,12 @@ export function useViewport(
 ): Viewport {
   const [[width, height], setSize] = useState([0, 0]);
   const [view, setView] = useState<View>({ x: 0, y: 0, scale: 1 });
+  /** Once the user has chosen a view, it stays while the graph and the panel change. */
+  const isChosen = useRef(false);
+  const choose = (next: (now: View) => View): void => {
+    isChosen.current = true;
+    setView(next);
+  };
   const point = layout?.nodes[focus ?? ''];
   useEffect(() => {
     const observer = new ResizeObserver(
@@ -62,20 +74,23 @@ export function useViewport(
     return () => observer.disconnect();
   }, [frame]);
   useEffect(() => {
-    if (layout && width) setView(fitted(layout, width, height, SMALLEST_READABLE));
+    if (layout && width && !isChosen.current) setView(fitted(layout, width, height, SMALLEST_READABLE));
   }, [layout, width, height]);
   useEffect(() => {
-    if (point && width) setView((now) => revealing(now, point, width, height));
+    if (layout && point && width) setView((now) => revealing(now, point, layout.node, width, height));
   }, [point, width, height]);
 
   return {
     ...view,
     width,
     height,
-    fit: () => layout && setView(fitted(layout, width, height, 0.01)),
-    pan: (dx, dy) => setView((now) => ({ ...now, x: now.x + dx, y: now.y + dy })),
+    fit() {
+      isChosen.current = false;
+      if (layout) setView(fitted(layout, width, height, 0.01));
+    },
+    pan: (dx, dy) => choose((now) => ({ ...now, x: now.x + dx, y: now.y + dy })),
     zoom: (factor, around = { x: width / 2, y: height / 2 }) =>
-      setView((now) => {
+      choose((now) => {
         const scale = Math.min(2, Math.max(0.01, now.scale * factor));
         return {
           scale,

@@ -3,6 +3,7 @@ import { Json } from '../../core/json';
 import type { CallState } from '../../core/records/state';
 import { Empty, Icon } from '../controls';
 import { useExcerpt } from '../excerpt';
+import { useFollowing } from '../follow';
 import { callFile } from './output';
 
 const ICONS: Record<string, string> = { tool: 'tools', denied: 'shield', reasoning: 'lightbulb', notice: 'info' };
@@ -14,6 +15,7 @@ export function Activity({ call }: { call: CallState }): JSX.Element | null {
     'end',
     call.status === 'running',
   );
+  const following = useFollowing<HTMLOListElement>(call.status === 'running', excerpt);
   const entries: { type: string; name: string; text: string }[] = [];
   for (const event of (excerpt?.text.split('\n') ?? []).map(Json.parse)) {
     const [type, last] = [event.text('type'), entries.at(-1)];
@@ -23,7 +25,7 @@ export function Activity({ call }: { call: CallState }): JSX.Element | null {
   if (!entries.length)
     return excerpt || !call.files.activity ? <Empty>This agent has reported no tool calls or reasoning.</Empty> : null;
   return (
-    <ol class="activity">
+    <ol class="activity live" {...following}>
       {entries.map(({ type, name, text }, index) => (
         <li key={index} class={type}>
           <Icon id={ICONS[type] ?? 'info'} />

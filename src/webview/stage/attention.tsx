@@ -1,14 +1,20 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { needsAgentSetup } from '../../core/failure';
 import { describeRetry } from '../../core/records/describe';
 import { awaitsAnswer, latestCalls, type RunState, type StageState } from '../../core/records/state';
-import { plural } from '../../core/text';
+import { listSome, plural } from '../../core/text';
 import { Button, Callout } from '../controls';
-import { now, trusted } from '../host';
+import { host, now, trusted } from '../host';
 
 function Gate({ run, stage }: { run: RunState; stage: StageState }): JSX.Element {
   const [note, setNote] = useState('');
+  useEffect(() => void host.note(stage.id).then((kept) => setNote((typed) => typed || kept)), []);
+  const commands = run.planOnly ? [] : Object.keys(stage.gate?.commands ?? {}).map((id) => `'${id}'`);
+  const type = (text: string): void => {
+    setNote(text);
+    void host.keepNote(stage.id, text);
+  };
   const answer = (approved: boolean): Parameters<typeof Button>[0]['does'] => ({
     do: 'answerGate',
     stage: stage.id,
@@ -22,12 +28,18 @@ function Gate({ run, stage }: { run: RunState; stage: StageState }): JSX.Element
         <strong>Waiting for you.</strong>{' '}
         {stage.timesSentBack > 0 && `You have sent this back ${plural(stage.timesSentBack, 'time')}.`}
       </p>
+      {commands.length > 0 && (
+        <p>
+          This also approves {commands.length > 1 ? 'the commands' : 'the command'} {listSome(commands)}, shown at the
+          end.
+        </p>
+      )}
       <textarea
         rows={2}
         placeholder="A note. When you reject, say what should change."
         aria-label="Note"
         value={note}
-        onInput={(event) => setNote(event.currentTarget.value)}
+        onInput={(event) => type(event.currentTarget.value)}
       />
       <div class="row">
         <Button primary label="Approve" does={answer(true)} />
@@ -72,14 +84,14 @@ export function Attention({
   const calls = latestCalls(stage);
   const denied = calls.flatMap((call) => call.denied);
   const waits = calls.flatMap((call) => describeRetry(call, now.value) ?? []);
-  const warnings = [...new Set(stage.notices.map(({ message }) => message))];
+  // A gate's own text says why it asks again.
+  const notices = stage.notices.filter(({ level }) => level !== 'info' || !awaitsAnswer(stage));
+  const warnings = [...new Set(notices.map(({ message }) => message))];
   return (
     <div class="attention">
       {stage.status === 'failed' && <Failure stage={stage} canSteer={canSteer} />}
       {stage.status === 'blocked' && <Callout level="info">It did not start, because of {stage.error}.</Callout>}
-      {awaitsAnswer(stage) && trusted.value && (
-        <Gate key={`${stage.id} ${stage.timesSentBack}`} run={run} stage={stage} />
-      )}
+      {awaitsAnswer(stage) && !stage.outdated && trusted.value && <Gate key={stage.attempt} run={run} stage={stage} />}
       {stage.outdated && (
         <Callout level="warning">
           An output that this stage used has changed since. Resume the run to bring it up to date.

@@ -90,7 +90,7 @@ export function Changes({ run, stage }: { run: RunState; stage: StageState }): J
       <Empty>
         {files.length ? '' : 'No file was changed. '}
         {files.length > MOST_LISTED && `${files.length - MOST_LISTED} more are not listed. `}
-        {saved.length > 0 && `Left out, because you saved them meanwhile: ${listSome(saved)}. `}
+        {saved.length > 0 && `Left out, because you saved or moved them meanwhile: ${listSome(saved)}. `}
         {commits ? `This work is in the worktree ${stage.worktree}.` : 'Ignored files are not covered.'}
       </Empty>
     </>

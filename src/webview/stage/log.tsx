@@ -1,10 +1,11 @@
 import Anser from 'anser';
 import type { JSX } from 'preact';
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { formatBytes } from '../../core/text';
 import { EXCERPT_BYTES, type LogMatch, type RecordFile, type Window } from '../../protocol/panel';
 import { Button, Empty } from '../controls';
 import { useExcerpt } from '../excerpt';
+import { useFollowing } from '../follow';
 import { host } from '../host';
 
 const MOST_PIECES = 2000;
@@ -30,12 +31,11 @@ export function Log({ file, live }: { file: RecordFile; live: boolean }): JSX.El
   const [from, setFrom] = useState<Window['from']>('end');
   const [found, setFound] = useState<{ text: string; matches: LogMatch[] }>();
   const excerpt = useExcerpt(file, from, live && from === 'end');
-  const body = useRef<HTMLPreElement>(null);
-  const atBottom = useRef(true);
+  const following = useFollowing<HTMLPreElement>(from === 'end', excerpt);
   const content = useMemo(() => coloured(excerpt?.text ?? ''), [excerpt]);
   useLayoutEffect(() => {
-    if (from !== 'end' || atBottom.current) body.current?.scrollTo(0, from === 'end' ? body.current.scrollHeight : 0);
-  }, [excerpt, from]);
+    following.ref.current?.scrollTo(0, from === 'end' ? following.ref.current.scrollHeight : 0);
+  }, [from]);
 
   const search = async (text: string): Promise<void> =>
     setFound(text ? { text, matches: await host.search(file, text).catch(() => []) } : undefined);
@@ -83,13 +83,7 @@ export function Log({ file, live }: { file: RecordFile; live: boolean }): JSX.El
           ))}
         </div>
       ) : (
-        <pre
-          class="plain"
-          ref={body}
-          onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
-            Object.assign(atBottom, { current: scrollHeight - scrollTop - clientHeight < 40 })
-          }
-        >
+        <pre class="plain" {...following}>
           {content}
         </pre>
       )}

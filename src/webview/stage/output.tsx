@@ -1,11 +1,14 @@
 import type { JSX } from 'preact';
+import { useMemo, useRef } from 'preact/hooks';
 import { describeCall, elapsed } from '../../core/records/describe';
 import { type CallState, latestCalls, type StageState } from '../../core/records/state';
+import { readableResult, readableReview } from '../../core/run/review/readable';
 import { formatBytes } from '../../core/text';
 import { STAGE_ICONS } from '../../protocol/icons';
 import type { RecordFile } from '../../protocol/panel';
 import { Badge, Button, Empty, Icon } from '../controls';
 import { useExcerpt } from '../excerpt';
+import { useFollowing } from '../follow';
 import { now } from '../host';
 import { Markdown } from '../markdown';
 
@@ -20,27 +23,31 @@ interface TextProps {
   plain?: boolean;
   revision?: unknown;
   empty: string;
+  /** Makes the whole file easier to read. */
+  shown?(text: string): string;
 }
 
 /** The start of a file, or its end while it grows, with the way to the rest. */
-export function FileText({ file, live = false, plain, revision, empty }: TextProps): JSX.Element | null {
+export function FileText({ file, live = false, plain, revision, empty, shown }: TextProps): JSX.Element | null {
   const excerpt = useExcerpt(file, live ? 'end' : 0, live, revision);
+  // What was watched as it came keeps its place when it ends.
+  const wasLive = useRef(false);
+  wasLive.current ||= live;
+  const following = useFollowing<HTMLDivElement>(wasLive.current, excerpt);
+  const isCut = excerpt !== undefined && excerpt.end - excerpt.start < excerpt.size;
+  const text = useMemo(() => (shown && excerpt && !isCut ? shown(excerpt.text) : excerpt?.text), [excerpt, shown]);
   if (!excerpt) return null;
-  if (!excerpt.text.trim()) return <Empty>{empty}</Empty>;
-  // The heading and time of a result file say nothing that the panel does not, also where a gate quotes one.
-  const text = plain
-    ? excerpt.text
-    : excerpt.text.replace(/^# \S+ Results\n\nGenerated: .*\n\n(## Output\n\n)?/gm, '').replace(/\n---\s{0,4}$/, '');
+  if (!text?.trim()) return <Empty>{empty}</Empty>;
   return (
-    <>
-      {excerpt.end - excerpt.start < excerpt.size && (
+    <div class={wasLive.current ? 'live' : undefined} {...following}>
+      {isCut && (
         <p class="cut">
           Showing the {excerpt.start ? 'last' : 'first'} {formatBytes(excerpt.end - excerpt.start)} of{' '}
           {formatBytes(excerpt.size)}. <Button label="Open All" does={{ do: 'open', file }} />
         </p>
       )}
       {plain || excerpt.size > MOST_RENDERED_BYTES ? <pre class="plain">{text}</pre> : <Markdown text={text} />}
-    </>
+    </div>
   );
 }
 
@@ -52,6 +59,7 @@ function Answer({ call }: { call: CallState }): JSX.Element {
       live={live}
       plain={call.role === 'command'}
       revision={call.verdict}
+      shown={call.verdict && readableReview}
       empty={live ? 'Waiting for output…' : 'It printed nothing.'}
     />
   );
@@ -104,6 +112,7 @@ function Rounds({ calls }: { calls: CallState[] }): JSX.Element {
           <h3>{title}</h3>
           {calls
             .filter((call) => titleOf(call) === title)
+            .sort((a, b) => Number(b.role === 'reviewer') - Number(a.role === 'reviewer'))
             .map((call) => {
               const previous =
                 call.role === 'executor' &&
@@ -117,6 +126,7 @@ function Rounds({ calls }: { calls: CallState[] }): JSX.Element {
                   <summary>
                     <CallTitle call={call} />
                   </summary>
+                  <Answer call={call} />
                   {previous && (
                     <Button
                       label="Compare with the Previous Candidate"
@@ -128,7 +138,6 @@ function Rounds({ calls }: { calls: CallState[] }): JSX.Element {
                       }}
                     />
                   )}
-                  <Answer call={call} />
                 </details>
               );
             })}
@@ -149,8 +158,9 @@ const NOTHING_YET: Partial<Record<StageState['status'], string>> = {
 export function Output({ stage }: { stage: StageState }): JSX.Element {
   const calls = stage.status === 'pending' || stage.result?.edited_by_user ? [] : latestCalls(stage);
   const [first, second] = calls;
+  if (stage.gate && stage.outdated && stage.status === 'waiting') return <Empty>It will ask again.</Empty>;
   if (stage.gate && stage.status !== 'succeeded')
-    return <FileText file={callFile(stage.gate.textFile)} revision={stage.attempt} empty="This gate has no text." />;
+    return <FileText file={callFile(stage.gate.textFile)} revision={stage.gate} empty="This gate has no text." />;
   if (!first) {
     if (stage.status !== 'succeeded') return <Empty>{NOTHING_YET[stage.status] ?? 'This stage has no output.'}</Empty>;
     return (
@@ -158,12 +168,13 @@ export function Output({ stage }: { stage: StageState }): JSX.Element {
         file={{ kind: 'output', stage: stage.id }}
         plain={stage.mode === 'command' || stage.mode === 'foreach'}
         revision={stage.result}
+        shown={stage.agents.length ? readableResult : undefined}
         empty={stage.mode === 'gate' ? 'Approved, with no note.' : 'The output is empty.'}
       />
     );
   }
   if (stage.mode === 'sequential' && (second || stage.agents.length > 1)) return <Rounds calls={calls} />;
-  if (!second) return <Answer call={first} />;
+  if (!second) return <Answer key={first.files.output} call={first} />;
   return (
     <div class="side-by-side">
       {calls.map((call) => (

@@ -152,24 +152,41 @@ export function Stage({ run, stage }: { run: RunState; stage: StageState }): JSX
             .filter(Boolean)
             .join(' · ')}
         </span>
-        {stage.reusedFrom && (
-          <Button icon="history" label="Show the Run It Came From" does={{ do: 'openSource', stage: id }} />
-        )}
-        {canSteer && isOurs && stage.agents.length > 0 && (
-          <Button icon="reply" label="Reply…" does={{ do: 'reply', stage: id }} />
-        )}
-        {trusted.value && stage.status !== 'running' && latestCalls(stage).some(({ session }) => session) && (
-          <Button icon="terminal" label="Continue in Terminal" does={{ do: 'continueInTerminal', stage: id }} />
-        )}
-        {canSteer && isOurs && <Button icon="edit" label="Edit Output" does={{ do: 'editOutput', stage: id }} />}
-        {stage.status === 'succeeded' && (
-          <Button
-            icon="git-compare"
-            label="Compare with an Earlier Run…"
-            does={{ do: 'compareWithEarlier', stage: id }}
-          />
-        )}
-        {file && <Button icon="go-to-file" label={`Open ${tab} in an Editor`} does={{ do: 'open', file }} />}
+        <span class="row tools">
+          {stage.reusedFrom && (
+            <Button
+              icon="history"
+              short="Earlier Run"
+              label="Show the Run It Came From"
+              does={{ do: 'openSource', stage: id }}
+            />
+          )}
+          {canSteer && isOurs && stage.agents.length > 0 && (
+            <Button icon="reply" short="Reply" label="Reply…" does={{ do: 'reply', stage: id }} />
+          )}
+          {trusted.value && stage.status !== 'running' && latestCalls(stage).some(({ session }) => session) && (
+            <Button
+              icon="terminal"
+              short="Terminal"
+              label="Continue in Terminal"
+              does={{ do: 'continueInTerminal', stage: id }}
+            />
+          )}
+          {canSteer && isOurs && (
+            <Button icon="edit" short="Edit" label="Edit Output" does={{ do: 'editOutput', stage: id }} />
+          )}
+          {stage.status === 'succeeded' && (
+            <Button
+              icon="git-compare"
+              short="Compare"
+              label="Compare with an Earlier Run…"
+              does={{ do: 'compareWithEarlier', stage: id }}
+            />
+          )}
+          {file && (
+            <Button icon="go-to-file" short="Open" label={`Open ${tab} in an Editor`} does={{ do: 'open', file }} />
+          )}
+        </span>
       </header>
       <Attention run={run} stage={stage} canSteer={canSteer} />
       <div class="tab-bar">

@@ -27,11 +27,13 @@ export function Usage({ stage }: { stage: StageState }): JSX.Element {
                   .filter(Boolean)
                   .join(', ')}
               </th>
-              <td>{elapsed(call)}</td>
-              <td>{count(call.tokens?.input)}</td>
-              <td>{call.mock ? 0 : count(call.tokens?.cached)}</td>
-              <td>{count(call.tokens?.output)}</td>
-              <td>{call.costUsd === undefined ? UNKNOWN : formatDollars(call.costUsd)}</td>
+              <td data-label="Time">{elapsed(call)}</td>
+              <td data-label="Input">{count(call.tokens?.input)}</td>
+              <td data-label="Cached">{call.mock ? 0 : count(call.tokens?.cached)}</td>
+              <td data-label="Output">{count(call.tokens?.output)}</td>
+              <td data-label="Cost">
+                {call.costUsd === undefined ? UNKNOWN : formatDollars(call.costUsd, call.estimated)}
+              </td>
             </tr>
           ))}
       </tbody>
