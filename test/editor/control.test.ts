@@ -158,7 +158,7 @@ describe('staying in charge, in the editor', () => {
     assert.equal((await run.done).code, 0);
     await window.runStatus('done').waitFor();
     const changes = await window.tab('Changes');
-    await changes.getByText('Left out, because you saved them meanwhile: mine.txt').waitFor();
+    await changes.getByText('Left out, because you saved or moved them meanwhile: mine.txt').waitFor();
     assert.deepEqual(await changes.locator('.files li').allInnerTexts(), ['both.txt', 'new.txt', 'theirs.txt']);
     await window.button('Undo Stage').click();
     await window.confirm('Undo');

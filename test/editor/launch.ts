@@ -17,6 +17,8 @@ const SETTINGS = {
   'git.openRepositoryInParentFolders': 'never',
   'terminal.integrated.gpuAcceleration': 'off',
   'workbench.colorTheme': 'Dark Modern',
+  'workbench.preferredDarkColorTheme': 'Dark Modern',
+  'workbench.preferredLightColorTheme': 'Light Modern',
 };
 
 /** A real VS Code with the packaged extension installed: the desktop build where it can be had, else code-server. */

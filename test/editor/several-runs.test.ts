@@ -1,19 +1,10 @@
 import assert from 'node:assert/strict';
-import { ANSWER, Crew, gate, step, TICKET, TICKETS, turns, waitFor } from '../support/crew';
+import { ANSWER, gate, step, TICKET, TICKETS, turns, waitFor } from '../support/crew';
 import { config, isAlive, MAIN, until } from '../support/project';
 import { CHOICE, onTerminal } from '../support/terminal';
-import { useEditor, type Workbench } from './workbench';
+import { crewOf, useEditor, type Workbench } from './workbench';
 
 const TICKET_FLOW = [TICKET, step('plan', ['ticket']), gate('ok', ['plan']), step('build', ['ticket', 'ok'])];
-
-/** The editor's environment lacks OUTSIDE, so the config sets it for the agents. */
-function crewOf(nodes, options = {}) {
-  const crew = new Crew(nodes, options);
-  for (const name of ['a', 'b'])
-    crew.edit('.crewplane/config.yml', `"NAME": "${name}"`, `"NAME": "${name}", "OUTSIDE": "${crew.outside}"`);
-  crew.commit();
-  return crew;
-}
 
 async function startTicket(window: Workbench, lens: string, text: string, name: string) {
   await window.clickLens(lens, window.quickInput.getByText('Input: ticket'));

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Locator, Page } from 'playwright-core';
+import { Crew } from '../support/crew';
 import { until } from '../support/project';
 import { Editor } from './launch';
 
@@ -188,7 +189,7 @@ export class Workbench {
   /** `npm run screenshots` keeps these for the docs. */
   async screenshot(name: string) {
     if (!process.env.CREWDECK_SCREENSHOTS) return;
-    await this.page.mouse.move(700, 850);
+    await this.page.mouse.move(200, 16);
     await this.page.waitForTimeout(800);
     await this.page.screenshot({ path: path.resolve(ROOT, process.env.CREWDECK_SCREENSHOTS, `${name}.png`) });
   }
@@ -236,6 +237,15 @@ export function shopFiles() {
     .readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((name) => fs.statSync(path.join(folder, name)).isFile() && !/^\.crewplane[\\/](?!workflows)/.test(name));
   return Object.fromEntries(names.map((name) => [name, fs.readFileSync(path.join(folder, name), 'utf8')]));
+}
+
+/** The editor's environment lacks OUTSIDE, so the config sets it for the agents. */
+export function crewOf(nodes, options = {}) {
+  const crew = new Crew(nodes, options);
+  for (const name of ['a', 'b'])
+    crew.edit('.crewplane/config.yml', `"NAME": "${name}"`, `"NAME": "${name}", "OUTSIDE": "${crew.outside}"`);
+  crew.commit();
+  return crew;
 }
 
 /** A line of shell that waits until the test creates this file outside the project. */
