@@ -1,9 +1,9 @@
-import { summarise } from '../agents/failure';
 import { describeExit } from '../process/run';
 import { showCommand } from '../secrets';
 import type { Checkout } from '../workspace/checkout-note';
 import { type Command, setUpOnce } from '../workspace/new-checkout';
 import { type Run, StageFailure } from './context';
+import { reasonIn } from './stages/command-reason';
 
 interface Setup {
   commands: readonly Command[];
@@ -25,7 +25,7 @@ export function setUp({ project, executor, journal }: Run, checkout: Checkout, s
       const timeoutSeconds = Math.max(0.01, (deadline - Date.now()) / 1000);
       const { exit, tail } = await executor.runCommand({ command, cwd, timeoutSeconds, files: { log } }, signal);
       if (exit.kind === 'exit' && exit.code === 0) continue;
-      const said = summarise(tail);
+      const said = reasonIn(tail);
       throw new StageFailure(
         `The setup command '${shown}' failed. ${describeExit(exit)}${said && `: ${said}`}\nIts log: ${log}`,
         exit.kind === 'cancelled' ? 'cancelled' : 'setup_failed',

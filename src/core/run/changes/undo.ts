@@ -1,12 +1,13 @@
 import { UserError } from '../../errors';
 import { runTitle } from '../../records/describe';
+import { runRecords } from '../../records/history';
 import { appendEvent } from '../../records/journal';
 import type { RunRecord } from '../../records/record';
 import { announceSaves } from '../../records/saves';
 import type { RunState } from '../../records/state';
 import { listSome } from '../../text';
 import { attach } from '../../workspace/branch';
-import type { ChangeSet } from '../../workspace/change-set';
+import { type ChangeSet, timeOfChangeSet } from '../../workspace/change-set';
 import { isSameEntry } from '../../workspace/lines';
 import { Reversal } from '../../workspace/revert';
 import { IndexReversal } from '../../workspace/staging';
@@ -126,6 +127,17 @@ function meansWhatWasApplied({ applied }: RunState, { stages, redo = false }: Un
   return !stages && applied.size > 0 && (!redo || [...applied.values()].some(isUndone));
 }
 
+/** A run that reuses a stage holds its change sets too. Only one that was active since they were made is read. */
+function otherRunsWith({ folder, state }: RunRecord, done: readonly { set: string }[]): RunRecord[] {
+  const since = done.reduce((first, { set }) => Math.min(first, timeOfChangeSet(set)), Infinity);
+  return [...runRecords(folder.root, { name: state.workflow, identity: state.identity })].filter(
+    (other) =>
+      other.folder.key !== folder.key &&
+      other.isReadable &&
+      (other.manifest.status === 'running' || other.header.activeAt >= since),
+  );
+}
+
 /** Reverts only what the stages changed, or brings that back. Later edits are merged, or else nothing is touched. */
 export async function undoChanges(record: RunRecord, request: UndoRequest): Promise<UndoReport> {
   requireEnded(record);
@@ -184,7 +196,10 @@ async function undoIn(store: Store, record: RunRecord, state: RunState, request:
       reversal.write();
     };
     await (index ? index.writeWith(write) : write());
-    for (const entry of done) appendEvent(record, { event_type: 'changes_undone', ...entry, redo, backup });
+    const runs = [record, ...otherRunsWith(record, done)];
+    for (const entry of done)
+      for (const run of runs.filter(({ state: { changeSets } }) => changeSets.has(entry.set)))
+        appendEvent(run, { event_type: 'changes_undone', ...entry, redo, backup });
   }
   for (const file of files) plan.leftAlone.delete(file);
   const listed = (reasons: Map<string, string>): Leftover[] => [...reasons].map(([path, why]) => ({ path, why }));
