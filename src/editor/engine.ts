@@ -6,6 +6,7 @@ import type { RunEvent } from '../core/records/events';
 import type { RunState } from '../core/records/state';
 import type { HostApi, JobId, RunRef, WorkerApi } from '../protocol/worker';
 import { EditorModels } from './editor-models';
+import { reviseOpenPlan } from './plan/buffer';
 import { askConsent, askToResume } from './questions';
 
 export type Remote = BirpcReturn<WorkerApi, HostApi>;
@@ -74,6 +75,7 @@ export class Engine {
     const host: HostApi = {
       askConsent: (root, consent) => askConsent(this.context.workspaceState, root, consent),
       askToResume,
+      revisePlan: reviseOpenPlan,
       runStarted: (job, run) => this.jobs.get(job)?.listener.onRunStarted?.(run),
       agentEvents: (job, events) => this.jobs.get(job)?.listener.onAgentEvents?.(events),
       runChanged: (run, events, state) => this.runChanges.fire({ run, events, state }),

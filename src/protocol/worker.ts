@@ -98,6 +98,8 @@ export interface HostApi {
   runChanged(run: RunRef, events: RunEvent[], state?: RunState): void;
   projectChanged(root: string): void;
   agentEvents(job: JobId, events: AgentEvent[]): void;
+  /** Gives the text that the revision replaced, or nothing if the plan is not open. */
+  revisePlan(file: string, sent: string, revised: string): Promise<string | undefined>;
   askModel(job: JobId, request: { prompt: string; model?: string }): Promise<void>;
   cancelModel(job: JobId): void;
 }

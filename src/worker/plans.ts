@@ -21,6 +21,7 @@ export function planCallsApi(host: Host): PlanCallsApi {
         return callPlanner(project, call, {
           signal,
           askConsent: (consent) => host.askConsent(project.root, consent),
+          reviseInEditor: (file, sent, revised) => host.revisePlan(file, sent, revised),
           onEvent(event) {
             if (streamed < MOST_STREAMED_CHARS) batch.push(event);
             streamed += 'text' in event ? event.text.length : 0;

@@ -35,7 +35,6 @@ describe('reviewing a plan, in the editor', () => {
 
     await window.reload();
     await window.page.locator('.review-widget .comment-body', { hasText: 'Members only' }).waitFor();
-    await window.page.getByText('[Ln 12]').waitFor();
     await window.lens(/Revise \(1 comment\)/).waitFor();
     await window.screenshot('plan-review');
     await window.clickLens(

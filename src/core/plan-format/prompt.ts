@@ -8,6 +8,7 @@ export const LABELS = {
   answer: 'Your answer',
   edited: 'The plan as the person has edited it',
   comments: 'Comments on the plan',
+  question: 'Your question',
   reply: "The person's reply",
 } as const;
 export const HISTORY_END = 'The person now says:';

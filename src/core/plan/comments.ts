@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { readIfPresent } from '../files';
+import { lineFinder } from '../plan-format/edits';
 import { parseJson } from '../schema';
 import type { Plan } from './store';
 
@@ -9,8 +10,10 @@ const commentSchema = z.object({
   id: z.string(),
   /** Counted from 0. */
   line: z.number(),
-  /** The text of that line, by which the comment is found again after an edit. */
+  /** The line as it was when the comment was made. It is what the agent is told, whatever becomes of the line. */
   quote: z.string(),
+  /** The text of the line where the comment stood last, by which it is found again. */
+  standsAt: z.optional(z.string()),
   text: z.string(),
   author: z.string(),
   /** An agent has answered it with a revision. Delivered comments are kept, but not shown or sent again. */
@@ -42,32 +45,15 @@ function write(plan: Plan, entries: readonly Entry[]): void {
   appendFileSync(plan.path(COMMENTS_FILE), lines.join(''), { flush: true });
 }
 
-/** Without the number of a step, which changes whenever one is added above it. */
-function wordsOf(line: string): Set<string> {
-  return new Set(line.replace(/^\s*\d+[.)] /, '').match(/[\p{L}\p{N}]+/gu));
-}
-
-/** The line most like the quoted one, and of those the nearest to where it was. */
-function anchor({ line, quote }: Comment, lines: readonly string[], words: readonly Set<string>[]): number {
-  const quoted = [...wordsOf(quote)];
-  let best = { index: Math.max(0, Math.min(line, lines.length - 1)), likeness: 0 };
-  if (!quote.trim()) return best.index;
-  for (const [index, own] of words.entries()) {
-    const shared = quoted.filter((word) => own.has(word)).length;
-    const likeness = lines[index]?.trim() === quote.trim() ? 2 : (2 * shared) / (quoted.length + own.size);
-    const isNearer = Math.abs(index - line) < Math.abs(best.index - line);
-    if (likeness >= 0.5 && (likeness > best.likeness || (likeness === best.likeness && isNearer)))
-      best = { index, likeness };
-  }
-  return best.index;
-}
-
 /** The comments that are still to be sent, placed in `text`. */
 export function openComments(plan: Plan, text = plan.text): Comment[] {
   const open = [...readAll(plan).values()].filter(({ delivered }) => !delivered);
   const lines = open.length ? text.split(/\r?\n/) : [];
-  const words = lines.map(wordsOf);
-  return open.map((comment) => ({ ...comment, line: anchor(comment, lines, words) })).sort((a, b) => a.line - b.line);
+  const find = lineFinder(lines);
+  const placeOf = ({ line, quote, standsAt = quote }: Comment): number =>
+    find(quote.trim() && lines.includes(quote) ? quote : standsAt, line) ??
+    Math.max(0, Math.min(line, lines.length - 1));
+  return open.map((comment) => ({ ...comment, line: placeOf(comment) })).sort((a, b) => a.line - b.line);
 }
 
 /** Gives them back with their ids. */

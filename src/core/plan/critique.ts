@@ -1,8 +1,11 @@
 import { CRITIQUE_LEAD } from '../plan-format/prompt';
 import { fenced } from '../text';
 
-/** `L12:`, also as a bullet, in bold, as a range, or spelled `Line 12`. */
-const POINT = /^[ \t>*-]{0,8}(?:\d{1,3}[.)] [*]{0,2})?(?:L|Lines? )(\d{1,6})(?:[-–]L?\d{1,6})?\*{0,2}:\*{0,2}/m;
+/** `L12:`, also as a bullet, in bold or brackets, as a range or a list, with a dash, or spelled `Line 12`. */
+const POINT =
+  /^[ \t>*#-]{0,8}(?:\d{1,3}[.)] )?[*`[(]{0,3}(?:L|Lines? )(\d{1,6}(?:[*`]{0,2}(?: ?[-–,/&+] ?|,? and | to )[*`]{0,2}(?:L|line )?\d{1,6}){0,30})[*`\])]{0,3}(?: \([^()\n]{1,60}\))?\*{0,2}(?::\*{0,2}| [-–—] )/im;
+/** Words before the points that say nothing themselves. */
+const MERE_LEAD = /^\W*(?:no comments\W*|(?:(?:here are )?(?:my |the )?(?:points|comments|review|critique)\W*))?$/i;
 
 export function critiquePrompt(brief: string, lines: readonly string[]): string {
   return [
@@ -23,11 +26,15 @@ export function firstHeading(lines: readonly string[]): number {
 
 export function readCritique(answer: string, lines: readonly string[]): { line: number; text: string }[] {
   const [lead = '', ...pieces] = answer.split(POINT);
-  // A review that ignored the format is still a review.
-  if (!pieces.length)
-    return /^\W*(?:no comments\W*)?$/i.test(lead) ? [] : [{ line: firstHeading(lines), text: lead.trim() }];
-  return pieces.flatMap((piece, index) => {
+  // A general remark, or a review that ignored the format, is about the whole plan.
+  const general = MERE_LEAD.test(lead) ? [] : [{ line: firstHeading(lines), text: lead.trim() }];
+  const points = pieces.flatMap((piece, index) => {
     const text = index % 2 === 0 && pieces[index + 1]?.trim();
-    return text ? [{ line: Math.max(0, Math.min(Number(piece), lines.length) - 1), text }] : [];
+    if (!text) return [];
+    // A range stands at its first line.
+    const numbers = piece.replace(/(?:[-–]|to)\D*\d+/g, '').match(/\d+/g) ?? [];
+    const places = new Set(numbers.map((number) => Math.max(0, Math.min(Number(number), lines.length) - 1)));
+    return [...places].map((line) => ({ line, text }));
   });
+  return [...general, ...points];
 }

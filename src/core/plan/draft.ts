@@ -1,14 +1,15 @@
 import { keepsSessions } from '../agents/call';
 import type { Project } from '../agents/open-project';
 import type { AgentEvent, Session } from '../agents/types';
-import { describeFailure, type Failure } from '../failure';
+import { describeFailure } from '../failure';
 import { readIfPresent, writeNew } from '../files';
+import { withEdits } from '../plan-format/edits';
 import { asPlanPrompt, type ContextBlock, withContext } from '../plan-format/prompt';
 import { addComments, markDelivered, openComments } from './comments';
 import type { Earlier } from './conversation';
-import { critiquePrompt, firstHeading, readCritique } from './critique';
+import { critiquePrompt, readCritique } from './critique';
 import { callReadOnly, type ReadOnlyCall, type ReadOnlyResult } from './read-only';
-import { describeLateEdits, feedbackOn, retell } from './revision';
+import { exchangeWith, feedbackOn, isOnlyAQuestion, retell } from './revision';
 import { Plan, type PlanInfo } from './store';
 
 export interface CallOptions {
@@ -20,6 +21,8 @@ export interface CallOptions {
   signal: AbortSignal;
   isOwnOutput?: ReadOnlyCall['isOwnOutput'];
   onEvent(event: AgentEvent): void;
+  /** Has an editor put the revision of `sent` into its own text of the plan. Gives what that was, if it has the plan open. */
+  reviseInEditor?(file: string, sent: string, revised: string): Promise<string | undefined>;
 }
 
 export interface PlanOutcome extends ReadOnlyResult {
@@ -28,6 +31,8 @@ export interface PlanOutcome extends ReadOnlyResult {
   log: string;
   /** Where a revision that broke off is kept. The plan itself stays as it was. */
   partial?: string;
+  /** The plan was edited during the call, and the revision has those edits too. */
+  keptEdits?: boolean;
 }
 
 function call(
@@ -43,7 +48,10 @@ function call(
   return callReadOnly(project, { ...options, agent: project.agents.get(options.agent), prompt, session, logFile });
 }
 
-const errorOf = (failure: Failure | undefined): string | undefined => failure && describeFailure(failure);
+/** Why the answer is not whole. A change in the project is reported too, but may be the user's and takes nothing from it. */
+function breakOf({ failure }: ReadOnlyResult): string | undefined {
+  return failure && failure.code !== 'project_changed' ? describeFailure(failure) : undefined;
+}
 
 /** Asks for a plan and saves whatever comes, also when the call fails or is cancelled halfway. */
 export async function draftPlan(
@@ -78,7 +86,7 @@ export async function draftPlan(
     plan.discardFile();
     return { ...result, log: plan.path('revision-1.log') };
   }
-  plan.addRevision(result.answer, { error: errorOf(result.failure), session: result.session });
+  plan.write(plan.addRevision(result.answer, { error: breakOf(result), session: result.session }));
   return { ...result, plan: plan.info, log: plan.path('revision-1.log') };
 }
 
@@ -104,26 +112,31 @@ export async function revisePlan(
   // A CLI forgets old sessions, and then only needs to be told the story again.
   if (result.failure?.code === 'session_lost') result = await send(retold);
   const log = plan.path(`${name}.log`);
-  if (result.failure) {
+  if (breakOf(result)) {
     const partial = result.answer ? plan.path(`${name}.partial.md`) : undefined;
     if (partial) writeNew(partial, result.answer);
     return { ...result, plan: plan.info, log, partial };
   }
-  const replaced = readIfPresent(plan.file) ?? text;
-  // The first is what the new revision is compared with; the second outlasts the next revision.
-  for (const copy of ['before-revision.md', `${name}.replaced.md`]) writeNew(plan.path(copy), replaced);
+  if (isOnlyAQuestion(plan, text, comments, result.answer)) {
+    const question = result.answer.trim();
+    const asked = { agent: agent.name, question, exchange: exchangeWith(plan, project.masker.mask(reply), question) };
+    plan.update({ asked, ...(agent.name === record.agent && { session: result.session }) });
+    return { ...result, plan: plan.info, log };
+  }
   writeNew(plan.path(`${name}.feedback.md`), project.masker.mask(feedback));
-  plan.addRevision(result.answer, {
+  const revised = plan.addRevision(result.answer, {
     agent: agent.name,
     mock: Boolean(agent.mock),
     error: undefined,
     session: result.session,
   });
+  const inEditor = await options.reviseInEditor?.(plan.file, text, revised);
+  const replaced = inEditor ?? readIfPresent(plan.file) ?? text;
+  // The first is what the new revision is compared with; the second outlasts the next revision.
+  for (const copy of ['before-revision.md', `${name}.replaced.md`]) writeNew(plan.path(copy), replaced);
+  if (inEditor === undefined) plan.write(withEdits(revised, text, replaced));
   markDelivered(plan, comments);
-  const lateEdits = describeLateEdits(text, replaced);
-  if (lateEdits)
-    addComments(plan, [{ line: firstHeading(plan.text.split('\n')), quote: '', text: lateEdits, author: 'you' }]);
-  return { ...result, plan: plan.info, log };
+  return { ...result, plan: plan.info, log, keptEdits: replaced !== text };
 }
 
 /** Has another agent review the plan. Its points become comments. */
@@ -136,7 +149,7 @@ export async function critiquePlan(
   const result = await call(project, plan, 'critique', critiquePrompt(plan.brief, lines), options);
   const author =
     project.agents.get(options.agent).mock && options.agent !== 'mock' ? `${options.agent} (mock)` : options.agent;
-  const points = result.failure ? [] : readCritique(result.answer, lines);
+  const points = breakOf(result) ? [] : readCritique(result.answer, lines);
   addComments(
     plan,
     points.map((point) => ({ ...point, quote: lines[point.line] ?? '', author })),

@@ -1,15 +1,15 @@
 import * as path from 'node:path';
 import { UserError } from '../errors';
 import { posixRelative, writeNew } from '../files';
-import { plannedFiles, plannedSteps } from '../plan-format/outline';
+import { plannedFiles } from '../plan-format/files';
 import { beforeEndLine } from '../plan-format/prompt';
+import { plannedSteps } from '../plan-format/steps';
 import { projectPath, writeNewWorkflow } from '../project';
-import { runRecords } from '../records/history';
-import { RunRecord } from '../records/record';
 import { changesOf } from '../run/changes/changes';
 import { clip, fenced, slug } from '../text';
 import { describeComments, openComments } from './comments';
 import { joinFrontMatter } from './front-matter';
+import { runsOf } from './progress';
 import type { Plan } from './store';
 
 /** Each stage repeats the goal, and the file must stay within a workflow's limit. */
@@ -26,11 +26,12 @@ export interface PlanCheck {
 /** Writes the one-stage workflow that carries an approved plan out. The plan reaches it as a file, so it stays text. */
 export function implementationWorkflow(plan: Plan, agent: string): string {
   const { status, title } = plan.info;
-  if (status !== 'approved' && status !== 'implemented')
-    throw new UserError('Approve the plan first. An edit after an approval needs a new one.');
+  if (status !== 'approved') throw new UserError('Approve the plan first. An edit after an approval needs a new one.');
   const comments = openComments(plan);
+  const { text, notes } = plan.parts;
   const brief = [
-    fenced('The plan', beforeEndLine(plan.body)),
+    fenced('The plan', beforeEndLine(text)),
+    notes && fenced('Notes to heed', notes),
     comments.length && fenced('Comments to heed', describeComments(comments)),
     fenced('What was asked', plan.brief),
   ];
@@ -59,10 +60,7 @@ function covers(name: string, file: string): boolean {
 
 /** The files that the implementation changed, against those that the plan named. */
 export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
-  const { run } = plan.record;
-  const first = run === undefined ? undefined : RunRecord.open(plan.root, run);
-  // Running it again makes a new run of the same workflow, which takes the earlier changes over.
-  const [record] = first ? runRecords(plan.root, { name: first.header.workflow, identity: first.header.identity }) : [];
+  const [record] = runsOf(plan);
   if (!record) throw new UserError('This plan has no run to compare it with.');
   const planned = pathsIn(plan);
   const changed = (await changesOf(record)).files.filter(({ undone }) => !undone).map((file) => file.path);
@@ -85,12 +83,16 @@ function asQuotation(text: string): string {
 /** Writes a workflow with a stage for each step, and gives its path. */
 export function planToWorkflow(plan: Plan, agent: string): string {
   const steps = plannedSteps(plan.body);
-  if (!steps.length) throw new UserError('This plan has no numbered steps to make stages of.');
+  if (!steps.length) throw new UserError('This plan has no steps to make stages of.');
   if (steps.length > MOST_STEPS)
     throw new UserError(`This plan has ${steps.length} steps. A workflow is made of at most ${MOST_STEPS}.`);
   const { title } = plan.info;
   const files = pathsIn(plan);
-  const goal = [clip(plan.record.request, 2000), files.length && `The plan's files: ${clip(files.join(', '), 2000)}`];
+  const goal = [
+    clip(plan.record.request, 2000),
+    plan.parts.notes,
+    files.length && `The plan's files: ${clip(files.join(', '), 2000)}`,
+  ];
   const ids = steps.map((_, index) => `step-${index + 1}`);
   const nodes = ids.map((id, index) => ({
     id,

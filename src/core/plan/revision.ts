@@ -1,6 +1,7 @@
 import { UserError } from '../errors';
 import { readIfPresent } from '../files';
-import { LABELS } from '../plan-format/prompt';
+import { isCompletePlan, LABELS } from '../plan-format/prompt';
+import { plannedSteps } from '../plan-format/steps';
 import { fenced } from '../text';
 import { type Comment, describeComments } from './comments';
 import { bodyOf, type Plan } from './store';
@@ -16,7 +17,7 @@ export function feedbackOn(plan: Plan, text: string, comments: readonly Comment[
     reply.trim() && fenced(LABELS.reply, reply),
   ].filter(Boolean);
   if (!parts.length) throw new UserError('There is nothing to send yet. Comment on a line of the plan, or edit it.');
-  return parts.join('\n\n');
+  return [plan.record.asked?.exchange, ...parts].filter(Boolean).join('\n\n');
 }
 
 /** The whole exchange so far, for an agent that holds no session of it. A plan written by hand is its own first answer. */
@@ -31,19 +32,19 @@ export function retell(plan: Plan): string {
   return parts.filter(Boolean).join('\n\n');
 }
 
-/** The agent did not see what was edited while it worked, and its answer replaces the file. This says what that was. */
-export function describeLateEdits(sent: string, now: string): string | undefined {
-  const linesOf = (text: string): string[] => text.split(/\r?\n/).filter((line) => line.trim());
-  const onlyIn = (text: string, other: string): string[] => {
-    const others = new Set(linesOf(other));
-    return linesOf(text).filter((line) => !others.has(line));
-  };
-  if (linesOf(sent).join('\n') === linesOf(now).join('\n')) return undefined;
-  const [removed, added] = [onlyIn(sent, now), onlyIn(now, sent)];
-  const edits = [
-    removed.length && fenced('Removed', removed.join('\n')),
-    added.length && fenced('Added', added.join('\n')),
-    !removed.length && !added.length && fenced('Rearranged', bodyOf(now)),
+/** Whether an answer is a question or a remark, and the file holds something that it must not replace. */
+export function isOnlyAQuestion(plan: Plan, text: string, comments: readonly Comment[], answer: string): boolean {
+  if (isCompletePlan(answer)) return answer.includes('?') && !/^#/m.test(answer) && !plannedSteps(answer).length;
+  const last = plan.revision(plan.record.revisions);
+  return last === undefined || isCompletePlan(last) || comments.length > 0 || bodyOf(last) !== bodyOf(text);
+}
+
+/** What was said since the last revision, for the next call. Comments and edits stay, and so are sent anew. */
+export function exchangeWith(plan: Plan, reply: string, question: string): string {
+  const said = [
+    plan.record.asked?.exchange,
+    reply.trim() && fenced(LABELS.reply, reply),
+    fenced(LABELS.question, question),
   ];
-  return ['I made these edits while the plan was being revised. Keep them.', ...edits].filter(Boolean).join('\n\n');
+  return said.filter(Boolean).join('\n\n');
 }

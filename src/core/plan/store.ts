@@ -6,7 +6,7 @@ import { errorCode, UserError } from '../errors';
 import { listFolder, readIfPresent, readUserText } from '../files';
 import { sha256 } from '../hash';
 import { LIMITS } from '../limits';
-import { isCompletePlan } from '../plan-format/prompt';
+import { isCompletePlan, isEndLine } from '../plan-format/prompt';
 import { ensureRecordFolder, projectPath } from '../project';
 import { sessionSchema } from '../records/events';
 import { timeStamp } from '../records/layout';
@@ -29,21 +29,22 @@ const recordSchema = z.looseObject({
   approved: z.optional(z.string()),
   /** The key of the run that implements it. */
   run: z.optional(z.string()),
+  /** What an agent asked in place of a revision. `exchange` is all that was said since the last one. */
+  asked: z.optional(z.object({ agent: z.string(), question: z.string(), exchange: z.string() })),
 });
 export type PlanRecord = z.infer<typeof recordSchema>;
-
-export type PlanStatus = 'incomplete' | 'ready' | 'approved' | 'implemented';
 
 export interface PlanInfo {
   file: string;
   title: string;
   agent: string;
   mock: boolean;
-  status: PlanStatus;
+  status: 'incomplete' | 'ready' | 'approved';
   revisions: number;
   error?: string;
   run?: string;
   hasSession: boolean;
+  asked?: { agent: string; question: string };
 }
 
 /** A plan: a Markdown file that the user owns, and beside it a folder of what we remember about it. */
@@ -58,10 +59,9 @@ export class Plan {
   }
 
   static create(root: string, request: string, agent: string, mock: boolean): Plan {
-    const stem = path.join(
-      ensureRecordFolder(root, 'plans'),
-      `${timeStamp()}-${slug(request.slice(0, 200).normalize('NFKD')).slice(0, 40).replace(/-$/, '')}`,
-    );
+    // The agent comes early, so that the tabs of compared plans show it.
+    const words = `${slug(agent).slice(0, 20)}-${slug(request.slice(0, 200).normalize('NFKD')).slice(0, 40)}`;
+    const stem = path.join(ensureRecordFolder(root, 'plans'), `${timeStamp()}-${words.replace(/-$/, '')}`);
     for (let count = 1; ; count++) {
       const plan = new Plan(root, `${stem}${count > 1 ? `-${count}` : ''}.md`);
       try {
@@ -114,16 +114,22 @@ export class Plan {
     return readIfPresent(this.path('brief.md')) ?? this.record.request;
   }
 
+  /** The plan up to its closing line, and what the person noted below that. What an agent wrote there leaves it open. */
+  get parts(): { text: string; notes: string } {
+    const { body, record } = this;
+    const lines = body.split('\n');
+    const end = lines.findLastIndex(isEndLine) + 1;
+    if (!end || end === lines.length) return { text: body, notes: '' };
+    const answer = this.revision(record.revisions);
+    return answer === undefined || record.approved || isCompletePlan(answer)
+      ? { text: lines.slice(0, end).join('\n').trimEnd(), notes: lines.slice(end).join('\n').trim() }
+      : { text: body, notes: '' };
+  }
+
   get info(): PlanInfo {
-    const { request, agent, mock, revisions, error, approved, run, session } = this.record;
-    const { body } = this;
-    const status = !isCompletePlan(body)
-      ? 'incomplete'
-      : approved !== digestOf(body)
-        ? 'ready'
-        : run
-          ? 'implemented'
-          : 'approved';
+    const { request, agent, mock, revisions, error, approved, run, session, asked } = this.record;
+    const { text } = this.parts;
+    const status = !isCompletePlan(text) ? 'incomplete' : approved === digestOf(text) ? 'approved' : 'ready';
     return {
       file: this.file,
       title: clip(oneLine(/\S.*/.exec(request)?.[0] ?? '') || 'Plan', 80),
@@ -134,6 +140,7 @@ export class Plan {
       error,
       run,
       hasSession: session !== undefined,
+      asked: asked && { agent: asked.agent, question: asked.question },
     };
   }
 
@@ -149,9 +156,9 @@ export class Plan {
     this.save({ ...this.record, ...change });
   }
 
-  /** Writes an agent's answer as the plan's next revision. */
-  addRevision(answer: string, change: Partial<PlanRecord>): void {
-    const record = { ...this.record, ...change, approved: undefined, run: undefined };
+  /** Stores an agent's answer as the next revision, and gives the text for the plan's file. */
+  addRevision(answer: string, change: Partial<PlanRecord>): string {
+    const record = { ...this.record, ...change, approved: undefined, run: undefined, asked: undefined };
     const front = {
       request: oneLine(record.request),
       agent: record.mock && record.agent !== 'mock' ? `${record.agent} (mock)` : record.agent,
@@ -160,14 +167,19 @@ export class Plan {
     // With a NUL in it, the file would no longer open as text.
     const text = joinFrontMatter(front, `${answer.replaceAll('\0', '').trim()}\n`);
     writeAtomic(this.path(`revision-${record.revisions + 1}.md`), text, false);
-    writeAtomic(this.file, text);
     this.save({ ...record, revisions: record.revisions + 1 });
+    return text;
+  }
+
+  write(text: string): void {
+    writeAtomic(this.file, text);
   }
 
   approve(): void {
-    if (!isCompletePlan(this.body))
+    const { text } = this.parts;
+    if (!isCompletePlan(text))
       throw new UserError('This plan is incomplete: it does not end with PLAN READY. Reply to it first.');
-    this.update({ approved: digestOf(this.body), run: undefined });
+    this.update({ approved: digestOf(text), run: undefined, asked: undefined });
   }
 
   discardFile(): void {

@@ -1,6 +1,5 @@
 import { type Consent, consentFor } from '../agents/consent';
 import { openProject, type Project, type ProjectRef } from '../agents/open-project';
-import type { AgentEvent } from '../agents/types';
 import type { Failure } from '../failure';
 import { type ContextSource, gatherContext } from '../plan/context';
 import { type CallOptions, critiquePlan, draftPlan, type PlanOutcome, revisePlan } from '../plan/draft';
@@ -23,8 +22,13 @@ export interface PlanEnd {
   masked: string[];
   discarded: string[];
   meanwhile: { paths: string[]; patch: string };
+  /** Nothing is known to account for those changes, and only a copy held the agent back. */
+  unexplained?: boolean;
   commentsAdded?: number;
+  keptEdits?: boolean;
 }
+
+const CALLED_OFF: PlanEnd = { cancelled: true, masked: [], discarded: [], meanwhile: { paths: [], patch: '' } };
 
 /** The project, once the user has agreed to what it would start for that agent. */
 export function consentedProject(
@@ -63,20 +67,22 @@ async function carryOut(
 export async function callPlanner(
   ref: ProjectRef,
   call: PlanCall,
-  client: Pick<Client, 'signal' | 'askConsent'> & { onEvent(event: AgentEvent): void },
+  client: Pick<Client, 'signal' | 'askConsent'> & Pick<CallOptions, 'onEvent' | 'reviseInEditor'>,
 ): Promise<PlanEnd> {
   const project = await consentedProject(ref, call.agent, 'read-only', client);
-  if (!project) return { cancelled: true, masked: [], discarded: [], meanwhile: { paths: [], patch: '' } };
+  if (!project) return CALLED_OFF;
   const { agent, explore, effort } = call;
-  const { signal, onEvent } = client;
-  const {
-    plan,
-    failure,
-    log,
-    masked = [],
-    discarded,
-    meanwhile,
-    added,
-  } = await carryOut(project, call, { agent, explore, effort, signal, onEvent });
-  return { plan, failure, cancelled: signal.aborted, log, masked, discarded, meanwhile, commentsAdded: added };
+  const { signal, onEvent, reviseInEditor } = client;
+  try {
+    const outcome = await carryOut(project, call, { agent, explore, effort, signal, onEvent, reviseInEditor });
+    const { plan, log, masked = [], discarded, meanwhile, added: commentsAdded, keptEdits } = outcome;
+    // Someone in an editor goes on working while they wait, so here that is no failure.
+    const unexplained = outcome.failure?.code === 'project_changed';
+    const failure = unexplained ? undefined : outcome.failure;
+    const cancelled = signal.aborted && failure !== undefined;
+    return { plan, failure, cancelled, log, masked, discarded, meanwhile, unexplained, commentsAdded, keptEdits };
+  } catch (error) {
+    if (signal.aborted && error === signal.reason) return CALLED_OFF;
+    throw error;
+  }
 }

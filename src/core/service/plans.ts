@@ -5,8 +5,10 @@ import { readIfPresent } from '../files';
 import * as comments from '../plan/comments';
 import { type Context, type ContextSource, gatherContext } from '../plan/context';
 import * as implementation from '../plan/implement';
-import { Plan, type PlanInfo } from '../plan/store';
-import { type PlannedFile, plannedFiles } from '../plan-format/outline';
+import { type PlanState, stateOf } from '../plan/progress';
+import { feedbackOn } from '../plan/revision';
+import { Plan } from '../plan/store';
+import { type PlannedFile, plannedFiles } from '../plan-format/files';
 import { asPlanPrompt, withContext } from '../plan-format/prompt';
 
 // All that is done with plans without calling an agent.
@@ -19,7 +21,7 @@ export interface PlanRef {
 }
 
 export interface PlanView {
-  info: PlanInfo;
+  info: PlanState;
   comments: comments.Comment[];
   /** `exists` is undefined for a pattern. */
   files: (PlannedFile & { exists?: boolean })[];
@@ -49,22 +51,21 @@ export async function planPrompt(
   return asPlanPrompt(withContext(request, await blocksOf(ref, sources)), explore);
 }
 
-export function listPlans(root: string): PlanInfo[] {
-  return Plan.list(root)
-    .slice(0, MOST_LISTED)
-    .flatMap((plan) => {
-      try {
-        return [plan.info];
-      } catch {
-        // One unreadable plan must not hide the others.
-        return [];
-      }
-    });
+export async function listPlans(root: string, isTrusted: boolean): Promise<PlanState[]> {
+  const states: PlanState[] = [];
+  for (const plan of Plan.list(root).slice(0, MOST_LISTED)) {
+    try {
+      states.push(await stateOf(plan, isTrusted));
+    } catch {
+      // One unreadable plan must not hide the others.
+    }
+  }
+  return states;
 }
 
-export function viewPlan(ref: PlanRef, text: string): PlanView {
+export async function viewPlan(ref: PlanRef, text: string, isTrusted: boolean): Promise<PlanView> {
   return {
-    info: planOf(ref).info,
+    info: await stateOf(planOf(ref), isTrusted),
     comments: comments.openComments(planOf(ref), text),
     files: plannedFiles(text, ref.root).map((file) => ({
       ...file,
@@ -86,6 +87,12 @@ export function updateComments(
 
 export function removeComment(ref: PlanRef, id: string): void {
   comments.removeComment(planOf(ref), id);
+}
+
+/** Refuses a revision for which there is nothing to send, before anyone is asked to agree to it. */
+export function requireFeedback(ref: PlanRef): void {
+  const plan = planOf(ref);
+  feedbackOn(plan, plan.text, comments.openComments(plan), '');
 }
 
 export function approvePlan(ref: PlanRef): void {

@@ -2,35 +2,64 @@ import * as vscode from 'vscode';
 import type { AgentEvent } from '../../core/agents/types';
 import { describeFailure } from '../../core/failure';
 import { clip, listSome } from '../../core/text';
-import type { PlanCall, PlanEnd } from '../../protocol/worker';
-import { inert, notify, setUpChoice } from '../notify';
+import type { PlanCall, PlanEnd, WorkerErrorCause } from '../../protocol/worker';
+import type { LiveDocument } from '../documents';
+import { type Choices, inert, notify, setUpChoice } from '../notify';
 import type { Services } from '../services';
-import { projectAt, requireTrust, settings, uriOf } from '../workspace';
+import { editorShowing, projectAt, requireTrust, settings, uriOf } from '../workspace';
 
 export function callFor(root: string, agent: string): Pick<PlanCall, 'agent' | 'explore'> {
   return { agent, explore: settings(root).get('plan.explore', true) };
 }
 
-function report(
-  { documents }: Services,
-  { plan, failure, cancelled, log, masked, discarded, meanwhile }: PlanEnd,
-): void {
-  const showChanges = meanwhile.patch !== '' && (() => documents.show('Changed meanwhile.diff', meanwhile.patch));
+export interface PlanJob {
+  root: string;
+  call: PlanCall;
+  /** Where its text streams into view. */
+  column?: vscode.ViewColumn;
+  /** The buttons for a call that gave nothing. */
+  retry: Choices;
+  /** Shows the result in the stream's place. By default the plan is opened. */
+  show?(end: PlanEnd, options: vscode.TextDocumentShowOptions): Thenable<unknown>;
+}
+
+const DOING = { draft: 'Planning', replan: 'Planning', revise: 'Revising', critique: 'Critiquing' };
+const titleOf = ({ kind, agent }: PlanCall): string => `${DOING[kind]} with ${agent}`;
+
+function report({ documents }: Services, { call, retry }: PlanJob, end: PlanEnd, isShown: boolean): void {
+  const { plan, failure, cancelled, log, masked, discarded, meanwhile, unexplained } = end;
+  const { agent, kind } = call;
+  const run = (command: string) => () => plan && vscode.commands.executeCommand(command, uriOf(plan.file));
   if (masked.length) notify('info', `Secrets were masked before sending, in ${listSome(masked)}.`);
   if (discarded.length)
-    notify('warning', `The agent wrote in its throwaway copy of the project. Discarded: ${listSome(discarded)}.`);
-  if (failure && !cancelled) {
-    notify('error', describeFailure(failure), {
-      'Show Changes': showChanges,
+    notify('warning', `${agent} wrote in its throwaway copy of the project. Discarded: ${listSome(discarded)}.`);
+  if (meanwhile.paths.length) {
+    const doubt = unexplained ? ` If that was not you, ${agent} wrote outside its copy. Nothing was reverted.` : '';
+    notify(unexplained ? 'warning' : 'info', `Changed meanwhile: ${listSome(meanwhile.paths)}.${doubt}`, {
+      'Show Changes': meanwhile.patch !== '' && (() => documents.show('Changed meanwhile.diff', meanwhile.patch)),
+    });
+  }
+  if (cancelled) notify('info', `${titleOf(call)} was cancelled.`, retry);
+  else if (failure)
+    notify('error', `${titleOf(call)} failed. ${describeFailure(failure)}`, {
+      ...retry,
       'Show Log': log !== undefined && (() => vscode.window.showTextDocument(uriOf(log))),
       ...setUpChoice(failure.code),
     });
-  } else if (meanwhile.paths.length)
-    notify('info', `Changed meanwhile: ${listSome(meanwhile.paths)}.`, { 'Show Changes': showChanges });
-  if (plan?.status === 'incomplete' && !failure)
-    notify('warning', 'The reply is not a finished plan; the agent may be asking you something.', {
-      'Reply…': () => vscode.commands.executeCommand('crewdeck.replyToPlan', uriOf(plan.file)),
+  else if (kind === 'critique') {
+    if (!end.commentsAdded) notify('info', `${agent} has no comments.`);
+  } else if (plan?.asked)
+    notify('info', `${agent} asks: ${clip(plan.asked.question, 300)}`, { 'Answer…': run('crewdeck.replyToPlan') });
+  else if (plan?.status === 'incomplete')
+    notify('warning', `The reply is not a finished plan; ${agent} may be asking you something.`, {
+      'Open Plan': !isShown && run('vscode.open'),
+      'Reply…': run('crewdeck.replyToPlan'),
     });
+  else if (kind === 'revise' && (!isShown || end.keptEdits))
+    notify('info', `${agent} revised the plan.${end.keptEdits ? ' What you typed meanwhile is in it too.' : ''}`, {
+      'What Changed': !isShown && run('crewdeck.showRevisionDiff'),
+    });
+  else if (!isShown) notify('info', `The plan from ${agent} is ready.`, { 'Open Plan': run('vscode.open') });
 }
 
 function describeActivity(event: AgentEvent): string {
@@ -38,47 +67,52 @@ function describeActivity(event: AgentEvent): string {
   return event.type === 'notice' || event.type === 'retry' ? event.text : 'thinking';
 }
 
-/** Runs a planning call with a Cancel button. With `column`, its text streams into view there, and the plan then takes its place. */
-export async function runPlanCall(
-  services: Services,
-  title: string,
-  column: vscode.ViewColumn | undefined,
-  root: string,
-  call: PlanCall,
-): Promise<PlanEnd> {
-  requireTrust();
-  const { engine, documents, runs } = services;
-  const stream = column === undefined ? undefined : documents.live(`${title.replaceAll('/', ' ')}.md`, `*${title}…*\n`);
-  const editor =
-    stream &&
-    (await vscode.window.showTextDocument(stream.uri, { viewColumn: column, preserveFocus: true, preview: false }));
+function callWithProgress({ engine }: Services, { root, call }: PlanJob, stream?: LiveDocument): Thenable<PlanEnd> {
+  const options = { location: vscode.ProgressLocation.Notification, title: inert(titleOf(call)), cancellable: true };
   let text = '';
+  return vscode.window.withProgress(options, (progress, token) => {
+    const onAgentEvents = (events: AgentEvent[]): void => {
+      for (const event of events) {
+        if (event.type === 'text') text += event.text;
+        else if (event.type === 'denied')
+          notify('warning', `${call.agent} tried to use ${event.name} (${clip(event.detail, 100)}), and was denied.`);
+        else progress.report({ message: inert(clip(describeActivity(event), 100)) });
+        if (event.type === 'notice') notify('warning', `${call.agent}: ${event.text}`);
+      }
+      if (text) stream?.set(text);
+    };
+    return engine.job({ token, onAgentEvents }, (job) => engine.worker.callPlanner(job, projectAt(root), call));
+  });
+}
+
+/** Runs a planning call with a Cancel button, says how it ended, and gives whether an answer came. */
+export async function runPlanCall(services: Services, job: PlanJob): Promise<boolean> {
+  requireTrust();
+  const { call, column, retry } = job;
+  const title = titleOf(call);
+  const stream =
+    column === undefined ? undefined : services.documents.live(`${title.replaceAll('/', ' ')}.md`, `*${title}…*\n`);
+  // The user may be typing somewhere, so the focus is never taken.
+  const options = { preserveFocus: true, preview: false };
   try {
-    const end = await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Notification, title: inert(title), cancellable: true },
-      (progress, token) => {
-        const onAgentEvents = (events: AgentEvent[]): void => {
-          for (const event of events) {
-            if (event.type === 'text') text += event.text;
-            else if (event.type === 'denied')
-              notify('warning', `The agent tried to use ${event.name} (${clip(event.detail, 100)}), and was denied.`);
-            else progress.report({ message: inert(clip(describeActivity(event), 100)) });
-            if (event.type === 'notice') notify('warning', event.text);
-          }
-          if (text) stream?.set(text);
-        };
-        return engine.job({ token, onAgentEvents }, (job) => engine.worker.callPlanner(job, projectAt(root), call));
-      },
-    );
-    if (end.plan && editor)
-      await vscode.window.showTextDocument(uriOf(end.plan.file), {
-        viewColumn: editor.viewColumn ?? column,
-        preview: false,
-      });
-    report(services, end);
-    return end;
+    if (stream) await vscode.window.showTextDocument(stream.uri, { ...options, viewColumn: column });
+    const end = await callWithProgress(services, job, stream);
+    // Nor is an editor replaced that they have since put in front of the stream.
+    const viewColumn = stream && editorShowing(stream.uri)?.viewColumn;
+    const isShown = end.plan !== undefined && viewColumn !== undefined;
+    if (end.plan && isShown)
+      await (job.show?.(end, { ...options, viewColumn }) ??
+        vscode.window.showTextDocument(uriOf(end.plan.file), { ...options, viewColumn }));
+    report(services, job, end, isShown);
+    return !end.failure && !end.cancelled;
+  } catch (error) {
+    if (!(error instanceof Error) || error instanceof vscode.CancellationError) throw error;
+    const { code, stack }: Partial<WorkerErrorCause> = Object(error.cause);
+    services.engine.log.error(stack ?? error.message);
+    notify('error', `${title} failed. ${error.message}`, { ...retry, ...setUpChoice(code) });
+    return false;
   } finally {
     await stream?.dispose();
-    runs.listChanged();
+    services.runs.listChanged();
   }
 }

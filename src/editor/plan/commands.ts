@@ -1,15 +1,16 @@
 import * as vscode from 'vscode';
+import type { ContextSource } from '../../core/plan/context';
 import { defaultAgentOf, pickAgent } from '../agents';
 import { notify, registerCommands } from '../notify';
 import { launch } from '../run/start';
 import type { Services } from '../services';
-import { chosen, pickRoot, projectAt, requireTrust } from '../workspace';
+import { chosen, matches, PLANS, pickRoot, projectAt, requireTrust } from '../workspace';
 import { callFor, runPlanCall } from './calls';
 import { PlanComments } from './comments';
 import { registerPlanDecorations } from './decorations';
 import { askForRequest, type PlanRequest } from './request';
 import { registerPlanReview } from './review';
-import { subjectOf } from './sources';
+import { asItIsNow, isSameSource, subjectOf } from './sources';
 
 const FIX_BY_PLAN: vscode.CodeActionProvider = {
   provideCodeActions(_document, _range, { diagnostics }) {
@@ -28,28 +29,58 @@ const FIX_BY_PLAN: vscode.CodeActionProvider = {
   },
 };
 
+/** Beside the code that the user is in, and never over it. */
+function columnForPlan(): vscode.ViewColumn {
+  const editor = vscode.window.activeTextEditor;
+  const { viewColumn, activeTab } = vscode.window.tabGroups.activeTabGroup;
+  if (!activeTab || matches(PLANS, editor?.document)) return vscode.ViewColumn.Active;
+  return viewColumn === vscode.ViewColumn.Two ? vscode.ViewColumn.One : vscode.ViewColumn.Two;
+}
+
 export function registerPlanning(services: Services): vscode.Disposable {
   const { engine } = services;
   const comments = new PlanComments(services);
   const agentFor = async (root: string, title: string): Promise<string> =>
     (await defaultAgentOf(services, root)) ?? pickAgent(services, root, title);
 
-  function draft({ root, agent, request, sources }: PlanRequest, effort?: string): Promise<unknown> {
+  /** The request that was typed last and has had no answer, and the context that it began with. */
+  let unsent: { draft: PlanRequest; subject: ContextSource[] } | undefined;
+
+  function send(draft: PlanRequest): Promise<boolean> {
+    const { root, agent, request, sources, effort } = draft;
     services.runs.watch(root);
-    const column = vscode.window.activeTextEditor ? vscode.ViewColumn.Two : vscode.ViewColumn.Active;
-    return runPlanCall(services, `Planning with ${agent}`, column, root, {
-      kind: 'draft',
-      request,
-      sources,
-      ...callFor(root, agent),
-      effort,
+    return runPlanCall(services, {
+      root,
+      call: { kind: 'draft', request, sources: sources.map(asItIsNow), ...callFor(root, agent), effort },
+      column: columnForPlan(),
+      retry: { Retry: () => askAndSend(draft, unsent?.draft === draft ? unsent.subject : []) },
     });
+  }
+
+  async function askAndSend(draft: PlanRequest, subject: ContextSource[]): Promise<void> {
+    let isAnswered = false;
+    unsent = undefined;
+    try {
+      await askForRequest(services, draft);
+      isAnswered = await send(draft);
+    } finally {
+      if (!isAnswered && draft.request.trim()) unsent = { draft, subject };
+    }
   }
 
   async function plan(first?: unknown, all?: unknown): Promise<void> {
     requireTrust();
     const { root, sources } = await subjectOf(first, all);
-    await draft(await askForRequest(services, { root, sources, agent: await agentFor(root, 'Plan This Change') }));
+    const agent = await agentFor(root, 'Plan This Change');
+    if (unsent?.draft.root !== root) return askAndSend({ root, agent, request: '', sources }, sources);
+    // Started from somewhere else, it is about that place. What was added by hand stays.
+    const { draft, subject } = unsent;
+    const isNew = sources.some((source) => !subject.some((each) => isSameSource(each, source)));
+    const kept = draft.sources.filter((each) => ![...subject, ...sources].some((source) => isSameSource(each, source)));
+    return askAndSend(
+      { ...draft, agent, sources: isNew ? [...sources, ...kept] : draft.sources },
+      isNew ? sources : subject,
+    );
   }
 
   async function runOwnCommand(): Promise<void> {
@@ -66,7 +97,7 @@ export function registerPlanning(services: Services): vscode.Disposable {
       args.push(chosen(await vscode.window.showInputBox({ title: command.name, placeHolder: name })));
     const { request, effort, plan: plans, ...turn } = await engine.worker.commandTurn(command, args);
     const agent = turn.agent ?? (await agentFor(root, command.name));
-    if (plans) await draft({ root, agent, request, sources: [] }, effort);
+    if (plans) await send({ root, agent, request, sources: [], effort });
     else await launch(services, (job) => engine.worker.ask(job, projectAt(root), { agent, request, effort }));
   }
 
@@ -75,6 +106,10 @@ export function registerPlanning(services: Services): vscode.Disposable {
     registerCommands({ plan, runOwnCommand }),
     registerPlanReview(services, comments),
     registerPlanDecorations(services),
+    // An undo changes what a plan is said to be.
+    services.runs.onDidChange(
+      ({ events }) => events?.some(({ event_type: type }) => type === 'changes_undone') && services.runs.listChanged(),
+    ),
     vscode.languages.registerCodeActionsProvider({ scheme: 'file' }, FIX_BY_PLAN, {
       providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
     }),

@@ -1,18 +1,31 @@
 import * as vscode from 'vscode';
 import { realPath } from '../../core/files';
 import type { Comment } from '../../core/plan/comments';
-import type { PlanRef } from '../../protocol/worker';
+import { clip } from '../../core/text';
+import type { PlanRef, PlanView } from '../../protocol/worker';
 import { registerCommands, reportErrors } from '../notify';
 import type { Services } from '../services';
 import { editorShowing, matches, PLANS, rootOf } from '../workspace';
 
 interface ShownComment extends vscode.Comment {
   id: string;
-  uri: vscode.Uri;
+  thread: vscode.CommentThread;
+  /** As stored. While it is being edited, `body` is what has been typed. */
+  text: string;
 }
 
 export function planRef(uri: vscode.Uri): PlanRef {
   return { root: rootOf(uri), file: realPath(uri.fsPath) };
+}
+
+export function viewOf({ engine }: Services, document: vscode.TextDocument): Promise<PlanView> {
+  return engine.worker.viewPlan(planRef(document.uri), document.getText(), vscode.workspace.isTrusted);
+}
+
+function setMode(comment: ShownComment, mode: vscode.CommentMode, body: string): void {
+  const { thread } = comment;
+  Object.assign(comment, { mode, body, contextValue: mode === vscode.CommentMode.Editing ? 'editing' : 'shown' });
+  thread.comments = [...thread.comments];
 }
 
 /** Where a line ends up after an edit. */
@@ -26,10 +39,12 @@ function moved(line: number, { range, text }: vscode.TextDocumentContentChangeEv
 export class PlanComments implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController('crewdeck.plan', 'Crewdeck');
   private readonly shown = new Map<string, { line: number; comments: Comment[]; thread: vscode.CommentThread }[]>();
+  private readonly questions = new Map<string, vscode.CommentThread>();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(private readonly services: Services) {
     const { engine, runs } = services;
+    const adding = new WeakSet<vscode.CommentThread>();
     this.controller.options = { prompt: 'Comment on this line', placeHolder: 'What should be different here?' };
     this.controller.commentingRangeProvider = {
       provideCommentingRanges: (document) =>
@@ -43,24 +58,47 @@ export class PlanComments implements vscode.Disposable {
       runs.onDidChangeList(() => this.loadAll()),
       registerCommands({
         addComment: async ({ thread, text }: vscode.CommentReply) => {
-          const document = await vscode.workspace.openTextDocument(thread.uri);
-          const line = thread.range?.end.line ?? 0;
-          await engine.worker.addComment(planRef(thread.uri), {
-            line,
-            quote: document.lineAt(line).text,
-            text,
-            author: 'You',
-          });
-          if (!thread.comments.length) thread.dispose();
+          if (adding.has(thread) || !text.trim()) return;
+          adding.add(thread);
+          try {
+            const document = await vscode.workspace.openTextDocument(thread.uri);
+            const line = thread.range?.end.line ?? 0;
+            const quote = document.lineAt(line).text;
+            await engine.worker.addComment(planRef(thread.uri), { line, quote, text, author: 'You' });
+          } catch (error) {
+            adding.delete(thread);
+            throw error;
+          }
+          if (thread.comments.length) thread.canReply = false;
+          else thread.dispose();
           runs.listChanged();
         },
         commentOnPlan: async (uri: vscode.Uri) => {
-          const column = editorShowing(uri)?.viewColumn;
-          await vscode.window.showTextDocument(uri, { viewColumn: column });
-          await vscode.commands.executeCommand('workbench.action.addComment');
+          const { selection } = await vscode.window.showTextDocument(uri, {
+            viewColumn: editorShowing(uri)?.viewColumn,
+          });
+          const { thread } = this.shown.get(uri.toString())?.find(({ line }) => line === selection.end.line) ?? {};
+          if (!thread) return vscode.commands.executeCommand('workbench.action.addComment');
+          adding.delete(thread);
+          return Object.assign(thread, {
+            canReply: true,
+            collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
+          });
         },
-        deleteComment: async ({ id, uri }: ShownComment) => {
-          await engine.worker.removeComment(planRef(uri), id);
+        editComment: (comment: ShownComment) => setMode(comment, vscode.CommentMode.Editing, comment.text),
+        cancelComment: (comment: ShownComment) => setMode(comment, vscode.CommentMode.Preview, comment.text),
+        saveComment: async (comment: ShownComment) => {
+          const { id, thread, body } = comment;
+          const text = typeof body === 'string' ? body : body.value;
+          // Once reworded, a critic's point is no longer in their words.
+          const author = text === comment.text ? undefined : 'You';
+          if (!text.trim()) await engine.worker.removeComment(planRef(thread.uri), id);
+          else await engine.worker.updateComments(planRef(thread.uri), [{ id, text, author }]);
+          setMode(comment, vscode.CommentMode.Preview, text);
+          runs.listChanged();
+        },
+        deleteComment: async ({ id, thread }: ShownComment) => {
+          await engine.worker.removeComment(planRef(thread.uri), id);
           runs.listChanged();
         },
       }),
@@ -68,13 +106,15 @@ export class PlanComments implements vscode.Disposable {
     this.loadAll();
   }
 
-  /** Writes down where the comments now stand, so that they are found there after a reload and quoted rightly when sent. */
+  /** Writes down where the comments now stand, so that they are found there after a reload. */
   async storePlaces(document: vscode.TextDocument): Promise<void> {
     const updates = (this.shown.get(document.uri.toString()) ?? []).flatMap(({ line, comments }) => {
       const at = Math.min(line, document.lineCount - 1);
-      return comments.map(({ id }) => ({ id, line: at, quote: document.lineAt(at).text }));
+      return comments.map(({ id }) => ({ id, line: at, standsAt: document.lineAt(at).text }));
     });
-    if (updates.length) await this.services.engine.worker.updateComments(planRef(document.uri), updates);
+    if (!updates.length) return;
+    await this.services.engine.worker.updateComments(planRef(document.uri), updates);
+    this.load(document);
   }
 
   dispose(): void {
@@ -94,13 +134,39 @@ export class PlanComments implements vscode.Disposable {
 
   private load(document: vscode.TextDocument): void {
     if (!matches(PLANS, document)) return;
-    void this.services.engine.worker.viewPlan(planRef(document.uri), document.getText()).then(
-      ({ comments }) => reportErrors(() => this.show(document, comments)),
+    const { version } = document;
+    void viewOf(this.services, document).then(
+      ({ comments, info }) =>
+        reportErrors(() => {
+          if (document.version !== version) return this.load(document);
+          this.show(document, comments);
+          this.showQuestion(document, info.asked);
+        }),
       () => this.show(document, []),
     );
   }
 
-  private show({ uri, isDirty }: vscode.TextDocument, comments: Comment[]): void {
+  /** A thread's box for replies would take more room than its comments. */
+  private newThread(uri: vscode.Uri, line: number): vscode.CommentThread {
+    const thread = this.controller.createCommentThread(uri, new vscode.Range(line, 0, line, 0), []);
+    return Object.assign(thread, { collapsibleState: vscode.CommentThreadCollapsibleState.Expanded, canReply: false });
+  }
+
+  private showQuestion({ uri }: vscode.TextDocument, asked: PlanView['info']['asked']): void {
+    const key = uri.toString();
+    if (this.questions.get(key)?.comments[0]?.body === asked?.question) return;
+    this.questions.get(key)?.dispose();
+    this.questions.delete(key);
+    if (!asked) return;
+    const comment = { body: asked.question, author: { name: asked.agent }, mode: vscode.CommentMode.Preview };
+    this.questions.set(
+      key,
+      Object.assign(this.newThread(uri, 0), { label: 'A question, before it revises', comments: [comment] }),
+    );
+  }
+
+  private show(document: vscode.TextDocument, comments: Comment[]): void {
+    const { uri, isDirty } = document;
     const before = this.shown.get(uri.toString()) ?? [];
     const followed = new Map(
       isDirty ? before.flatMap(({ line, comments: known }) => known.map(({ id }) => [id, line])) : [],
@@ -110,20 +176,22 @@ export class PlanComments implements vscode.Disposable {
       const here = comments.filter((comment) => lineOf(comment) === line);
       // A thread that stays is kept as it is: the user may be typing in it.
       const kept = before.find((entry) => entry.line === line);
-      const thread = kept?.thread ?? this.controller.createCommentThread(uri, new vscode.Range(line, 0, line, 0), []);
-      if (!kept)
-        Object.assign(thread, {
-          collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
-          label: 'Sent with the next Revise',
-        });
-      if (JSON.stringify(kept?.comments.map(({ id }) => id)) !== JSON.stringify(here.map(({ id }) => id))) {
+      const thread = kept?.thread ?? this.newThread(uri, line);
+      const now = document.lineAt(Math.min(line, document.lineCount - 1)).text;
+      const gone = here.find(({ quote }) => quote.trim() && quote !== now)?.quote.trim();
+      thread.label = gone ? `On "${clip(gone, 80)}"` : 'Sent with the next Revise';
+      const wording = (list: Comment[] = []): string => JSON.stringify(list.map(({ id, text }) => [id, text]));
+      if (wording(kept?.comments) !== wording(here)) {
+        const mode = vscode.CommentMode.Preview;
         thread.comments = here.map(
           ({ id, text, author }): ShownComment => ({
             id,
-            uri,
+            thread,
+            text,
             body: text,
             author: { name: author },
-            mode: vscode.CommentMode.Preview,
+            mode,
+            contextValue: 'shown',
           }),
         );
       }

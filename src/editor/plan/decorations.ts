@@ -1,33 +1,58 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import type { PlanView } from '../../protocol/worker';
+import { withoutIcons } from '../notify';
 import type { Services } from '../services';
 import { throttled } from '../views/throttle';
 import { matches, PLANS, uriOf } from '../workspace';
-import { actionsFor, type PlanAction } from './actions';
-import { planRef } from './comments';
+import { actionsFor, type PlanAction, revising } from './actions';
+import { planRef, viewOf } from './comments';
 
-const STATES = { incomplete: 'Incomplete', ready: 'Ready', approved: 'Approved', implemented: 'Implemented' };
+const STATES = {
+  incomplete: 'Incomplete',
+  ready: 'Ready',
+  approved: 'Approved',
+  implementing: 'Implementing',
+  implemented: 'Implemented',
+  failed: 'Run failed',
+  stopped: 'Run stopped',
+  unchanged: 'Nothing changed',
+  undone: 'Undone',
+};
 
-/** A plan opens beside the code, where there is room for few lenses. */
-function lensesFor(view: PlanView): PlanAction[] {
-  const state = { title: STATES[view.info.status] + (view.info.mock ? ' · mock' : ''), command: '' };
-  if (!vscode.workspace.isTrusted) return [state];
-  return [
-    state,
-    ...actionsFor(view).filter(({ detail }) => !detail),
-    { title: 'More…', command: 'crewdeck.planActions' },
+/** A plan opens beside the code, where a row has room for about three lenses. So there are two rows. */
+function lensesFor(view: PlanView): PlanAction[][] {
+  const { file, status, setback, edited, mock, run } = view.info;
+  const note = edited ? ' · edited' : mock && !run ? ' · mock' : '';
+  const state = revising.has(file)
+    ? { title: `Revising with ${withoutIcons(revising.get(file) ?? '')}…`, command: '' }
+    : { title: STATES[setback ?? status] + note, command: run ? 'crewdeck.showPlanRun' : '' };
+  if (!vscode.workspace.isTrusted) return [[state]];
+  const everyday = actionsFor(view).filter(({ detail }) => !detail);
+  const [first, second] = [
+    [state, ...everyday.filter(({ isNext }) => isNext)],
+    everyday.filter(({ isNext }) => !isNext),
   ];
+  if (!revising.has(file))
+    (second.length > 1 ? first : second).push({ title: 'More…', command: 'crewdeck.planActions' });
+  return [first, second];
+}
+
+/** The first line of text below the front matter. */
+function bodyLine(document: vscode.TextDocument): number {
+  const front = /^---\r?\n[\s\S]*?\n---\s+/.exec(document.getText());
+  return front ? document.positionAt(front[0].length).line : Math.min(1, document.lineCount - 1);
 }
 
 /** On an open plan: its state and next steps as lenses, its files as links, and a mark on those that do not exist yet. */
-export function registerPlanDecorations({ engine, runs }: Services): vscode.Disposable {
+export function registerPlanDecorations(services: Services): vscode.Disposable {
+  const { runs } = services;
   const changes = new vscode.EventEmitter<void>();
   const views = new Map<vscode.TextDocument, { version: number; view: Promise<PlanView | undefined> }>();
   const view = (document: vscode.TextDocument): Promise<PlanView | undefined> => {
     const known = views.get(document);
     if (known?.version === document.version) return known.view;
-    const fresh = engine.worker.viewPlan(planRef(document.uri), document.getText()).catch(() => undefined);
+    const fresh = viewOf(services, document).catch(() => undefined);
     views.set(document, { version: document.version, view: fresh });
     return fresh;
   };
@@ -35,7 +60,12 @@ export function registerPlanDecorations({ engine, runs }: Services): vscode.Disp
   /** Lenses scroll away, and a diff shows none. So the title bar has the next step too, by these lists. */
   async function publishStates(): Promise<void> {
     const open = vscode.workspace.textDocuments.filter((document) => matches(PLANS, document));
-    const states = await Promise.all(open.map(async (document) => (await view(document))?.info.status));
+    const states = await Promise.all(
+      open.map(async (document) => {
+        const info = (await view(document))?.info;
+        return info && !revising.has(info.file) && info.status;
+      }),
+    );
     for (const wanted of ['ready', 'approved']) {
       const paths = open.flatMap(({ uri }, index) => (states[index] === wanted ? [uri.fsPath, uri.path] : []));
       void vscode.commands.executeCommand('setContext', `crewdeck.${wanted}Plans`, paths);
@@ -61,13 +91,13 @@ export function registerPlanDecorations({ engine, runs }: Services): vscode.Disp
       onDidChangeCodeLenses: changes.event,
       async provideCodeLenses(document) {
         const plan = await view(document);
-        return (
-          plan &&
-          lensesFor(plan).map(
+        return (plan ? lensesFor(plan) : []).flatMap((row, index) => {
+          const line = index && bodyLine(document);
+          return row.map(
             ({ title, command }) =>
-              new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), { title, command, arguments: [document.uri] }),
-          )
-        );
+              new vscode.CodeLens(new vscode.Range(line, 0, line, 0), { title, command, arguments: [document.uri] }),
+          );
+        });
       },
     }),
     vscode.languages.registerDocumentLinkProvider(PLANS, {

@@ -1,17 +1,19 @@
 import * as vscode from 'vscode';
 import type { ContextSource } from '../../core/plan/context';
-import { formatBytes, listSome } from '../../core/text';
+import { clip, formatBytes, listSome } from '../../core/text';
 import { pickAgent } from '../agents';
-import { inert } from '../notify';
+import { inert, reportErrors } from '../notify';
 import type { Services } from '../services';
-import { chosen, projectAt, settings, uriOf } from '../workspace';
-import { describeSource, fileSource, problemsSource } from './sources';
+import { chosen, projectAt, uriOf } from '../workspace';
+import { PromptPreview } from './preview';
+import { asItIsNow, describeSource, fileSource, isSameSource, problemsSource } from './sources';
 
 export interface PlanRequest {
   root: string;
   agent: string;
   request: string;
   sources: ContextSource[];
+  effort?: string;
 }
 
 type Offer = vscode.QuickPickItem & { run?(): Promise<ContextSource[]> | ContextSource[]; source?: ContextSource };
@@ -19,29 +21,28 @@ type Offer = vscode.QuickPickItem & { run?(): Promise<ContextSource[]> | Context
 const CONTEXT_BUTTON = { iconPath: new vscode.ThemeIcon('attach'), tooltip: 'Review Context' };
 const AGENT_BUTTON = { iconPath: new vscode.ThemeIcon('hubot'), tooltip: 'Change Agent' };
 
-function askOnce(draft: PlanRequest): Promise<'send' | vscode.QuickInputButton | undefined> {
-  const box = vscode.window.createInputBox();
-  Object.assign(box, {
-    title: `Plan This Change with ${draft.agent}`,
-    placeholder: 'What should change?',
-    prompt: inert(`No file will be touched. Context: ${listSome(draft.sources.map(describeSource), 4) || 'none'}.`),
-    value: draft.request,
-    buttons: [CONTEXT_BUTTON, AGENT_BUTTON],
-    ignoreFocusOut: true,
-  });
+type Question = Pick<vscode.InputBox, 'title' | 'placeholder' | 'prompt' | 'buttons'>;
+
+/** What is typed goes to `draft` at once, so it is kept however the box ends. */
+function askOnce(
+  draft: { request: string },
+  question: Question,
+  onTyped?: () => void,
+): Promise<'send' | vscode.QuickInputButton | undefined> {
+  const box = Object.assign(vscode.window.createInputBox(), question, { value: draft.request, ignoreFocusOut: true });
   return new Promise<'send' | vscode.QuickInputButton | undefined>((resolve) => {
     box.onDidAccept(() => {
       if (box.value.trim()) resolve('send');
-      else box.validationMessage = 'Say what should change.';
+      else box.validationMessage = 'Type something to send.';
     });
-    box.onDidChangeValue(() => Object.assign(box, { validationMessage: undefined }));
+    box.onDidChangeValue((value) => {
+      [draft.request, box.validationMessage] = [value, undefined];
+      onTyped?.();
+    });
     box.onDidTriggerButton(resolve);
     box.onDidHide(() => resolve(undefined));
     box.show();
-  }).finally(() => {
-    draft.request = box.value;
-    box.dispose();
-  });
+  }).finally(() => box.dispose());
 }
 
 function additions({ engine }: Services, root: string, editor: vscode.TextEditor | undefined): Offer[] {
@@ -53,6 +54,7 @@ function additions({ engine }: Services, root: string, editor: vscode.TextEditor
       title: "Add a Command's Output",
       placeHolder: 'npm test',
       prompt: 'It runs now, in the project. A failure is context too.',
+      ignoreFocusOut: true,
     });
     if (!command) return [];
     const options = {
@@ -60,11 +62,11 @@ function additions({ engine }: Services, root: string, editor: vscode.TextEditor
       title: inert(`Running ${command}`),
       cancellable: true,
     };
-    return [
-      await vscode.window.withProgress(options, (_, token) =>
-        engine.job({ token }, (job) => engine.worker.captureCommand(job, projectAt(root), command)),
-      ),
-    ];
+    return vscode.window.withProgress(options, (_, token) =>
+      engine
+        .job({ token }, async (job) => [await engine.worker.captureCommand(job, projectAt(root), command)])
+        .catch((error: unknown) => (token.isCancellationRequested ? [] : Promise.reject(error))),
+    );
   };
   return [
     {
@@ -92,12 +94,13 @@ async function reviewContext(
   services: Services,
   draft: PlanRequest,
   editor: vscode.TextEditor | undefined,
+  preview: PromptPreview,
 ): Promise<void> {
   const { worker } = services.engine;
   const project = projectAt(draft.root);
   const heading = (label: string): Offer => ({ label, kind: vscode.QuickPickItemKind.Separator });
   const describe = async (source: ContextSource): Promise<Offer> => {
-    const facts = await worker.describeContext(project, [source]).then(
+    const facts = await worker.describeContext(project, [asItIsNow(source)]).then(
       ([block]) => ({
         description: formatBytes(block?.bytes ?? 0),
         detail: block?.masked.length ? `$(lock) Secrets masked in ${listSome(block.masked)}` : undefined,
@@ -106,23 +109,10 @@ async function reviewContext(
     );
     return { label: `$(close) ${describeSource(source)}`, ...facts, source };
   };
-  const showPrompt = async (): Promise<ContextSource[]> => {
-    const prompt = await worker.planPrompt(
-      project,
-      draft.request,
-      draft.sources,
-      settings(draft.root).get('plan.explore', true),
-    );
-    await vscode.window.showTextDocument(services.documents.live('What will be sent.md', prompt).uri, {
-      viewColumn: vscode.ViewColumn.Beside,
-      preserveFocus: true,
-    });
-    return [];
-  };
   for (;;) {
     const offers = Promise.all(draft.sources.map(describe)).then((included): Offer[] => [
       { label: '$(arrow-left) Back to the request' },
-      { label: '$(eye) Show the whole prompt', run: showPrompt },
+      { label: '$(eye) Show the whole prompt', run: () => preview.show().then(() => []) },
       heading('included; choose one to remove it'),
       ...included,
       heading('add'),
@@ -130,24 +120,50 @@ async function reviewContext(
     ]);
     const offer = await vscode.window.showQuickPick(offers, { title: 'What Will Be Sent', ignoreFocusOut: true });
     if (!offer?.run && !offer?.source) return;
-    const added = (await offer.run?.()) ?? [];
-    draft.sources = [
-      ...draft.sources.filter(
-        (source) => source !== offer.source && !added.some((each) => JSON.stringify(each) === JSON.stringify(source)),
-      ),
-      ...added,
-    ];
+    let added: ContextSource[] = [];
+    await reportErrors(async () => {
+      added = (await offer.run?.()) ?? [];
+    });
+    const stays = (source: ContextSource): boolean =>
+      source !== offer.source && !added.some((each) => isSameSource(each, source));
+    draft.sources = [...draft.sources.filter(stays), ...added];
+    preview.update();
   }
 }
 
-/** The quick path is one question. Its two buttons lead to the context and the agent, and back. */
-export async function askForRequest(services: Services, first: Omit<PlanRequest, 'request'>): Promise<PlanRequest> {
-  const draft = { ...first, request: '' };
+/** The quick path is one question. Its two buttons lead to the context and the agent, and back. All of it goes to `draft`. */
+export async function askForRequest(services: Services, draft: PlanRequest): Promise<void> {
   const editor = vscode.window.activeTextEditor;
+  const preview = new PromptPreview(services, draft);
+  try {
+    for (;;) {
+      const question = {
+        title: `Plan This Change with ${draft.agent}`,
+        placeholder: 'What should change?',
+        prompt: inert(`No file will be touched. Context: ${listSome(draft.sources.map(describeSource), 4) || 'none'}.`),
+        buttons: [CONTEXT_BUTTON, AGENT_BUTTON],
+      };
+      const next = chosen(await askOnce(draft, question, preview.update));
+      if (next === 'send') return;
+      if (next === CONTEXT_BUTTON) await reviewContext(services, draft, editor, preview);
+      else draft.agent = await pickAgent(services, draft.root, 'Plan This Change').catch(() => draft.agent);
+    }
+  } finally {
+    await preview.dispose();
+  }
+}
+
+export type Reply = Pick<PlanRequest, 'root' | 'agent' | 'request'>;
+
+export async function askForReply(services: Services, draft: Reply, asked: string | undefined): Promise<void> {
   for (;;) {
-    const next = chosen(await askOnce(draft));
-    if (next === 'send') return draft;
-    if (next === CONTEXT_BUTTON) await reviewContext(services, draft, editor);
-    else draft.agent = await pickAgent(services, draft.root, 'Plan This Change').catch(() => draft.agent);
+    const question = {
+      title: `Reply to ${draft.agent}`,
+      placeholder: 'Answer its question, or ask for a change',
+      prompt: asked && inert(clip(asked, 500)),
+      buttons: [AGENT_BUTTON],
+    };
+    if (chosen(await askOnce(draft, question)) === 'send') return;
+    draft.agent = await pickAgent(services, draft.root, 'Reply to').catch(() => draft.agent);
   }
 }

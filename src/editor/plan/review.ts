@@ -2,59 +2,150 @@ import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { posixRelative } from '../../core/files';
 import { listSome, plural } from '../../core/text';
-import type { PlanRef } from '../../protocol/worker';
+import type { PlanRef, PlanView } from '../../protocol/worker';
 import { continueInTerminal, pickAgent, pickAgents } from '../agents';
-import { notify, registerCommands } from '../notify';
+import { type Choices, notify, registerCommands } from '../notify';
 import { openChanges } from '../run/changes';
 import { showRun, startRun } from '../run/start';
 import type { Services } from '../services';
 import { chosen, editorShowing, matches, PLANS, requireTrust, uriOf } from '../workspace';
-import { actionsFor } from './actions';
+import { actionsFor, revising } from './actions';
 import { callFor, runPlanCall } from './calls';
-import { type PlanComments, planRef } from './comments';
+import { type PlanComments, planRef, viewOf } from './comments';
+import { askForReply, type Reply } from './request';
 
 type PlanTarget = vscode.Uri | { plan?: vscode.Uri } | undefined;
+type Action = (plan: PlanRef, uri: vscode.Uri) => Promise<unknown>;
+
+/** An action may be over before the second click comes. */
+const DOUBLE_CLICK_MILLISECONDS = 500;
+/** These would act on a text that is about to be replaced. */
+const AFTER_REVISION = /^(approve|revise|replyTo|critique|implement|delete)Plan|^planToWorkflow/;
+
+function isBeingRevised({ file }: PlanRef): boolean {
+  const agent = revising.get(file);
+  if (agent) notify('info', `${agent} is revising this plan. Wait for that, or cancel it.`);
+  return agent !== undefined;
+}
 
 /** What can be done with a plan once it is written. */
 export function registerPlanReview(services: Services, comments: PlanComments): vscode.Disposable {
   const { engine, documents, runs } = services;
 
-  /** The worker reads plans from disk, so the user's edits are saved first. */
-  const onPlan =
-    (work: (plan: PlanRef, uri: vscode.Uri) => Promise<unknown>) =>
-    async (target: PlanTarget): Promise<void> => {
-      const active = vscode.window.activeTextEditor?.document;
-      const uri =
-        (target instanceof vscode.Uri ? target : target?.plan) ?? (matches(PLANS, active) ? active.uri : undefined);
-      if (!uri) throw new Error('Open a plan first.');
-      const document = await vscode.workspace.openTextDocument(uri);
-      if (document.isDirty && !(await document.save())) throw new Error('The plan could not be saved.');
-      await comments.storePlaces(document);
-      await work(planRef(uri), uri).finally(() => runs.listChanged());
-    };
+  const underWay = new Set<string>();
+  /** Replies that have had no answer, by the plan's file. */
+  const unsent = new Map<string, Reply>();
 
-  async function revise(plan: PlanRef, uri: vscode.Uri, reply: string): Promise<void> {
-    const agent =
-      (await engine.worker.planSession(plan)).agent || (await pickAgent(services, plan.root, 'Revise with'));
-    const column = editorShowing(uri)?.viewColumn ?? vscode.ViewColumn.Active;
-    const end = await runPlanCall(services, `Revising with ${agent}`, column, plan.root, {
-      kind: 'revise',
-      file: plan.file,
-      reply,
-      ...callFor(plan.root, agent),
-    });
-    if (end.plan && !end.failure) await showRevisionDiff(plan, uri);
+  /** The worker reads plans from disk, so the user's edits are saved first. */
+  async function save(uri: vscode.Uri): Promise<void> {
+    const document = await vscode.workspace.openTextDocument(uri);
+    if (document.isDirty && !(await document.save())) throw new Error('The plan could not be saved.');
+    await comments.storePlaces(document);
   }
 
-  async function showRevisionDiff(plan: PlanRef, uri: vscode.Uri): Promise<void> {
+  /** While an action is under way, a second click on it does nothing. */
+  async function act(name: string, work: Action, target: PlanTarget): Promise<void> {
+    const active = vscode.window.activeTextEditor?.document;
+    const uri =
+      (target instanceof vscode.Uri ? target : target?.plan) ?? (matches(PLANS, active) ? active.uri : undefined);
+    if (!uri) throw new Error('Open a plan first.');
+    const plan = planRef(uri);
+    const key = `${name} ${plan.file}`;
+    if (underWay.has(key) || (AFTER_REVISION.test(name) && isBeingRevised(plan))) return;
+    underWay.add(key);
+    const started = Date.now();
+    try {
+      await save(uri);
+      await work(plan, uri);
+    } finally {
+      setTimeout(() => underWay.delete(key), Math.max(0, started + DOUBLE_CLICK_MILLISECONDS - Date.now()));
+      runs.listChanged();
+    }
+  }
+
+  const infoOf = async (uri: vscode.Uri): Promise<PlanView['info']> =>
+    (await viewOf(services, await vscode.workspace.openTextDocument(uri))).info;
+  const again = (name: string, uri: vscode.Uri) => () => vscode.commands.executeCommand(`crewdeck.${name}`, uri);
+
+  async function plannerOf(plan: PlanRef, uri: vscode.Uri): Promise<string> {
+    const { asked, agent } = await infoOf(uri);
+    return asked?.agent ?? (agent || pickAgent(services, plan.root, 'Revise with'));
+  }
+
+  async function revise(
+    plan: PlanRef,
+    uri: vscode.Uri,
+    agent: string,
+    reply: string,
+    retry: Choices,
+  ): Promise<boolean> {
+    const { root, file } = plan;
+    await save(uri);
+    if (!reply) await engine.worker.requireFeedback(plan);
+    if (isBeingRevised(plan)) return false;
+    revising.set(file, agent);
+    runs.listChanged();
+    return runPlanCall(services, {
+      root,
+      call: { kind: 'revise', file, reply, ...callFor(root, agent) },
+      column: editorShowing(uri)?.viewColumn ?? vscode.ViewColumn.Active,
+      retry,
+      show: (end, options) =>
+        end.failure || end.plan?.asked
+          ? vscode.window.showTextDocument(uri, options)
+          : showRevisionDiff(plan, uri, options),
+    }).finally(() => {
+      revising.delete(file);
+      runs.listChanged();
+    });
+  }
+
+  function reviseWith(plan: PlanRef, uri: vscode.Uri, agent: string): Promise<boolean> {
+    return revise(plan, uri, agent, '', {
+      Retry: () => act('revisePlan', () => reviseWith(plan, uri, agent), uri),
+      'Another Agent…': again('revisePlanWith', uri),
+    });
+  }
+
+  async function reply(plan: PlanRef, uri: vscode.Uri): Promise<void> {
+    const draft = unsent.get(plan.file) ?? { root: plan.root, agent: await plannerOf(plan, uri), request: '' };
+    unsent.set(plan.file, draft);
+    let isAnswered = false;
+    try {
+      await askForReply(services, draft, (await infoOf(uri)).asked?.question);
+      isAnswered = await revise(plan, uri, draft.agent, draft.request, { Retry: again('replyToPlan', uri) });
+    } finally {
+      if (isAnswered || !draft.request) unsent.delete(plan.file);
+    }
+  }
+
+  async function showRevisionDiff(
+    plan: PlanRef,
+    uri: vscode.Uri,
+    options?: vscode.TextDocumentShowOptions,
+  ): Promise<void> {
     const before = await engine.worker.textBeforeRevision(plan);
     if (before === undefined) throw new Error('This plan has not been revised yet.');
-    await vscode.commands.executeCommand(
-      'vscode.diff',
-      documents.live('Previous revision.md', before).uri,
-      uri,
-      'Plan: previous ↔ revised',
-    );
+    const previous = documents.live('Previous revision.md', before).uri;
+    const title = `Revised by ${(await infoOf(uri)).agent}`;
+    await vscode.commands.executeCommand('vscode.diff', previous, uri, title, options);
+  }
+
+  function critique({ root, file }: PlanRef, uri: vscode.Uri, agent: string): Promise<boolean> {
+    return runPlanCall(services, {
+      root,
+      call: { kind: 'critique', file, ...callFor(root, agent) },
+      retry: {
+        Retry: () => act('critiquePlan', (plan) => critique(plan, uri, agent), uri),
+        'Another Agent…': again('critiquePlan', uri),
+      },
+    });
+  }
+
+  function replan(plan: PlanRef, agent: string, column: vscode.ViewColumn): Promise<boolean> {
+    const { root, file } = plan;
+    const call = { kind: 'replan', file, ...callFor(root, agent) } as const;
+    return runPlanCall(services, { root, call, column, retry: { Retry: () => replan(plan, agent, column) } });
   }
 
   async function check(plan: PlanRef, uri: vscode.Uri): Promise<void> {
@@ -92,6 +183,8 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
 
   async function implement(plan: PlanRef, uri: vscode.Uri): Promise<void> {
     requireTrust();
+    const { status, run } = await infoOf(uri);
+    if (run && status === 'implementing') return void (await showRun({ root: plan.root, key: run }));
     const workflow = await engine.worker.implementationWorkflow(
       plan,
       await pickAgent(services, plan.root, 'Implement with'),
@@ -101,10 +194,16 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
       plan.root,
       { workflow: posixRelative(plan.root, workflow) },
       { force: true },
-      (run) => void engine.worker.recordImplementation(plan, run.key).then(() => showRun(run)),
+      async (started) => {
+        await engine.worker.recordImplementation(plan, started.key);
+        runs.listChanged();
+        await showRun(started);
+      },
     );
     if (end.kind !== 'ran' || end.status !== 'succeeded') return;
     const { asPlanned, unplanned, untouched } = await engine.worker.checkAgainstPlan(plan);
+    if (!asPlanned.length && !unplanned.length && (await infoOf(uri)).setback)
+      return notify('warning', 'The run changed no file, so the plan is still to be implemented.');
     const news = [
       `${plural(asPlanned.length, 'file')} changed as planned.`,
       unplanned.length && `Unplanned: ${listSome(unplanned)}.`,
@@ -115,10 +214,10 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
     });
   }
 
-  return registerCommands({
-    planActions: onPlan(async (plan, uri) => {
-      const { getText } = await vscode.workspace.openTextDocument(uri);
-      const items = actionsFor(await engine.worker.viewPlan(plan, getText())).map(({ title, detail, command }) => ({
+  const actions: Record<string, Action> = {
+    async planActions(_plan, uri) {
+      const view = await viewOf(services, await vscode.workspace.openTextDocument(uri));
+      const items = actionsFor(view).map(({ title, detail, command }) => ({
         label: title,
         description: detail,
         command,
@@ -126,75 +225,40 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
       const { command } = chosen(
         await vscode.window.showQuickPick(items, { placeHolder: 'What to do with this plan' }),
       );
-      await vscode.commands.executeCommand(command, uri);
-    }),
-    approvePlan: onPlan((plan) => engine.worker.approvePlan(plan)),
-    revisePlan: onPlan((plan, uri) => revise(plan, uri, '')),
-    replyToPlan: onPlan(async (plan, uri) =>
-      revise(
-        plan,
-        uri,
-        chosen(
-          await vscode.window.showInputBox({
-            title: 'Reply',
-            placeHolder: 'Answer its question, or ask for a change',
-            ignoreFocusOut: true,
-          }),
-        ),
-      ),
-    ),
-    showRevisionDiff: onPlan(showRevisionDiff),
-    critiquePlan: onPlan(async ({ root, file }) => {
-      const agent = await pickAgent(services, root, 'Critique with');
-      const end = await runPlanCall(services, `${agent} is reviewing the plan`, undefined, root, {
-        kind: 'critique',
-        file,
-        ...callFor(root, agent),
-      });
-      if (end.commentsAdded === 0 && !end.failure) notify('info', `${agent} has no comments.`);
-    }),
-    comparePlans: onPlan(async (plan, uri) => {
-      const { root, file } = plan;
-      const agents = await pickAgents(
-        services,
-        root,
-        'Plan the same change with',
-        (await engine.worker.planSession(plan)).agent,
-      );
+      void vscode.commands.executeCommand(command, uri);
+    },
+    approvePlan: (plan) => engine.worker.approvePlan(plan),
+    revisePlan: async (plan, uri) => reviseWith(plan, uri, await plannerOf(plan, uri)),
+    revisePlanWith: async (plan, uri) => reviseWith(plan, uri, await pickAgent(services, plan.root, 'Revise with')),
+    replyToPlan: reply,
+    showRevisionDiff,
+    critiquePlan: async (plan, uri) => critique(plan, uri, await pickAgent(services, plan.root, 'Critique with')),
+    async comparePlans(plan, uri) {
+      const agents = await pickAgents(services, plan.root, 'Plan the same change with', (await infoOf(uri)).agent);
       if (agents.length)
         await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.One, preview: false });
-      await Promise.all(
-        agents.map((agent, index) =>
-          runPlanCall(services, `Planning with ${agent}`, index + 2, root, {
-            kind: 'replan',
-            file,
-            ...callFor(root, agent),
-          }),
-        ),
-      );
-    }),
-    implementPlan: onPlan(implement),
-    checkAgainstPlan: onPlan(check),
-    planToWorkflow: onPlan(async (plan) =>
-      vscode.window.showTextDocument(
-        uriOf(
-          await engine.worker.planToWorkflow(plan, await pickAgent(services, plan.root, 'The agent for its stages')),
-        ),
-      ),
-    ),
-    continuePlanInTerminal: onPlan(async (plan) => {
+      await Promise.all(agents.map((agent, index) => replan(plan, agent, index + 2)));
+    },
+    implementPlan: implement,
+    showPlanRun: async ({ root }, uri) => showRun({ root, key: chosen((await infoOf(uri)).run) }),
+    checkAgainstPlan: check,
+    async planToWorkflow(plan) {
+      const agent = await pickAgent(services, plan.root, 'The agent for its stages');
+      await vscode.window.showTextDocument(uriOf(await engine.worker.planToWorkflow(plan, agent)));
+    },
+    async continuePlanInTerminal(plan) {
       const { agent, sessionId } = await engine.worker.planSession(plan);
       await continueInTerminal(services, plan.root, agent, sessionId);
-    }),
-    deletePlan: onPlan(async (plan) => {
-      chosen(
-        await vscode.window.showWarningMessage(
-          'Delete this plan, with its revisions and comments?',
-          { modal: true },
-          'Delete',
-        ),
-      );
+    },
+    async deletePlan(plan) {
+      const question = 'Delete this plan, with its revisions and comments?';
+      chosen(await vscode.window.showWarningMessage(question, { modal: true }, 'Delete'));
       await engine.worker.removePlan(plan);
-    }),
-  });
+    },
+  };
+  return registerCommands(
+    Object.fromEntries(
+      Object.entries(actions).map(([name, work]) => [name, (target: PlanTarget) => act(name, work, target)]),
+    ),
+  );
 }

@@ -5,9 +5,25 @@ import type { ContextSource } from '../../core/plan/context';
 import { findProjectRoot } from '../../core/project';
 import { pickRoot } from '../workspace';
 
+/** Where each file was chosen. One path can be several documents, as with its text at a commit. */
+const origins = new WeakMap<ContextSource, vscode.Uri>();
+
 export function fileSource(uri: vscode.Uri): ContextSource {
   const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-  return { kind: 'file', file: uri.fsPath, text: open?.getText() };
+  const source: ContextSource = { kind: 'file', file: uri.fsPath, text: open?.getText() };
+  origins.set(source, uri);
+  return source;
+}
+
+/** A file may have been edited since it was chosen. If it was closed and is on no disk, its text stays. */
+export function asItIsNow(source: ContextSource): ContextSource {
+  const uri = origins.get(source);
+  const now = uri && fileSource(uri);
+  return now?.kind === 'file' && (now.text !== undefined || uri?.scheme === 'file') ? now : source;
+}
+
+export function isSameSource(a: ContextSource, b: ContextSource): boolean {
+  return a.kind === 'file' && b.kind === 'file' ? a.file === b.file : JSON.stringify(a) === JSON.stringify(b);
 }
 
 /** The selections, from the buffer whether saved or not; with none, the whole file. */

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { plannedFiles, plannedSteps } from '../../../src/core/plan-format/outline';
+import { plannedFiles } from '../../../src/core/plan-format/files';
 import { isCompletePlan } from '../../../src/core/plan-format/prompt';
+import { plannedSteps } from '../../../src/core/plan-format/steps';
 import { planText } from '../../support/plan-text';
+import { SAMPLES } from './samples';
 
 const files = (text) => plannedFiles(text, '/project').map(({ path }) => path);
 
@@ -59,6 +61,20 @@ PLAN READY`;
       ['Shall I go ahead?', []],
     ];
     for (const [plan, steps] of cases) assert.deepEqual(plannedSteps(plan), steps);
+  });
+
+  for (const [name, sample] of Object.entries(SAMPLES))
+    it(`reads a plan of ${name}`, () => {
+      const text = `${sample.text}\n\nPLAN READY\n`;
+      const steps = plannedSteps(text);
+      const starts = steps.map((step, index) => step.slice(0, sample.steps[index]?.length));
+      assert.deepEqual({ steps: starts, files: files(text) }, { steps: sample.steps, files: sample.files });
+      assert.doesNotMatch(steps.join('\n'), /Risks|Open questions|Why this|Frontend|Assumptions|PLAN READY/);
+    });
+
+  it("keeps a task's own lists in its step", () => {
+    const [, last] = plannedSteps(SAMPLES['tasks with their own files and steps'].text);
+    assert.equal(last, 'Apply them\n\n**Files:**\n- Modify: `src/cart.ts:40-62`\n\n**Step 1: Call `parseCode`**');
   });
 
   it('takes only a last line of PLAN READY, after a plan, as complete', () => {

@@ -10,9 +10,12 @@ import {
   updateComments,
 } from '../../../src/core/plan/comments';
 import { gatherContext } from '../../../src/core/plan/context';
+import { readCritique } from '../../../src/core/plan/critique';
 import { checkAgainstPlan, implementationWorkflow, planToWorkflow } from '../../../src/core/plan/implement';
+import { stateOf } from '../../../src/core/plan/progress';
 import { Plan } from '../../../src/core/plan/store';
-import { plannedFiles, plannedSteps } from '../../../src/core/plan-format/outline';
+import { plannedFiles } from '../../../src/core/plan-format/files';
+import { plannedSteps } from '../../../src/core/plan-format/steps';
 import { announceSaves } from '../../../src/core/records/saves';
 import { loadWorkflow } from '../../../src/core/workflow/load';
 import { bundle } from '../../support/bundle';
@@ -133,24 +136,48 @@ describe('reviewing a plan', () => {
     });
   });
 
+  it("keeps a critique's general remark, and a point on several lines", () => {
+    const read = (answer) =>
+      readCritique(answer, ['', '# Plan', ...'abcdefghij']).map(({ line, text }) => `${line + 1} ${text}`);
+    assert.deepEqual(read('The approach is wrong:\n\nL7, L9: Twice.\nL3: Once.'), [
+      '2 The approach is wrong:',
+      '7 Twice.',
+      '9 Twice.',
+      '3 Once.',
+    ]);
+    assert.deepEqual(read('## Review\n1. **Lines 4 and 6** – A\n- `L5-L8`: B\n[L3] (step 1): C\nL4/L5: D'), [
+      '4 A',
+      '6 A',
+      '5 B',
+      '3 C',
+      '4 D',
+      '5 D',
+    ]);
+  });
+
   describe('a revision', () => {
     it('needs something to say', async () => {
       const { opened, by, draft } = setUp();
       await assert.rejects(revisePlan(opened, await draft('mock'), ' ', by('mock')), /nothing to send/);
     });
 
-    it('retells the whole exchange, also past a question that cannot be approved', async () => {
+    it('retells the whole exchange, also past a question, which leaves the plan and comments', async () => {
       const { project, opened, by, draft } = setUp();
       const plan = await draft('scripted');
       comment(plan, 'Change it', 'Use backoff');
       edit(plan, 'None.', 'Slow networks.');
       project.write({ '../answer': 'How many times?' });
       await revisePlan(opened, plan, '', by('scripted'));
-      assert.throws(() => plan.approve(), /incomplete/);
+      assert.deepEqual(
+        [plan.body, texts(plan), plan.info.asked.question],
+        [PLAN.replace('None.', 'Slow networks.').trim(), ['Use backoff'], 'How many times?'],
+      );
+      project.write({ '../answer': PLAN });
       await revisePlan(opened, plan, 'Three', by('scripted'));
+      assert.deepEqual([texts(plan), plan.info.asked], [[], undefined]);
       assert.match(
         project.read('../prompt'),
-        /^\[plan-mode\].*Add retries.*Change it.*Slow networks.*Use backoff.*How many times\?.*Three/s,
+        /^\[plan-mode\].*Add retries.*Change it.*How many times\?.*Slow networks.*Use backoff.*Three/s,
       );
     });
 
@@ -176,12 +203,13 @@ describe('reviewing a plan', () => {
       const plan = await draft('mock');
       const { id } = comment(plan, '1. ', 'as sent');
       const meanwhile = () => {
-        edit(plan, '## Risks', '## Risks\n- Typed meanwhile.');
+        edit(plan, /## Risks\n(?!-)/, '## Risks\n- Typed meanwhile.\n');
         updateComments(plan, [{ id, text: 'reworded' }]);
         comment(plan, 'Callers', 'new');
       };
       await revisePlan(opened, plan, '', by('mock', meanwhile));
-      assert.match(texts(plan).join('|'), /^I made these edits.*- Typed meanwhile\..*\|reworded\|new$/s);
+      assert.deepEqual(texts(plan), ['reworded', 'new']);
+      assert.match(plan.text, /As you commented: as sent.*## Risks\n- Typed meanwhile\.\n/s);
     });
   });
 
@@ -209,7 +237,7 @@ describe('reviewing a plan', () => {
       assert.equal((await project.cli(['run', implementationWorkflow(plan, 'builder')])).code, 0);
       assert.match(project.read('../prompt'), /\{\{env:HOME\}\}.*Gently.*Add retries/s);
       plan.update({ run: project.list('.crewplane/execution-stages')[0] });
-      assert.equal(plan.info.status, 'implemented');
+      assert.equal((await stateOf(plan, true)).status, 'implemented');
       assert.deepEqual(await checkAgainstPlan(plan), {
         run: plan.record.run,
         asPlanned: ['a.ts', 'test/a.test.ts'],
@@ -224,12 +252,43 @@ describe('reviewing a plan', () => {
       assert.deepEqual((await checkAgainstPlan(plan)).asPlanned, ['a.ts', 'b.ts', 'test/a.test.ts']);
     });
 
+    it('counts only while the changes of its run stand', async () => {
+      const { project, draft } = setUp({
+        fails: 'echo half >a.ts; exit 1',
+        idles: 'echo ok',
+        builds: 'cat >"$OUTSIDE/prompt"; echo new >a.ts; echo new >b.ts; echo ok',
+      });
+      const plan = await draft('scripted');
+      plan.approve();
+      fs.appendFileSync(plan.file, '\nMind the cache.\n');
+      const state = async () => {
+        const { status, setback, edited } = await stateOf(plan, true);
+        return [status, setback, edited && 'edited'].filter(Boolean).join();
+      };
+      const implement = async (agent) => {
+        await project.cli(['run', '--force', implementationWorkflow(plan, agent)]);
+        plan.update({ run: (await project.latestRun()).run_key });
+        return state();
+      };
+      assert.equal(await implement('fails'), 'approved,failed');
+      assert.equal(await implement('idles'), 'approved,unchanged');
+      assert.equal(await implement('builds'), 'implemented');
+      assert.match(project.read('../prompt'), /Notes to heed\nMind the cache\./);
+      await project.cli(['undo', 'latest', '--file', 'b.ts']);
+      assert.equal(await state(), 'implemented');
+      await project.cli(['undo', 'latest']);
+      assert.equal(await state(), 'approved,undone');
+      await project.cli(['redo', 'latest']);
+      edit(plan, 'Change it', 'Changed it');
+      assert.equal(await state(), 'implemented,edited');
+    });
+
     it('gives valid workflows, whatever the request and the plan hold', () => {
       const { root } = setUp().project;
       fc.assert(
         fc.property(planText, planText, (request, text) => {
           const plan = Plan.create(root, request, 'mock', true);
-          plan.addRevision(`## Steps\n1. x${text}\n\nPLAN READY`, {});
+          plan.write(plan.addRevision(`## Steps\n1. x${text}\n\nPLAN READY`, {}));
           plan.approve();
           const stagesOf = (file) => {
             const { graph, problems } = loadWorkflow({ root, file });

@@ -1,6 +1,7 @@
 import { shortHash } from '../../hash';
-import { plannedFiles, plannedSteps } from '../../plan-format/outline';
+import { plannedFiles } from '../../plan-format/files';
 import { CRITIQUE_LEAD, LABELS, PLAN_END, PLAN_MARK, readPlanPrompt } from '../../plan-format/prompt';
+import { plannedSteps } from '../../plan-format/steps';
 import { clip, countCodePoints, plural } from '../../text';
 import type { CallOrigin } from '../types';
 
