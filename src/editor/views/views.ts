@@ -13,7 +13,13 @@ import { describeNeeds, stageRow } from './stage-rows';
 import { createTree, type Row } from './tree';
 
 const PAGE = 25;
-const PLAN_ICONS = { incomplete: 'question', ready: 'note', approved: 'check', implemented: 'check-all' };
+const PLAN_ICONS = {
+  incomplete: 'question',
+  ready: 'note',
+  approved: 'check',
+  implementing: 'sync',
+  implemented: 'check-all',
+};
 
 function when(time: number): string {
   const date = new Date(time);
@@ -140,7 +146,9 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
   }
 
   async function planRows(): Promise<Row[]> {
-    const plans = (await Promise.all(allRoots().map((root) => engine.worker.listPlans(root)))).flat();
+    const plans = (
+      await Promise.all(allRoots().map((root) => engine.worker.listPlans(root, vscode.workspace.isTrusted)))
+    ).flat();
     return plans.map(({ file, title, status, agent, mock }) => ({
       id: file,
       label: title,
