@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { MAIN, Project, stage, until, workflow } from '../support/project';
+import { config, MAIN, Project, stage, until, workflow } from '../support/project';
 import { useEditor } from './workbench';
 
 const CHAIN = `---
@@ -71,6 +71,55 @@ describe('writing workflows, in the editor', () => {
     );
     assert.doesNotMatch(project.read(MAIN), /draft/);
     assert.equal((await project.cli(['validate', '.crewplane/workflows/outer.task.md'])).code, 0);
+  });
+
+  it('suggests keys and whole stages as you type, accepts parameters, and refuses a rename that could miss', async () => {
+    const OUTER = '.crewplane/workflows/outer.task.md';
+    const imports = [{ path: 'main.task.md', as: 'lib', with: { tone: 'dry' } }];
+    const outer = workflow([stage('last', ['mock'], { needs: ['lib.draft'] })], {}, { imports });
+    const project = new Project({
+      [MAIN]: CHAIN.replace('Write it.', 'Be {{param:tone}}.'),
+      [OUTER]: outer,
+      '.crewplane/config.yml': config({ gone: { cli_cmd: ['no-such-agent'] }, writer: 'cat', critic: 'cat' }),
+    });
+    const window = await open(project.root);
+    await window.openFile(MAIN);
+    const problems = (count: number) =>
+      window.page.locator('#status\\.problems').filter({ hasText: new RegExp(`^\\s*${count}\\s+\\d\\s*$`) });
+    await problems(1).waitFor();
+    const accept = async (typed: string, label: string) => {
+      await window.page.keyboard.type(typed, { delay: 60 });
+      await window.page.locator('.suggest-widget .focused').getByText(label, { exact: true }).waitFor();
+      await window.press('Enter');
+    };
+    await window.goTo('main.task.md', 9, 99);
+    await window.press('Enter');
+    await accept('nee', 'needs');
+    await accept('', 'draft');
+    await problems(0).waitFor();
+    await window.press('End', 'Escape', 'Enter');
+    await accept('rev', 'review loop');
+    await window.page.keyboard.type('check');
+    await window.press('Escape', 'Control+s');
+    await until(() => project.read(MAIN).includes('check'));
+    assert.equal(
+      /^ {4}needs[\s\S]*?(?=^---)/m.exec(project.read(MAIN))[0],
+      `    needs: [draft]
+  - id: check
+    mode: sequential
+    providers: [writer, {provider: critic, role: reviewer}]
+    depth: 3
+    needs: [polish]
+`,
+    );
+
+    project.write({ [OUTER]: outer.replace('name: "Test"', 'name: "Test') });
+    await window.goTo('main.task.md', 4, 11);
+    await window.press('F2');
+    await window.page.locator('.rename-box input').fill('sketch');
+    await window.press('Enter');
+    await window.toast('Correct the YAML of outer.task.md first').waitFor();
+    assert.equal(await window.line('main.task.md', 'sketch').count(), 0);
   });
 
   it('makes a workflow from a starter, offers to save it, and runs from a stage', async () => {

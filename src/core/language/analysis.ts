@@ -4,6 +4,7 @@ import { type Problem, Problems } from '../syntax/problems';
 import { readSource } from '../syntax/read-source';
 import { Source } from '../syntax/source';
 import { warnAboutAgents } from '../workflow/check-agents';
+import { type Composition, compose } from '../workflow/compose';
 import { parseWorkflow, type WorkflowDocument } from '../workflow/document';
 import { type LoadedWorkflow, loadWorkflow } from '../workflow/load';
 import type { Query } from './types';
@@ -48,8 +49,27 @@ export function documentOf(query: Query): WorkflowDocument | undefined {
   return isConfig(query.file) ? undefined : parseOnce(sourceOf(query), new Problems());
 }
 
-export function analyse(query: Query): LoadedWorkflow {
-  return loadWorkflow({ ...query, missingPrograms: 'warning', parse: parseOnce });
+export function compositionOf(query: Query): Composition | undefined {
+  const document = documentOf(query);
+  return document && compose(document, query.root, query.buffers, new Problems(), parseOnce);
+}
+
+/** The parameters that some importer of the file gives it. */
+function suppliedTo(query: Query, workflowFiles: string[]): Set<string> {
+  const scopes = workflowFiles.flatMap((file) => compositionOf({ ...query, file })?.scopes ?? []);
+  return new Set(
+    scopes.flatMap(({ document, parameters }) => (document.source.file === query.file ? [...parameters.keys()] : [])),
+  );
+}
+
+/** A workflow that is made to be imported is judged with what it gets from those among `workflowFiles` that do. */
+export function analyse(query: Query, workflowFiles: string[] = []): LoadedWorkflow {
+  return loadWorkflow({
+    ...query,
+    missingPrograms: 'warning',
+    parse: parseOnce,
+    supplied: suppliedTo(query, workflowFiles),
+  });
 }
 
 /** Those of a workflow may lie in its imports or in the config. */

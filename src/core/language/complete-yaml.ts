@@ -14,7 +14,6 @@ import { CURSOR, lineAround, type YamlCursor } from './cursor';
 import { MODE_MEANINGS, namesAgent, routeOf, slotAt } from './keys';
 import { stageTokens } from './names';
 import { summarise } from './outline';
-import { stageSnippets } from './snippets';
 import { literal, paths, placed, type Suggestion, word } from './suggest';
 import type { Completion, Query } from './types';
 
@@ -40,13 +39,10 @@ export function completeYaml(query: Query, cursor: YamlCursor, span: Span, offse
   const isBlockKey = cursor.isKey && /^[\s-]*$/.test(before);
   const isShorthand = isBlockKey && Object.keys(Object(valueAt(cursor.yaml.value, cursor.path))).length === 1;
   const isValue = !cursor.isKey || slot?.form === 'scalar' || (isShorthand && route === 'nodes.providers');
-  const dash = /-\s+$/.exec(before)?.[0];
-  const startsStage = route === 'nodes' && isShorthand;
-  const lacksDash = startsStage && !dash;
+  const lacksDash = route === 'nodes' && isShorthand && !before.includes('-');
   return placed(span, [
     ...(isValue ? values(query, cursor) : []),
     ...(cursor.isKey && !lacksDash ? keys(query, cursor, span) : []),
-    ...(startsStage ? stageSnippets({ typed: dash !== undefined, width: dash?.length ?? 2 }) : []),
   ]);
 }
 

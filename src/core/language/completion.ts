@@ -1,11 +1,11 @@
 import { valueAt } from '../syntax/fields';
-import type { Source, Span } from '../syntax/source';
+import { type Source, type Span, textOf } from '../syntax/source';
 import type { WorkflowDocument } from '../workflow/document';
 import { analyse, documentOf, isConfig, sourceOf } from './analysis';
 import { completeTemplate, openToken, upstreamOf } from './complete-template';
 import { completeYaml, loadAround } from './complete-yaml';
 import { lineAround, wordAt, yamlCursor, yamlRange } from './cursor';
-import { WORKFLOW_SNIPPET } from './snippets';
+import { stageSnippets, WORKFLOW_SNIPPET } from './snippets';
 import { literal, placed, type Suggestion, word } from './suggest';
 import type { Completion, Query } from './types';
 
@@ -30,7 +30,18 @@ function inYaml(query: Query, source: Source, offset: number): Completion[] {
   if (source.text[span.start - 1] === ':' || source.text.slice(span.start, span.end) === '-') return [];
   const cursor = yamlCursor(span);
   if (!cursor) return [];
-  if (!token) return completeYaml(query, cursor, span, offset);
+  if (!token) {
+    // The lines of a command or a description are no place for a stage.
+    const isText = !cursor.isKey && /^[|>]/.test(textOf(cursor.yaml.at(cursor.path)));
+    const snippets = isText
+      ? []
+      : stageSnippets(span, () => {
+          const { project, composition } = loadAround(query, cursor);
+          const earlier = composition?.root.document.stages.filter((stage) => stage.at('id').start < span.start);
+          return { project, previous: earlier?.at(-1)?.fields.id };
+        });
+    return [...completeYaml(query, cursor, span, offset), ...snippets];
+  }
   const [list, index = 0, key] = cursor.path;
   if (key !== 'source' && key !== 'items' && key !== 'env' && key !== 'with') return [];
   const entry = (name: string): unknown => valueAt(cursor.yaml.value, [list ?? '', index, name]);

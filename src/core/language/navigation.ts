@@ -1,24 +1,18 @@
 import * as path from 'node:path';
-import { realPath } from '../files';
+import { isInside, realPath, resolveFrom } from '../files';
 import { parseBlocks } from '../syntax/markdown';
-import { Problems } from '../syntax/problems';
 import { type Location, locate, Source, type Span, touches } from '../syntax/source';
 import { RESERVED_IDS } from '../workflow/check-stage';
-import { type Composition, compose } from '../workflow/compose';
+import type { Composition } from '../workflow/compose';
 import { ID_PATTERN } from '../workflow/schema';
 import { isStageLevel } from '../workflow/sections';
-import { documentOf, parseOnce } from './analysis';
+import { compositionOf, documentOf, sourceOf } from './analysis';
 import { declarationOf, type Mention, mentionAt, mentionsIn } from './names';
 import { linksIn } from './outline';
 import type { Query, Rename } from './types';
 
 /** Fine as ids, but YAML would read them as something else where they stand unquoted. */
 const YAML_WORDS = /^(null|-+|\.\.\.)$/;
-
-function compositionOf(query: Query): Composition | undefined {
-  const document = documentOf(query);
-  return document && compose(document, query.root, query.buffers, new Problems(), parseOnce);
-}
 
 /** The stage's own id within a mention: `apply` in `fix.apply`. */
 function idIn({ span, stage }: Mention): Span {
@@ -41,6 +35,31 @@ function usesOf(
     );
     return isRelated ? [{ composition, uses }] : [];
   });
+}
+
+/** A file that cannot be read well enough to tell whether it names a stage of `home`, and that mentions a file which leads there. */
+function brokenImporter(query: Query, home: string, workflowFiles: string[]): string | undefined {
+  const files = new Map(
+    [home, query.file, ...workflowFiles.map(realPath)].map((file) => [file, documentOf({ ...query, file })]),
+  );
+  // What is imported need not be named like a workflow.
+  for (const [file, document] of files) {
+    const names = [
+      ...(document?.imports.map(({ fields }) => fields.path) ?? []),
+      ...(document?.stages.flatMap(({ fields }) => fields.workflow ?? []) ?? []),
+    ];
+    for (const child of names.map((name) => realPath(resolveFrom(path.dirname(file), name))))
+      if (!files.has(child) && isInside(query.root, child)) files.set(child, documentOf({ ...query, file: child }));
+  }
+  const related = [...files.keys()].filter((file) =>
+    compositionOf({ ...query, file })?.scopes.some(({ document }) => document.source.file === home),
+  );
+  return [...files].find(([file, document]) => {
+    if (document && !document.yaml.hasSyntaxErrors && !document.lost.has('imports') && !document.lost.has('nodes'))
+      return false;
+    const { text } = sourceOf({ ...query, file });
+    return file === home ? document?.yaml.hasSyntaxErrors : related.some((each) => text.includes(path.basename(each)));
+  })?.[0];
 }
 
 function distinctPlaces(found: { uses: Mention[] }[]): Location[] {
@@ -81,11 +100,11 @@ export function rename(query: Query, offset: number, newName: string, workflowFi
     return { refusal: 'An id holds only lower-case letters, digits, dots, dashes and underscores.' };
   if (RESERVED_IDS.includes(name) || YAML_WORDS.test(name)) return { refusal: `The id '${name}' is reserved.` };
 
+  const broken = brokenImporter(query, target.stage.at().source.file, workflowFiles);
+  if (broken) return { refusal: `Correct the YAML of ${path.basename(broken)} first, or a mention could be missed.` };
   const found = usesOf(query, target, workflowFiles);
   for (const { composition, uses } of found) {
-    const { source, yaml } = composition.root.document;
-    const file = path.basename(source.file);
-    if (yaml.hasSyntaxErrors) return { refusal: `Correct the YAML of ${file} first, or a mention could be missed.` };
+    const file = path.basename(composition.root.document.source.file);
     const wanted = new Set(uses.map(({ id }) => id.slice(0, -oldName.length) + name));
     const clash = mentionsIn(composition).find(({ id }) => wanted.has(id));
     if (clash) return { refusal: `There is already a stage '${clash.id}' in ${file}.` };

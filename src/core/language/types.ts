@@ -16,7 +16,9 @@ export interface Completion {
   kind: 'key' | 'value' | 'agent' | 'stage' | 'artifact' | 'file' | 'folder' | 'parameter' | 'snippet';
   /** What it replaces. */
   location: Location;
-  /** In the editor's snippet syntax. */
+  /** What the replaced text is matched against, if not the label. */
+  filterText?: string;
+  /** In the editor's snippet syntax. One of the kind `snippet` replaces whole lines, and brings its indentation. */
   snippet: string;
   detail?: string;
   /** Offer completions again once it is accepted. */

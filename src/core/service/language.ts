@@ -24,7 +24,7 @@ export interface Inspection {
   symbols: StageSymbol[];
 }
 
-export function inspect(query: Query): Inspection {
+export function inspect(query: Query, workflowFiles?: string[]): Inspection {
   const base = {
     name: '',
     identity: posixRelative(query.root, query.file),
@@ -33,7 +33,7 @@ export function inspect(query: Query): Inspection {
     symbols: [],
   };
   if (!isMarkdown(query.file)) return { ...base, problems: problemsOf(query) };
-  const { composition, index, problems } = analyse(query);
+  const { composition, index, problems } = analyse(query, workflowFiles);
   const fields = composition?.root.document.fields;
   const inCycles = composition?.stages.filter(({ id }) => !index?.topology.depth.has(id)) ?? [];
   const stages = [...(index?.topology.order ?? []), ...inCycles].filter(({ scope }) => !scope.group);

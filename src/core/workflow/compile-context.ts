@@ -15,5 +15,7 @@ export interface CompileContext {
   /** Texts that the user gave for input stages, by stage id. */
   boundInputs: ReadonlyMap<string, string>;
   earlierInputs?: ReadonlyMap<string, { text: string; includedFrom: string }>;
+  /** Parameters that have no value here, but get one from the file's importers. */
+  supplied?: ReadonlySet<string>;
   problems: Problems;
 }

@@ -134,6 +134,7 @@ export function compileTemplate(
         if (insideParameter)
           return complain("A parameter's value cannot hold {{param:…}}. Outer parameters pass down by themselves.");
         const parameter = scope.parameters.get(piece.value);
+        if (!parameter && context.supplied?.has(piece.value)) return text(piece.text);
         if (!parameter)
           return variable(piece, piece.value, "Give it a value under 'with' where this workflow is imported.");
         return splitTemplate(parameter.value, parameter.span).flatMap((inner) =>

@@ -24,6 +24,7 @@ export interface LoadOptions extends ProjectRef {
   inputs?: Readonly<Record<string, string>>;
   /** What input stages read earlier, by their ids. It stands in for a file that can no longer be read. */
   earlierInputs?: CompileContext['earlierInputs'];
+  supplied?: CompileContext['supplied'];
   /** Every agent is replaced by the mock. */
   mock?: boolean;
   /** How to report an agent whose program is not installed. A dry run does not look. */
@@ -77,6 +78,7 @@ export function loadWorkflow(options: LoadOptions): LoadedWorkflow {
     environment: process.env,
     boundInputs: bindInputs(document, inputs, options.inputs ?? {}, problems),
     earlierInputs: options.earlierInputs,
+    supplied: options.supplied,
     problems,
   };
   const stages = compileStages(context);

@@ -1,7 +1,8 @@
 import * as vscode from 'vscode';
+import { realPath } from '../../core/files';
 import type { Inspection } from '../../protocol/worker';
 import type { Engine } from '../engine';
-import { CONFIGS, matches, queryFor, WORKFLOWS } from '../workspace';
+import { CONFIGS, findWorkflows, matches, queryFor, WORKFLOWS } from '../workspace';
 
 const TYPING_MILLISECONDS = 150;
 
@@ -37,7 +38,7 @@ export class Inspections implements vscode.Disposable {
   }
 
   of(uri: vscode.Uri): Promise<Inspection> {
-    const inspection = this.known.get(uri.toString()) ?? this.engine.worker.inspect(queryFor(uri));
+    const inspection = this.known.get(uri.toString()) ?? this.inspect(uri);
     this.known.set(uri.toString(), inspection);
     return inspection;
   }
@@ -45,6 +46,14 @@ export class Inspections implements vscode.Disposable {
   dispose(): void {
     clearTimeout(this.timer);
     this.subscriptions.dispose();
+  }
+
+  /** The other workflows are only looked at where one of them may supply what is missing. */
+  private async inspect(uri: vscode.Uri): Promise<Inspection> {
+    const alone = await this.engine.worker.inspect(queryFor(uri));
+    if (!alone.problems.some(({ code }) => code === 'unset-variable')) return alone;
+    const workflows = (await findWorkflows()).map(({ fsPath }) => realPath(fsPath));
+    return this.engine.worker.inspect(queryFor(uri), workflows);
   }
 
   private outdate(): void {

@@ -20,13 +20,15 @@ const KINDS: Record<Completion['kind'], vscode.CompletionItemKind> = {
 };
 
 function toItem(
-  { label, kind, location, snippet, detail, continues }: Completion,
+  { label, kind, location, snippet, detail, filterText, continues }: Completion,
   index: number,
 ): vscode.CompletionItem {
   return Object.assign(new vscode.CompletionItem(label, KINDS[kind]), {
     insertText: new vscode.SnippetString(snippet),
     range: toRange(location),
     detail,
+    filterText,
+    keepWhitespace: kind === 'snippet',
     sortText: String(index).padStart(6, '0'),
     command: continues ? { command: 'editor.action.triggerSuggest', title: 'Suggest' } : undefined,
   });
@@ -48,14 +50,8 @@ export function registerLanguageFeatures({ engine, inspections, documents }: Ser
         provideCompletionItems: async (document, position) =>
           (await engine.worker.complete(...at(document, position))).map(toItem),
       },
-      '{',
-      '.',
-      ':',
-      '/',
-      '[',
-      ' ',
-      '#',
-      '<',
+      // In Markdown the editor suggests nothing while a word is typed, unless its letters ask for it.
+      ...'{.:/[ #<abcdefghijklmnopqrstuvwxyz',
     ),
     languages.registerHoverProvider([WORKFLOWS, CONFIGS], {
       async provideHover(document, position) {

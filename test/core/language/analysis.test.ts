@@ -37,6 +37,15 @@ describe('analysis', () => {
     assert.deepEqual(codes(query), []);
   });
 
+  it('takes a parameter as set if an importer gives it', () => {
+    const marked = new Marked({
+      'lib.task.md': flow(node('s'), '## s\n{{param:area}} {{file:{{param:path}}}} «{{param:aera}}»'),
+      'between.md': flow(node('t'), sections('t'), 'imports: [{path: lib.task.md, as: l, with: {path: x}}]'),
+      [FLOW]: flow(node('a'), sections('a'), 'imports: [{path: between.md, as: b, with: {area: x}}]'),
+    });
+    marked.assertMarks(analyse(marked.query, marked.workflowFiles).problems.map(({ location }) => location));
+  });
+
   it('checks config.yml by itself', () => {
     const marked = new Marked({ [CONFIG]: 'version: "1.0"\nagents: {}\n«setings»: {}' });
     marked.assertMarks(problemsOf(marked.query).map(({ location }) => location));

@@ -15,7 +15,8 @@ function accept(files, label: string) {
   const found = complete(marked.query, marked.offset).find((each) => each.label === label);
   assert.ok(found, `'${label}' is not offered`);
   const name = path.relative(marked.root, marked.file);
-  const indent = /^ */.exec(marked.texts[name].split('\n')[found.location.start.line])[0];
+  const indent =
+    found.kind === 'snippet' ? '' : /^ */.exec(marked.texts[name].split('\n')[found.location.start.line])[0];
   const text = found.snippet.replace(/\$\{\d:([^}]*)\}|\$\d/g, '$1').replaceAll('\n', `\n${indent}`);
   return marked.edited([{ location: found.location, text }])[name];
 }
@@ -162,12 +163,36 @@ describe('completion', () => {
   });
 
   describe('of snippets', () => {
-    for (const start of ['- ▮', 'rev▮']) {
+    for (const start of ['- ▮', 'rev▮', '  rev▮', '      ▮', '  - rev▮']) {
       it(`adds a valid stage at ${JSON.stringify(start)}`, () => {
         const text = accept(flow(`- id: a\n  mode: gate\n${start}`, sections('a', 'name')), 'review loop');
-        assert.equal(new Marked(text).load().graph?.stages.length, 2, text);
+        assert.deepEqual(new Marked(text).load().graph?.stages[1].needs, ['a'], text);
       });
     }
+
+    it("indents a stage like the others, and offers none within a stage's own lines", () => {
+      const text = accept('---\nname: x\nnodes:\n    - id: a\n      mode: gate\ng▮\n---\n', 'gate');
+      assert.match(text, /gate\n {4}- id: name\n {6}mode: gate\n {6}needs: \[a\]\n---/);
+      assert.match(accept('---\nnodes:\n▮\n---\n', 'gate'), /nodes:\n {2}- id: name\n {4}mode: gate\n---/);
+      for (const stage of [
+        'run: |\n    a\n    g▮',
+        'providers:\n    - mock\n    - ▮',
+        'when:\n    ▮',
+        '▮\n  mode: gate',
+      ])
+        assert.deepEqual(labels(flow(`- id: a\n  ${stage}`), 'snippet'), [], stage);
+    });
+
+    it('names only agents that are installed', () => {
+      const agents = 'version: "1.0"\nagents: {gone: {cli_cmd: [no-such]}, one: {cli_cmd: [sh]}, two: {cli_cmd: [sh]}}';
+      const text = accept({ [FLOW]: flow('▮'), [CONFIG]: agents }, 'review loop');
+      assert.match(text, /providers: \[one, \{provider: two, role: reviewer\}\]/);
+      for (const label of ['review loop', 'parallel stage'])
+        assert.deepEqual(
+          new Marked(accept(flow('▮', sections('name')), label)).load({ missingPrograms: 'error' }).problems,
+          [],
+        );
+    });
 
     it('fills an empty file with a valid workflow', () => {
       assert.deepEqual(new Marked(accept('▮', 'workflow')).load().problems, []);

@@ -96,6 +96,27 @@ describe('references and rename', () => {
     assert.match(refusal(flow(node('a'), '## a\nPro▮se'), 'c'), /Only a stage/);
   });
 
+  it('refuse while a file that may import the stage is broken, and only then', () => {
+    const attempt = (others) => {
+      const marked = new Marked({ 'lib.task.md': flow(node('a▮'), sections('a')), ...others });
+      return rename(marked.query, marked.offset, 'b', marked.workflowFiles).refusal;
+    };
+    const imports = (file) => `imports: [{path: ${file}, as: l}]`;
+    const importer = flow(node('x', 'needs: [l.a]'), '', imports('lib.task.md'));
+    const breaks = [
+      importer.replace('name: Test', 'name: "Test'),
+      importer.replace('name: Test', 'name: [Test'),
+      importer.replace('imports:', 'imports'),
+      importer.replace('as: l', 'as l'),
+      importer.replace(/---\n$/, ''),
+    ];
+    for (const broken of breaks) {
+      assert.match(attempt({ [FLOW]: broken }), /YAML of main\.task\.md/, broken);
+      assert.match(attempt({ 'mid.md': broken, [FLOW]: flow(node('y'), '', imports('mid.md')) }), /YAML of mid\.md/);
+      assert.equal(attempt({ [FLOW]: broken.replace('lib.task', 'other.task') }), undefined);
+    }
+  });
+
   it("select the stage's own id, without the alias", () => {
     const marked = new Marked({
       [FLOW]: flow(node('a', 'needs: [c.«st▮ep»]'), '', 'imports: [{path: c.md, as: c}]'),
