@@ -24,6 +24,9 @@ export const BOLD = 7;
 export const STEP_WORD = /(?:step|task|phase|stage|part|milestone) +(?:\d{1,5}(?:\.\d+)?[a-z]?|[ivx]{1,4}|[a-h])\b/i;
 
 const HEADING = /^(?: {0,3}(#{1,6}) +(\S.*)|(?:\*\*|__)([^*]{1,200})(?:\*\*|__):?|([A-Z][\w /&]{1,40}):)$/;
+/** These begin a part even with text on the same line, or with the number of the next step. */
+const ASIDE =
+  /^(?:\*\*|[\d.) ]*)((?:risks?|(?:open )?questions|summary)(?: (?:and|&|\/|of) [\w ]+)?)(?::\*\*|\*\*:|:|$)/i;
 const CALLED_A_STEP = new RegExp(`^[^a-z\\d]*${STEP_WORD.source}`, 'i');
 /** Each is tried on a title in lower case, without its number, marks and brackets. The first that fits wins. */
 const NAMES: [Part, RegExp][] = [
@@ -70,9 +73,11 @@ function linesOf(text: string): Line[] {
 
 /** Agents write a heading with `#`, in bold, or with a colon. */
 function headingOf({ text, inCode }: Line): Heading | undefined {
-  const [whole, hashes, marked, bold, plain] = (!inCode && text.length < 300 && HEADING.exec(text)) || [];
-  if (!whole) return undefined;
-  const title = marked ?? bold ?? plain ?? '';
+  const [whole, hashes, ...titles] = (!inCode && text.length < 300 && HEADING.exec(text)) || [];
+  const label =
+    !inCode && /^(?!summary)[a-z]|^\*\*(?!summary)/i.test(text) && text.includes(':') && ASIDE.exec(text)?.[1];
+  if (!whole) return label ? { depth: BOLD, title: label, names: 'aside' } : undefined;
+  const title = titles.find(Boolean) ?? '';
   const words = (
     title
       .toLowerCase()
@@ -81,55 +86,88 @@ function headingOf({ text, inCode }: Line): Heading | undefined {
   ).join(' ');
   const isName = !CALLED_A_STEP.test(title) && !/\w[./]\w+[./]\w|`/.test(title);
   const names = isName ? NAMES.find(([, pattern]) => pattern.test(words))?.[0] : undefined;
-  return { depth: hashes?.length ?? (bold ? BOLD : BOLD + 1), title, names };
+  return { depth: hashes?.length ?? (titles[1] ? BOLD : BOLD + 1), title, names };
+}
+
+/** Follows the headings of a plan from its top, to tell which part each line lies in. */
+class Outline {
+  /** The headings above the line, outermost first. One is `grouped` if another follows it at once. */
+  private open: { depth: number; part?: Part; grouped?: boolean }[] = [];
+  /** The last heading that was a step, and the number of the last step in a list. */
+  private step: { depth: number; count: number } | undefined;
+  private listed = Number.NaN;
+
+  get part(): Part | undefined {
+    return this.open.at(-1)?.part;
+  }
+
+  read({ text, inCode, heading }: Line, next: string): void {
+    const last = this.open.at(-1);
+    if (last) last.grouped ??= heading !== undefined;
+    const count = Number(/^(?:#+ +)?(?:\*\*)?(\d+)[.)]/.exec(text)?.[1]);
+    if (heading && this.isStep(heading, count)) {
+      heading.names = undefined;
+      this.step = { depth: heading.depth, count };
+      if (heading.depth < BOLD) this.enter(heading);
+      else this.backToSteps();
+    } else if (heading) {
+      if (!heading.names && count) this.step = { depth: heading.depth, count };
+      if (heading.depth < BOLD || (!count && this.beginsPart(heading, next))) this.enter(heading);
+    } else if (inCode) return;
+    else if (isEndLine(text)) this.open = [{ depth: BOLD + 2, part: 'aside' }];
+    else if (count) {
+      // The list goes on after a note.
+      if (count === this.listed + 1) this.backToSteps();
+      this.listed = this.part === 'aside' || this.part === 'files' ? Number.NaN : count;
+    }
+  }
+
+  /** Among steps, "2. Update files" and "3. Testing" are steps too. */
+  private isStep({ depth, title, names }: Heading, count: number): boolean {
+    if (CALLED_A_STEP.test(title)) return true;
+    if (!count || ASIDE.test(title)) return false;
+    const around = this.open.findLast((each) => each.depth < depth || (depth >= BOLD && each.part === 'steps'));
+    const goesOn = this.step?.depth === depth && count === this.step.count + 1;
+    const mayBeWork =
+      depth >= BOLD || !names || /^[\d.) ]*(?:add|update|create|remove|delete|test|verif|valid)/i.test(title);
+    return (
+      (goesOn && mayBeWork && around?.part !== 'aside') ||
+      (/steps|approach/.test(around?.part ?? '') && around?.depth !== 1)
+    );
+  }
+
+  /** A heading without `#` may only sort a list, or lead to one. */
+  private beginsPart(heading: Heading, next: string): boolean {
+    const { depth, title } = heading;
+    if (depth > BOLD && this.part && !/risk|question|summary|files|steps/i.test(title)) heading.names = undefined;
+    const sorts = this.part === 'files' ? FILE_GROUP.test(title) : /^(?:[2-9]|\d\d+)[.)] /.test(next);
+    if (depth === BOLD && !sorts && this.open.at(-1)?.grouped === false && /steps|files/.test(this.part ?? ''))
+      heading.names ??= 'aside';
+    return heading.names !== undefined;
+  }
+
+  private enter({ depth, names }: Heading): void {
+    this.open = this.open.filter((each) => each.depth < depth);
+    const inherited = this.open.at(-1)?.depth === 1 && depth < BOLD ? undefined : this.part;
+    this.open.push({ depth, part: names === 'approach' ? (inherited ?? names) : (names ?? inherited) });
+  }
+
+  /** Ends what the step before had under lesser headings, such as its own list of files. */
+  private backToSteps(): void {
+    this.open = this.open.filter(({ depth, part }) => depth < BOLD || part === 'steps' || part === 'approach');
+  }
 }
 
 /** The lines of a plan, each with the part that it lies in. */
 export function readParts(text: string): Line[] {
-  const lines = linesOf(text);
-  /** The headings above a line, outermost first. A part is `grouped` if it starts with a heading. */
-  let open: { depth: number; part?: Part; grouped?: boolean }[] = [];
-  let step: { depth: number; count: number } | undefined;
-  const isTitle = (line: Line): boolean =>
-    line.heading?.depth === 1 && !lines.some((other) => other !== line && !other.inCode && other.text.startsWith('# '));
-
-  function enter(line: Line, heading: Heading, next: string): void {
-    const { depth, title } = heading;
-    const count = Number(/^\W*(\d+)[.)]/.exec(title)?.[1]);
-    const isCalledStep = CALLED_A_STEP.test(title);
-    const around = open.findLast((each) => each.depth < depth || (depth >= BOLD && each.part === 'steps'));
-    const goesOn = depth >= BOLD && step?.depth === depth && count === step.count + 1;
-    if (isCalledStep || goesOn || (count && around?.part === 'steps')) {
-      // "2. Update files" is a step here, and ends what the step before it had under lesser headings.
-      heading.names = undefined;
-      open = open.filter((each) => each.depth < Math.min(depth, BOLD) || (depth >= BOLD && each.part === 'steps'));
-      step = { depth, count };
-    } else {
-      const last = open.at(-1);
-      const isSubtitle = depth > BOLD && last?.part && !/risk|question|summary|files|steps/i.test(title);
-      if (isSubtitle || (isTitle(line) && !/^\W*(?:steps|files)\W*$/i.test(title))) heading.names = undefined;
-      const sorts = last?.part === 'files' ? FILE_GROUP.test(title) : /^(?:[2-9]|\d\d+)[.)] /.test(next);
-      if (depth >= BOLD && !heading.names && (depth > BOLD || count || sorts || last?.grouped !== false)) return;
-      open = open.filter((each) => each.depth < depth);
-      // Any other bold heading ends the list above it.
-      if (depth === BOLD && !heading.names && /steps|files/.test(last?.part ?? '')) heading.names = 'aside';
-    }
-    const outer = open.at(-1);
-    const inherited = outer?.depth === 1 && depth < BOLD ? undefined : outer?.part;
-    const own = heading.names === 'approach' && inherited ? undefined : heading.names;
-    // Each step may have a list of files, and the steps go on after it.
-    if (depth < BOLD || heading.names) open.push({ depth, part: own ?? inherited });
+  const lines = linesOf(text).map((line): Line => ({ ...line, heading: headingOf(line) }));
+  // A plan's title, such as "Upload files", names no part.
+  const [title, ...others] = lines.flatMap(({ heading }) => (heading?.depth === 1 ? heading : []));
+  if (title && !others.length && !/^\W*(?:steps|files)\W*$/i.test(title.title)) title.names = undefined;
+  const outline = new Outline();
+  for (const [index, line] of lines.entries()) {
+    if (line.text) outline.read(line, lines[index + 1]?.text || (lines[index + 2]?.text ?? ''));
+    line.part = outline.part;
   }
-
-  const filled = lines.filter((line) => line.text);
-  for (const [index, line] of filled.entries()) {
-    line.heading = headingOf(line);
-    const last = open.at(-1);
-    if (last) last.grouped ??= line.heading !== undefined;
-    if (line.heading) enter(line, line.heading, filled[index + 1]?.text ?? '');
-    else if (!line.inCode && isEndLine(line.text)) open = [{ depth: BOLD + 2, part: 'aside' }];
-    line.part = open.at(-1)?.part;
-  }
-  for (const line of lines) if (!line.text) line.part = lines[line.number - 1]?.part;
   return lines;
 }

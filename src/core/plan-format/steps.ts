@@ -104,6 +104,7 @@ export function plannedSteps(text: string): string[] {
     return [title, ...later]
       .join('\n')
       .trim()
-      .replace(/\s+---$/, '');
+      .replace(/\n---$/, '')
+      .trim();
   });
 }

@@ -215,6 +215,64 @@ Everywhere in src/routes/.
     steps: ['Add a logger', 'Use it'],
     files: ['src/log.ts', 'src/routes/'],
   },
+  'a note among the steps, and risks on one line': {
+    text: `## Steps
+1. Copy the column.
+
+**Note**
+It locks the table.
+
+2. Drop the old one.
+
+**Risks:** the lock, and:
+1. Disk space.
+2. Time.
+3. Replicas.`,
+    steps: ['Copy the column', 'Drop the old one'],
+    files: [],
+  },
+  'numbered headings that sound like parts': {
+    text: `## 1. Add the option
+See README.md.
+## 2. Update config files
+- \`tsconfig.json\`
+## 3. Testing
+## 4. Open questions
+1. Default on?`,
+    steps: ['Add the option', 'Update config files', 'Testing'],
+    files: ['tsconfig.json'],
+  },
+  'bold numbers with lists of their own': {
+    text: `**Steps**
+
+**1. Model**
+1. Add the field.
+2. Migrate.
+
+**2. View**
+Files:
+- \`app/view.py\`
+
+**3. Docs**
+
+**Open questions**
+
+**1. Nullable?**`,
+    steps: ['**Model**', '**View**', '**Docs**'],
+    files: ['app/view.py'],
+  },
+  'a summary before a bare list': {
+    text: `**Summary:** two small edits.
+
+1. In [cart.ts](src/shop/cart.ts), return early.
+   - also in \`total()\`
+2. Update src/cart.js
+
+**Open questions**
+1. Why two carts?`,
+    steps: ['In [cart.ts]', 'Update src/cart.js'],
+    files: ['src/shop/cart.ts', 'src/cart.js'],
+  },
   'numbered headings and no part for them': {
     text: `# Rate limits
 ## 1. Count requests
