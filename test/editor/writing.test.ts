@@ -92,8 +92,8 @@ describe('writing workflows, in the editor', () => {
       await window.page.locator('.suggest-widget .focused').getByText(label, { exact: true }).waitFor();
       await window.press('Enter');
     };
-    await window.goTo('main.task.md', 9, 99);
-    await window.press('Enter');
+    await window.line('main.task.md', 'id: polish').click();
+    await window.press('ArrowDown', 'ArrowDown', 'End', 'Enter');
     await accept('nee', 'needs');
     await accept('', 'draft');
     await problems(0).waitFor();
@@ -114,8 +114,8 @@ describe('writing workflows, in the editor', () => {
     );
 
     project.write({ [OUTER]: outer.replace('name: "Test"', 'name: "Test') });
-    await window.goTo('main.task.md', 4, 11);
-    await window.press('F2');
+    await window.line('main.task.md', 'id: draft').click();
+    await window.press('ArrowLeft', 'F2');
     await window.page.locator('.rename-box input').fill('sketch');
     await window.press('Enter');
     await window.toast('Correct the YAML of outer.task.md first').waitFor();

@@ -16,7 +16,7 @@ const parsed = new Map<string, { text: string; document: WorkflowDocument | unde
 let cachedChars = 0;
 
 /** Only parsing is cached, by the text itself. All that depends on other files is redone, so nothing goes stale. */
-export function parseOnce(source: Source, problems: Problems): WorkflowDocument | undefined {
+function parseOnce(source: Source, problems: Problems): WorkflowDocument | undefined {
   const { file, text } = source;
   let entry = parsed.get(file);
   cachedChars += text.length - (entry?.text.length ?? 0);

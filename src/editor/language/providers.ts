@@ -43,15 +43,35 @@ export function registerLanguageFeatures({ engine, inspections, documents }: Ser
   const allWorkflows = async (): Promise<string[]> => (await findWorkflows()).map(({ fsPath }) => realPath(fsPath));
   const { languages } = vscode;
 
+  /** In Markdown the editor suggests nothing while a word is typed, and it takes no letter as a trigger. */
+  async function suggestOnFirstLetter({
+    document,
+    contentChanges,
+    reason,
+  }: vscode.TextDocumentChangeEvent): Promise<void> {
+    const [change] = contentChanges;
+    const editor = vscode.window.activeTextEditor;
+    if (!change || reason || !/^[a-z]$/.test(change.text) || editor?.document !== document) return;
+    const { start } = change.range;
+    const before = document.lineAt(start.line).text.slice(0, start.character);
+    if (!matches(WORKFLOWS, document) || !/(?:^|[:,[{-])\s*$/.test(before)) return;
+    const found = await engine.worker.complete(...at(document, start.translate(0, 1)));
+    const isStillThere = /^[\w.-]+$/.test(document.getText(new vscode.Range(start, editor.selection.active)));
+    if (found.length && isStillThere)
+      await vscode.commands.executeCommand('editor.action.triggerSuggest', { auto: true });
+  }
+
   return vscode.Disposable.from(
+    vscode.workspace.onDidChangeTextDocument((event) =>
+      suggestOnFirstLetter(event).catch((error: Error) => engine.log.error(error)),
+    ),
     languages.registerCompletionItemProvider(
       [WORKFLOWS, CONFIGS],
       {
         provideCompletionItems: async (document, position) =>
           (await engine.worker.complete(...at(document, position))).map(toItem),
       },
-      // In Markdown the editor suggests nothing while a word is typed, unless its letters ask for it.
-      ...'{.:/[ #<abcdefghijklmnopqrstuvwxyz',
+      ...'{.:/[ #<',
     ),
     languages.registerHoverProvider([WORKFLOWS, CONFIGS], {
       async provideHover(document, position) {
