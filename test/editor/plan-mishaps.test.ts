@@ -95,7 +95,8 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
     await window.pick(/Back to the request/);
     await window.quickInput.getByPlaceholder('What should change?').fill('Add a flag');
     await window.line('What', 'Add a flag').waitFor();
-    await window.line('a.txt', 'old').click({ position: { x: 40, y: 5 } });
+    await window.editor('a.txt').click();
+    await window.press('Control+Home', 'End');
     await window.page.keyboard.type('er');
     await window.line('What', 'older').waitFor();
     await box(window).press('Enter');
@@ -132,7 +133,7 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
     await until(() => project.read('src/a.txt') === 'older before after\n');
     const [name] = project.list('.crewplane/plans');
     assert.equal(project.read(`.crewplane/plans/${name}`), `---\nrequest: Add a flag\nagent: planner\n---\n\n${PLAN}`);
-    assert.match(name, /^[\d-]+planner-add-a-flag\.md$/);
+    assert.match(name, /^planner-[\d-]+add-a-flag\.md$/);
   });
 
   it('revises once, with the quote as it was, past a question and a failure, and keeps what is typed meanwhile', async () => {
@@ -145,7 +146,7 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
     await window.page.locator('.review-widget .comment-form .monaco-editor').click();
     await window.page.keyboard.type('Never');
     await window.page.locator('.review-widget').getByRole('button', { name: 'Add Comment' }).dblclick();
-    await window.lens(/Revise \(1 comment\)/).waitFor();
+    await window.lens(/Revise \(1\)/).waitFor();
     await thread(window, 'Never').locator('.review-comment').hover();
     await thread(window, 'Never').getByRole('button', { name: 'Edit Comment' }).click();
     await window.page.locator('.review-widget .edit-textarea .monaco-editor').click();
@@ -158,7 +159,7 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
 
     await window.line('mine.md', 'Drop the table').click();
     await window.press('Control+Shift+k');
-    await window.lens(/Revise \(1 comment\)/).dblclick();
+    await window.lens(/Revise \(1\)/).dblclick();
     await window.confirm('Run');
     assert.match(
       await project.prompt(0),
@@ -212,7 +213,12 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
     await window.pick('second');
     await window.confirm('Run');
     project.answer('It is too thin.\n\nL7, L9: Say where.');
-    await window.lens(/Revise \(3 comments\)/).waitFor();
+    await window.lens(/Revise \(3\)/).waitFor();
+    await window.command('Crewdeck: Revise Plan with Another Agent…');
+    await window.pick('second');
+    assert.match(await project.prompt(1), /Add a flag\n\n~+ Your answer\n## Steps.*It is too thin/s);
+    await choose(window, 'Revising with second', 'Cancel');
+    await window.toast('Revising with second was cancelled').getByRole('button', { name: 'Another Agent…' }).waitFor();
     await window.clickLens('Approve', window.lens('Approved'));
     await window.line('mine.md', '## Steps').click();
     await window.press('Control+End');

@@ -24,7 +24,7 @@ describe('reviewing a plan, in the editor', () => {
     await window.page.locator('.review-widget .comment-form .monaco-editor').click();
     await window.page.keyboard.type('Members only');
     await window.page.locator('.review-widget').getByRole('button', { name: 'Add Comment' }).click();
-    await window.lens(/Revise \(1 comment\)/).waitFor();
+    await window.lens(/Revise \(1\)/).waitFor();
 
     await window.line('free-shipping', '## Steps').click();
     await window.press('End');
@@ -35,10 +35,10 @@ describe('reviewing a plan, in the editor', () => {
 
     await window.reload();
     await window.page.locator('.review-widget .comment-body', { hasText: 'Members only' }).waitFor();
-    await window.lens(/Revise \(1 comment\)/).waitFor();
+    await window.lens(/Revise \(1\)/).waitFor();
     await window.screenshot('plan-review');
     await window.clickLens(
-      /Revise \(1 comment\)/,
+      /Revise \(1\)/,
       window.page.locator('.monaco-diff-editor .view-line', { hasText: 'Members only' }),
     );
     await window.page.locator('.editor-actions').getByRole('button', { name: 'Approve Plan' }).click();

@@ -17,7 +17,7 @@ export function critiquePrompt(brief: string, lines: readonly string[]): string 
 }
 
 /** The line that a comment on the whole plan stands at. */
-export function firstHeading(lines: readonly string[]): number {
+function firstHeading(lines: readonly string[]): number {
   return Math.max(
     0,
     lines.findIndex((line) => line.startsWith('#')),

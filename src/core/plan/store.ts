@@ -59,9 +59,9 @@ export class Plan {
   }
 
   static create(root: string, request: string, agent: string, mock: boolean): Plan {
-    // The agent comes early, so that the tabs of compared plans show it.
-    const words = `${slug(agent).slice(0, 20)}-${slug(request.slice(0, 200).normalize('NFKD')).slice(0, 40)}`;
-    const stem = path.join(ensureRecordFolder(root, 'plans'), `${timeStamp()}-${words.replace(/-$/, '')}`);
+    const words = slug(request.slice(0, 200).normalize('NFKD')).slice(0, 40).replace(/-$/, '');
+    // The agent comes first, so that even the narrow tabs of compared plans show it.
+    const stem = path.join(ensureRecordFolder(root, 'plans'), `${slug(agent).slice(0, 20)}-${timeStamp()}-${words}`);
     for (let count = 1; ; count++) {
       const plan = new Plan(root, `${stem}${count > 1 ? `-${count}` : ''}.md`);
       try {
@@ -78,10 +78,10 @@ export class Plan {
   /** Newest first. */
   static list(root: string): Plan[] {
     const folder = projectPath(root, 'plans');
+    const dated = (name: string): string => /\d{8}-\d{6}.*/.exec(name)?.[0] ?? name;
     return listFolder(folder)
       .filter((name) => name.endsWith('.md'))
-      .sort()
-      .reverse()
+      .sort((a, b) => (dated(a) < dated(b) ? 1 : -1))
       .map((name) => new Plan(root, path.join(folder, name)));
   }
 

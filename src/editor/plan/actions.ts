@@ -1,4 +1,3 @@
-import { plural } from '../../core/text';
 import type { PlanView } from '../../protocol/worker';
 
 export interface PlanAction {
@@ -21,11 +20,11 @@ export function actionsFor({ info, comments }: PlanView): PlanAction[] {
   const next: [offered: boolean, title: string, command: string][] = [
     [status === 'ready', 'Approve', 'approvePlan'],
     [status === 'approved', 'Implement…', 'implementPlan'],
-    [status === 'implemented', 'Check Against Plan', 'checkAgainstPlan'],
   ];
   const others: [offered: boolean, title: string, command: string, detail?: string][] = [
+    [status === 'implemented', 'Check Against Plan', 'checkAgainstPlan'],
     [isOpen, 'Comment', 'commentOnPlan'],
-    [isOpen, comments.length ? `Revise (${plural(comments.length, 'comment')})` : 'Revise', 'revisePlan'],
+    [isOpen, comments.length ? `Revise (${comments.length})` : 'Revise', 'revisePlan'],
     [status !== 'implementing', asked ? 'Answer…' : 'Reply…', 'replyToPlan'],
     [isOpen, 'Revise with…', 'revisePlanWith', 'Another agent takes the plan over'],
     [status === 'implemented' && Boolean(edited), 'Approve', 'approvePlan', 'The edited plan, to implement it again'],

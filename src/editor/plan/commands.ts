@@ -46,33 +46,31 @@ export function registerPlanning(services: Services): vscode.Disposable {
   /** The request that was typed last and has had no answer, and the context that it began with. */
   let unsent: { draft: PlanRequest; subject: ContextSource[] } | undefined;
 
-  function send(draft: PlanRequest): Promise<boolean> {
+  function send(draft: PlanRequest, subject: ContextSource[] = []): Promise<boolean> {
     const { root, agent, request, sources, effort } = draft;
     services.runs.watch(root);
     return runPlanCall(services, {
       root,
       call: { kind: 'draft', request, sources: sources.map(asItIsNow), ...callFor(root, agent), effort },
       column: columnForPlan(),
-      retry: { Retry: () => askAndSend(draft, unsent?.draft === draft ? unsent.subject : []) },
+      // The box has one line, and would run those of a command of the user's together.
+      retry: { Retry: () => (request.includes('\n') ? send(draft) : askAndSend(draft, subject)) },
     });
   }
 
   async function askAndSend(draft: PlanRequest, subject: ContextSource[]): Promise<void> {
-    let isAnswered = false;
+    unsent = { draft, subject };
+    await askForRequest(services, draft);
     unsent = undefined;
-    try {
-      await askForRequest(services, draft);
-      isAnswered = await send(draft);
-    } finally {
-      if (!isAnswered && draft.request.trim()) unsent = { draft, subject };
-    }
+    if (!(await send(draft, subject))) unsent = { draft, subject };
   }
 
   async function plan(first?: unknown, all?: unknown): Promise<void> {
     requireTrust();
     const { root, sources } = await subjectOf(first, all);
     const agent = await agentFor(root, 'Plan This Change');
-    if (unsent?.draft.root !== root) return askAndSend({ root, agent, request: '', sources }, sources);
+    if (unsent?.draft.root !== root || !unsent.draft.request.trim())
+      return askAndSend({ root, agent, request: '', sources }, sources);
     // Started from somewhere else, it is about that place. What was added by hand stays.
     const { draft, subject } = unsent;
     const isNew = sources.some((source) => !subject.some((each) => isSameSource(each, source)));

@@ -22,6 +22,12 @@ export function viewOf({ engine }: Services, document: vscode.TextDocument): Pro
   return engine.worker.viewPlan(planRef(document.uri), document.getText(), vscode.workspace.isTrusted);
 }
 
+/** The first line of text below the front matter. */
+export function bodyLine(document: vscode.TextDocument): number {
+  const front = /^---\r?\n[\s\S]*?\n---\s+/.exec(document.getText());
+  return front ? document.positionAt(front[0].length).line : Math.min(1, document.lineCount - 1);
+}
+
 function setMode(comment: ShownComment, mode: vscode.CommentMode, body: string): void {
   const { thread } = comment;
   Object.assign(comment, { mode, body, contextValue: mode === vscode.CommentMode.Editing ? 'editing' : 'shown' });
@@ -147,13 +153,15 @@ export class PlanComments implements vscode.Disposable {
   }
 
   /** A thread's box for replies would take more room than its comments. */
-  private newThread(uri: vscode.Uri, line: number): vscode.CommentThread {
-    const thread = this.controller.createCommentThread(uri, new vscode.Range(line, 0, line, 0), []);
+  private newThread(document: vscode.TextDocument, line: number): vscode.CommentThread {
+    // At the start of a wrapped line, it would cut that line in two.
+    const end = document.validatePosition(new vscode.Position(line, Number.MAX_SAFE_INTEGER));
+    const thread = this.controller.createCommentThread(document.uri, new vscode.Range(end, end), []);
     return Object.assign(thread, { collapsibleState: vscode.CommentThreadCollapsibleState.Expanded, canReply: false });
   }
 
-  private showQuestion({ uri }: vscode.TextDocument, asked: PlanView['info']['asked']): void {
-    const key = uri.toString();
+  private showQuestion(document: vscode.TextDocument, asked: PlanView['info']['asked']): void {
+    const key = document.uri.toString();
     if (this.questions.get(key)?.comments[0]?.body === asked?.question) return;
     this.questions.get(key)?.dispose();
     this.questions.delete(key);
@@ -161,7 +169,10 @@ export class PlanComments implements vscode.Disposable {
     const comment = { body: asked.question, author: { name: asked.agent }, mode: vscode.CommentMode.Preview };
     this.questions.set(
       key,
-      Object.assign(this.newThread(uri, 0), { label: 'A question, before it revises', comments: [comment] }),
+      Object.assign(this.newThread(document, Math.max(0, bodyLine(document) - 1)), {
+        label: 'A question, before it revises',
+        comments: [comment],
+      }),
     );
   }
 
@@ -176,7 +187,7 @@ export class PlanComments implements vscode.Disposable {
       const here = comments.filter((comment) => lineOf(comment) === line);
       // A thread that stays is kept as it is: the user may be typing in it.
       const kept = before.find((entry) => entry.line === line);
-      const thread = kept?.thread ?? this.newThread(uri, line);
+      const thread = kept?.thread ?? this.newThread(document, line);
       const now = document.lineAt(Math.min(line, document.lineCount - 1)).text;
       const gone = here.find(({ quote }) => quote.trim() && quote !== now)?.quote.trim();
       thread.label = gone ? `On "${clip(gone, 80)}"` : 'Sent with the next Revise';

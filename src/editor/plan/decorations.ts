@@ -6,7 +6,7 @@ import type { Services } from '../services';
 import { throttled } from '../views/throttle';
 import { matches, PLANS, uriOf } from '../workspace';
 import { actionsFor, type PlanAction, revising } from './actions';
-import { planRef, viewOf } from './comments';
+import { bodyLine, planRef, viewOf } from './comments';
 
 const STATES = {
   incomplete: 'Incomplete',
@@ -29,19 +29,8 @@ function lensesFor(view: PlanView): PlanAction[][] {
     : { title: STATES[setback ?? status] + note, command: run ? 'crewdeck.showPlanRun' : '' };
   if (!vscode.workspace.isTrusted) return [[state]];
   const everyday = actionsFor(view).filter(({ detail }) => !detail);
-  const [first, second] = [
-    [state, ...everyday.filter(({ isNext }) => isNext)],
-    everyday.filter(({ isNext }) => !isNext),
-  ];
-  if (!revising.has(file))
-    (second.length > 1 ? first : second).push({ title: 'More…', command: 'crewdeck.planActions' });
-  return [first, second];
-}
-
-/** The first line of text below the front matter. */
-function bodyLine(document: vscode.TextDocument): number {
-  const front = /^---\r?\n[\s\S]*?\n---\s+/.exec(document.getText());
-  return front ? document.positionAt(front[0].length).line : Math.min(1, document.lineCount - 1);
+  const more = revising.has(file) ? [] : [{ title: 'More…', command: 'crewdeck.planActions' }];
+  return [[state, ...everyday.filter(({ isNext }) => isNext), ...more], everyday.filter(({ isNext }) => !isNext)];
 }
 
 /** On an open plan: its state and next steps as lenses, its files as links, and a mark on those that do not exist yet. */
