@@ -45,6 +45,8 @@ async function sourcesOf(options: AskOptions, signal: AbortSignal): Promise<Cont
     ...(piped ? [{ kind: 'text', label: 'stdin', text: piped } as const] : []),
     ...views.flatMap(([wanted, view]) => (wanted ? [{ kind: 'git', view } as const] : [])),
     ...(options.withFile ?? []).map((file) => ({ kind: 'file', file: resolveFrom('.', file) }) as const),
+    ...(options.attach ?? []).map((file) => ({ kind: 'file', file: resolveFrom('.', file), attach: true }) as const),
+    ...(options.mcp ?? []).map((name) => ({ kind: 'mcp', name }) as const),
     ...(options.withCmd ?? []).map((command) => ({ kind: 'command', command, cwd: process.cwd() }) as const),
     ...(options.paste ? [{ kind: 'clipboard' } as const] : []),
   ];

@@ -64,6 +64,7 @@ export async function continueInTerminal(
   root: string,
   agent: string,
   sessionId: string | undefined,
+  cwd = root,
 ): Promise<void> {
   requireTrust();
   const {
@@ -71,7 +72,7 @@ export async function continueInTerminal(
     path,
   } = await engine.worker.sessionCommand(projectAt(root), agent, sessionId ?? '');
   vscode.window
-    .createTerminal({ name: agent, shellPath, shellArgs, cwd: root, env: { PATH: path }, isTransient: true })
+    .createTerminal({ name: agent, shellPath, shellArgs, cwd, env: { PATH: path }, isTransient: true })
     .show();
 }
 

@@ -8,8 +8,15 @@ const SCHEME = 'crewdeck';
 /** The editor stops handing larger documents to extensions, and opens a plain file much faster. */
 const MOST_VIRTUAL_BYTES = 4 * 1024 * 1024;
 
-type Origin =
-  { run: RunRef; file: RecordFile } | { root: string; blob: string; inRepository: boolean } | { memory: string };
+/** `branchRun` is the key of the run on a branch whose checkpoints have it. */
+interface BlobOrigin {
+  root: string;
+  blob: string;
+  inRepository: boolean;
+  branchRun?: string;
+}
+
+type Origin = { run: RunRef; file: RecordFile } | BlobOrigin | { memory: string };
 
 export interface LiveDocument extends vscode.Disposable {
   uri: vscode.Uri;
@@ -33,7 +40,9 @@ export class Documents implements vscode.TextDocumentContentProvider, vscode.Dis
     if ('memory' in origin) return this.texts.get(uri.query) ?? '';
     if ('blob' in origin) {
       requireTrust();
-      return origin.blob && this.engine.worker.readBlob(origin.root, origin.blob, origin.inRepository);
+      return (
+        origin.blob && this.engine.worker.readBlob(origin.root, origin.blob, origin.inRepository, origin.branchRun)
+      );
     }
     const file = vscode.Uri.file(await this.engine.worker.pathOf(origin.run, origin.file));
     return new TextDecoder().decode(await vscode.workspace.fs.readFile(file));
@@ -50,8 +59,8 @@ export class Documents implements vscode.TextDocumentContentProvider, vscode.Dis
     return uri;
   }
 
-  ofBlob(root: string, name: string, blob: string | undefined, inRepository: boolean): vscode.Uri {
-    return this.uri(name, { root, blob: blob ?? '', inRepository });
+  ofBlob(name: string, origin: BlobOrigin): vscode.Uri {
+    return this.uri(name, origin);
   }
 
   live(name: string, text: string): LiveDocument {

@@ -32,6 +32,7 @@ export const panelActionSchema = z.discriminatedUnion('do', [
     stage: text,
   }),
   z.object({ do: z.literal('answerGate'), stage: text, approved: z.boolean(), note: text, attempt: z.number() }),
+  z.object({ do: z.enum(['applyBranch', 'discardBranch', 'openCheckout', 'terminalInCheckout']) }),
   z.object({ do: z.literal('answerPermission'), id: text, answer: z.enum(['once', 'always', 'deny']) }),
   z.object({ do: z.enum(['openChanges', 'undo', 'redo']), stage: z.optional(text), file: z.optional(text) }),
   z.object({ do: z.literal('open'), file: recordFileSchema }),

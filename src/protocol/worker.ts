@@ -1,4 +1,5 @@
 import type { Failure } from '../core/failure';
+import type * as branches from '../core/service/branches';
 import type * as changes from '../core/service/changes';
 import type { StartOptions } from '../core/service/choose-run';
 import type { ConsentAnswer, ResumeQuestion } from '../core/service/client';
@@ -76,6 +77,7 @@ export interface PlanCallsApi {
 
 /** The parts of the service that take and give plain data, and so cross to the worker as they are. */
 export type ServiceApi = typeof plans &
+  typeof branches &
   Omit<typeof language, 'Topology'> &
   Pick<
     typeof changes,

@@ -11,6 +11,7 @@ import {
 } from '../core/records/describe';
 import { canResume, canStop, type RunState, spentBy, waitingGates } from '../core/records/state';
 import { iconOfStage, kindOf, RUN_ICONS } from '../protocol/icons';
+import { Branch } from './branch';
 import { Badge, Button, Callout, Icon } from './controls';
 import { Graph } from './graph/graph';
 import { choose, chosen, now, selected, trusted } from './host';
@@ -20,9 +21,10 @@ import { Timeline } from './timeline';
 
 function MainAction({ run }: { run: RunState }): JSX.Element | null {
   const asks = run.status === 'paused' && waitingGates(run).some(({ outdated }) => !outdated);
-  if (run.status === 'running' || !run.identity || asks) return null;
+  if (run.status === 'running' || !run.identity || asks || run.branchState?.isDiscarded) return null;
   if (run.pause?.budget) return <Button primary label="Raise Budget…" does={{ do: 'raiseBudget' }} />;
   const isDone = run.status === 'succeeded' && ![...run.stages.values()].some(({ outdated }) => outdated);
+  if (isDone && run.branch !== undefined) return null;
   return isDone || !canResume(run) ? (
     <Button label="Run Again" does={{ do: 'runAgain' }} />
   ) : (
@@ -35,7 +37,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
   const stage = selected.value;
   const stages = [...run.stages.values()];
   const sets = [...run.changeSets.values()];
-  const idle = trusted.value && run.status !== 'running';
+  const idle = trusted.value && run.status !== 'running' && (!run.branchState?.isDiscarded || run.applied.size > 0);
   const time = runTime(run, now.value);
   const nodes = stages.map((each) => ({
     id: each.id,
@@ -91,7 +93,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
           {idle && sets.length > 0 && (
             <Button icon="discard" short="Undo" label="Undo the Run…" does={{ do: 'undo' }} />
           )}
-          {idle && sets.some(({ undone }) => undone?.length) && (
+          {idle && [...sets, ...run.applied.values()].some(({ undone }) => undone?.length) && (
             <Button icon="redo" short="Redo" label="Redo the Run…" does={{ do: 'redo' }} />
           )}
           {trusted.value && (
@@ -102,6 +104,7 @@ export function Run({ run }: { run: RunState }): JSX.Element {
           )}
         </span>
       </header>
+      <Branch run={run} />
       <Permissions run={run} />
       {run.status === 'failed' && !stages.some(({ status }) => status === 'failed') && (
         <Callout level="error">{run.error}</Callout>

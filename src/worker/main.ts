@@ -1,6 +1,7 @@
 import { parentPort } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { failureFrom, UserError } from '../core/errors';
+import * as branches from '../core/service/branches';
 import * as changes from '../core/service/changes';
 import * as history from '../core/service/history';
 import * as language from '../core/service/language';
@@ -26,6 +27,7 @@ const host = createBirpc<HostApi, object>(functions, {
 });
 
 const api: WorkerApi = {
+  ...branches,
   ...changes,
   ...history,
   ...language,

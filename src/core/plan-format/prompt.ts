@@ -18,6 +18,17 @@ const REQUEST_LEAD = 'The request follows.\n\n---\n\n';
 export interface ContextBlock {
   label: string;
   text: string;
+  /** The path of a file that is not text, and goes with the prompt. */
+  attachment?: string;
+  /** The name of an MCP server of the user's that the agent may use. */
+  mcp?: string;
+}
+
+export function extrasOf(blocks: readonly ContextBlock[]): { attachments: string[]; mcp: string[] } {
+  return {
+    attachments: blocks.flatMap(({ attachment }) => attachment ?? []),
+    mcp: blocks.flatMap(({ mcp }) => mcp ?? []),
+  };
 }
 
 export function withContext(request: string, blocks: readonly ContextBlock[]): string {

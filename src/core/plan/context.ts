@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import * as path from 'node:path';
+import { isMedia } from '../agents/adapters/media';
 import type { Project } from '../agents/open-project';
 import { UserError } from '../errors';
-import { isInside, posixRelative, readUserText, realPath, unlessMissing } from '../files';
+import { isInside, NotText, posixRelative, readUserText, realPath, unlessMissing } from '../files';
 import { LIMITS, megabytes } from '../limits';
 import type { ContextBlock } from '../plan-format/prompt';
 import { captureProgram, describeExit } from '../process/run';
@@ -13,7 +14,9 @@ import { maskBlock } from './mask';
 /** Something to send along with a request. `text` on a file is its unsaved buffer. */
 export type ContextSource =
   | { kind: 'selection'; file: string; firstLine: number; lastLine: number; text: string }
-  | { kind: 'file'; file: string; text?: string }
+  /** With `attach`, as for an image or a PDF, it need not be text. */
+  | { kind: 'file'; file: string; text?: string; attach?: boolean }
+  | { kind: 'mcp'; name: string }
   | { kind: 'git'; view: GitView }
   | { kind: 'command'; command: string; cwd?: string }
   | { kind: 'clipboard' }
@@ -64,8 +67,19 @@ async function read(project: Project, source: ContextSource, signal: AbortSignal
       const name = shown(root, source.file);
       if (source.text === undefined && unlessMissing(() => statSync(source.file))?.isDirectory())
         return { label: `folder: ${name}`, text: `The request is about the files in ${name}/.` };
-      return { label: `file: ${name}`, text: source.text ?? readUserText(source.file, LIMITS.includeBytes, name) };
+      try {
+        return { label: `file: ${name}`, text: source.text ?? readUserText(source.file, LIMITS.includeBytes, name) };
+      } catch (error) {
+        if (!(error instanceof NotText && (source.attach || isMedia(source.file)))) throw error;
+        return {
+          label: `attached: ${name}`,
+          text: 'This file goes with the prompt.',
+          attachment: path.resolve(source.file),
+        };
+      }
     }
+    case 'mcp':
+      return { label: `MCP server: ${source.name}`, text: 'You may use its tools.', mcp: source.name };
     case 'git':
       return { label: GIT_LABELS[source.view], text: await readGitView(root, source.view) };
     case 'command':
@@ -100,7 +114,8 @@ export async function gatherContext(
   const blocks: Context['blocks'] = [];
   for (const each of raw) {
     const { block, files } = maskBlock(each, project.masker);
-    blocks.push({ ...block, bytes: Buffer.byteLength(block.text), masked: files });
+    const bytes = each.attachment ? statSync(each.attachment).size : Buffer.byteLength(block.text);
+    blocks.push({ ...each, ...block, bytes, masked: files });
   }
   return { blocks, masked: [...new Set(blocks.flatMap((block) => block.masked))] };
 }

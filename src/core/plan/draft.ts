@@ -4,7 +4,7 @@ import type { AgentEvent, Session } from '../agents/types';
 import { describeFailure } from '../failure';
 import { readIfPresent, writeNew } from '../files';
 import { withEdits } from '../plan-format/edits';
-import { asPlanPrompt, type ContextBlock, withContext } from '../plan-format/prompt';
+import { asPlanPrompt, type ContextBlock, extrasOf, withContext } from '../plan-format/prompt';
 import { addComments, markDelivered, openComments } from './comments';
 import type { Earlier } from './conversation';
 import { critiquePrompt, readCritique } from './critique';
@@ -42,10 +42,19 @@ function call(
   prompt: string,
   options: CallOptions,
   session?: Session,
+  attachments = session ? [] : plan.attachments,
 ): Promise<ReadOnlyResult> {
   writeNew(plan.path(`${name}.prompt.md`), project.masker.mask(prompt));
   const logFile = project.config.keepLogs ? plan.path(`${name}.log`) : undefined;
-  return callReadOnly(project, { ...options, agent: project.agents.get(options.agent), prompt, session, logFile });
+  return callReadOnly(project, {
+    ...options,
+    agent: project.agents.get(options.agent),
+    prompt,
+    session,
+    logFile,
+    attachments,
+    mcp: plan.record.mcp,
+  });
 }
 
 /** Why the answer is not whole. A change in the project is reported too, but may be the user's and takes nothing from it. */
@@ -67,6 +76,9 @@ export async function draftPlan(
     agent.name,
     Boolean(agent.mock),
   );
+  const { attachments, mcp } = extrasOf(context);
+  plan.attach(attachments);
+  if (mcp.length) plan.update({ mcp });
   const asked = withContext(request, context);
   const brief = [options.history, asked].filter(Boolean).join('\n\n');
   writeNew(plan.path('brief.md'), project.masker.mask(brief));
@@ -77,6 +89,7 @@ export async function draftPlan(
     asPlanPrompt(options.session ? asked : brief, options.explore),
     options,
     options.session,
+    attachments,
   ).catch((error: unknown) => {
     plan.remove();
     throw error;

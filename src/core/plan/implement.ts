@@ -24,7 +24,7 @@ export interface PlanCheck {
 }
 
 /** Writes the one-stage workflow that carries an approved plan out. The plan reaches it as a file, so it stays text. */
-export function implementationWorkflow(plan: Plan, agent: string): string {
+export function implementationWorkflow(plan: Plan, agent: string, setup?: string): string {
   const { status, title } = plan.info;
   if (status !== 'approved') throw new UserError('Approve the plan first. An edit after an approval needs a new one.');
   const comments = openComments(plan);
@@ -37,10 +37,12 @@ export function implementationWorkflow(plan: Plan, agent: string): string {
   ];
   // A command's output may hold a NUL, which an included file may not.
   writeNew(plan.path('implement.md'), brief.filter(Boolean).join('\n\n').replaceAll('\0', ''));
+  const attach = plan.attachments.map((file) => posixRelative(plan.root, file));
   const front = {
     schema_version: '1.0',
     name: `Implement: ${title}`,
-    nodes: [{ id: 'implement', mode: 'sequential', providers: [agent] }],
+    ...(setup && { setup }),
+    nodes: [{ id: 'implement', mode: 'sequential', providers: [agent], ...(attach.length && { attach }) }],
   };
   const prompt = `Carry out this approved plan, and nothing beyond it. Then say what you changed, and where you had to depart from it.\n\n{{file:${posixRelative(plan.root, plan.path('implement.md'))}}}`;
   writeNew(plan.path('implement.task.md'), joinFrontMatter(front, `## implement\n\n${prompt}\n`));

@@ -33,6 +33,8 @@ export function* runsOf(plan: Plan): Generator<RunRecord> {
 async function outcomeOf(record: RunRecord, mayRunGit: boolean): Promise<Outcome> {
   const { status } = record.header;
   if (status === 'running' || status === 'paused') return 'implementing';
+  if (record.header.glance?.discarded && ![...record.state.applied.values()].some(({ undone }) => !undone?.length))
+    return 'undone';
   if (status !== 'succeeded') return status === 'failed' ? 'failed' : 'stopped';
   const { journal } = record.folder;
   const [size, earlier] = [fileSize(journal), known.get(journal)];

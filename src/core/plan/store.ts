@@ -3,7 +3,7 @@ import * as path from 'node:path';
 import * as z from 'zod/mini';
 import { writeAtomic, writeJson } from '../atomic';
 import { errorCode, UserError } from '../errors';
-import { listFolder, readIfPresent, readUserText } from '../files';
+import { listFolder, readIfPresent, readUserText, writeNew } from '../files';
 import { sha256 } from '../hash';
 import { LIMITS } from '../limits';
 import { isCompletePlan, isEndLine } from '../plan-format/prompt';
@@ -27,6 +27,7 @@ const recordSchema = z.looseObject({
   session: z.optional(sessionSchema),
   /** The digest of the text that was approved. An edit after that needs a new approval. */
   approved: z.optional(z.string()),
+  mcp: z.optional(z.array(z.string())),
   /** The key of the run that implements it. */
   run: z.optional(z.string()),
   /** What an agent asked in place of a revision. `exchange` is all that was said since the last one. */
@@ -107,6 +108,17 @@ export class Plan {
 
   get body(): string {
     return bodyOf(this.text);
+  }
+
+  /** Copies of the files that went with the request, for each later call that starts afresh. */
+  get attachments(): string[] {
+    const folder = this.path('attachments');
+    return listFolder(folder).map((name) => path.join(folder, name));
+  }
+
+  attach(files: readonly string[]): void {
+    for (const [index, file] of files.entries())
+      writeNew(this.path(path.join('attachments', `${index + 1}-${path.basename(file)}`)), fs.readFileSync(file));
   }
 
   /** The request as it was first sent, with its context. */

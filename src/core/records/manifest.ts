@@ -7,7 +7,7 @@ import { factsSchema, time } from './events';
 import { localTime, type RunFolder, runIdOf } from './layout';
 import { describedBy } from './reducer';
 import { type RunRequest, requestSchema } from './request';
-import type { RunHeader, RunState } from './state';
+import { glanceAt, type RunHeader, type RunState } from './state';
 
 /** Raised whenever a stored run changes in a way that an older reader would get wrong. */
 export const CREWDECK_FORMAT = 2;
@@ -21,6 +21,9 @@ const manifestSchema = z.looseObject({
   completed_at: z.nullish(time),
   active_at: z.optional(time),
   running_ms: z.optional(z.number()),
+  glance: z.optional(
+    z.object({ stage: z.optional(z.string()), usd: z.optional(z.number()), discarded: z.optional(z.boolean()) }),
+  ),
   failure_message: z.nullish(z.string()),
   cancel_reason: z.nullish(z.string()),
 });
@@ -52,6 +55,7 @@ export function manifestOf(run: RunState): Manifest {
     completed_at: run.endedAt === undefined ? undefined : localTime(new Date(run.endedAt)),
     active_at: new Date(run.activeAt).toISOString(),
     running_ms: run.milliseconds,
+    glance: glanceAt(run),
     failure_message: run.error,
   };
 }
@@ -67,6 +71,7 @@ export function headerOf({ key, id }: RunFolder, manifest: Manifest, request: Ru
   const endedAt = manifest.completed_at ? Date.parse(manifest.completed_at) : undefined;
   return {
     ...describedBy(manifest, request),
+    glance: manifest.glance,
     key,
     id,
     status: manifest.cancel_reason === 'stale_lock_recovered' ? 'interrupted' : manifest.status,

@@ -318,6 +318,7 @@ function log(run: RunState, { level, message, operation, node_id, task_id, retry
     ['debug', 'error'].includes(level) ||
     (level === 'info' && run.foreign) ||
     operation === 'blocked_dependencies' ||
+    operation === 'branch' ||
     operation === 'node_resumed'
   )
     return;
@@ -442,6 +443,7 @@ export function apply(run: RunState, event: RunEvent): void {
       break;
     case 'branch_ready':
       run.branchState = { ...run.branchState, startTree: event.tree };
+      run.notices = run.notices.filter(({ level }) => level !== 'info');
       break;
     case 'branch_saved':
       run.branchState = { ...run.branchState, tree: event.tree, head: event.head, isCommitted: event.committed };

@@ -112,7 +112,17 @@ export interface StageState {
   timesSentBack: number;
 }
 
+/** What a list says of a run, besides its status. */
+export interface Glance {
+  /** The stage that needs a person, or else is at work or failed. */
+  stage?: string;
+  usd?: number;
+  discarded?: boolean;
+}
+
 export interface RunHeader {
+  /** As of its last end. A run's state has the latest: see `glanceAt`. */
+  glance?: Glance;
   key: string;
   id: string;
   /** What the user called the run. */
@@ -250,11 +260,25 @@ export function openPermissions(run: Pick<RunState, 'stages'>): OpenPermission[]
   return [...run.stages.values()].flatMap(permissionsOpenIn);
 }
 
-/** The call whose session a terminal can reopen. A session belongs to its folder, and a checkout is gone by then. */
-export function reopenableCall(stage: StageState): CallState | undefined {
-  return stage.worktree === undefined
-    ? latestCalls(stage).findLast(({ session, role }) => session && role === 'executor')
-    : undefined;
+/** The call whose session a terminal can reopen. A session belongs to its folder, and only the run's own checkout stays. */
+export function reopenableCall({ facts: { branch } }: RunState, stage: StageState): CallState | undefined {
+  const call = latestCalls(stage).findLast(({ session, role }) => session && role === 'executor');
+  const isInOwn =
+    !branch || `${call?.session?.folder}/`.replaceAll('\\', '/').startsWith(`${branch.top.replaceAll('\\', '/')}/`);
+  return stage.worktree === undefined && isInOwn ? call : undefined;
+}
+
+export function needsPerson(run: RunState): boolean {
+  return waitingGates(run).length > 0 || openPermissions(run).length > 0 || run.pause?.reason === 'budget';
+}
+
+export function glanceAt(run: RunState): Glance {
+  const stages = [...run.stages.values()];
+  const stage =
+    stages.find((each) => awaitsAnswer(each) || permissionsOpenIn(each).length) ??
+    stages.find(({ status }) => status === 'running') ??
+    stages.find(({ status }) => status === 'failed');
+  return { stage: stage?.id, usd: spentBy(stages).usd, discarded: run.branchState?.isDiscarded };
 }
 
 /** A paused run with such a gate can go on. */

@@ -2,7 +2,7 @@ import type { Project } from '../agents/open-project';
 import type { Failure } from '../failure';
 import { readIfPresent } from '../files';
 import type { Earlier } from '../plan/conversation';
-import { withContext } from '../plan-format/prompt';
+import { extrasOf, withContext } from '../plan-format/prompt';
 import { latestCalls, type RunState } from '../records/state';
 import { TURN_STAGE, turnAsRun } from '../run/turn';
 import { checkBranchRequest } from './choose-run';
@@ -26,7 +26,7 @@ export async function editTurn(
   checkBranchRequest(turn);
   const prompt = [!session && history, withContext(turn.request, turn.context)].filter(Boolean).join('\n\n');
   const order = {
-    loaded: turnAsRun(project, { ...turn, prompt }),
+    loaded: turnAsRun(project, { ...turn, ...extrasOf(turn.context), prompt }),
     basis: { history: [], sameRequest: [], force: true },
     warnings: [],
   };

@@ -32,9 +32,9 @@ export function wordFor({ root, key }: RunRef, { id, branch, name = branch }: Ru
   return runKeys(root).some((other) => other !== key && other.endsWith(id)) ? key : id;
 }
 
-function headersOf(records: Iterable<RunRecord>, most: number): RunHeader[] {
+function headersOf(records: Iterable<RunRecord>, most: number, fits = (_: RunHeader): boolean => true): RunHeader[] {
   const headers: RunHeader[] = [];
-  for (const record of records) if (headers.push(record.header) >= most) break;
+  for (const { header } of records) if (fits(header) && headers.push(header) >= most) break;
   return headers;
 }
 
@@ -50,9 +50,11 @@ export function listRuns(root: string, most: number): { runs: RunHeader[]; older
   return { runs, older: runKeys(root).length - runs.length };
 }
 
-/** The newest runs of one workflow, the one that was active last first. */
+/** The newest runs of one workflow in the project's own folder, the one that was active last first. */
 export function runsOf(root: string, workflow: { name: string; identity: string }, most: number): RunHeader[] {
-  return headersOf(runRecords(root, workflow), most).sort((a, b) => b.activeAt - a.activeAt);
+  return headersOf(runRecords(root, workflow), most, ({ branch }) => branch === undefined).sort(
+    (a, b) => b.activeAt - a.activeAt,
+  );
 }
 
 /** Changes whenever a run or a plan of the project comes, goes, starts or ends. */

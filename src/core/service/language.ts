@@ -19,6 +19,7 @@ export interface Inspection {
   name: string;
   identity: string;
   inputs: string[];
+  hasSetup?: boolean;
   /** All stages, imported ones too, in running order. */
   stages: { id: string; needs: string[]; mode: string; agents: string[]; sendsBackTo?: string; location: Location }[];
   /** Those that this file declares. */
@@ -43,6 +44,7 @@ export function inspect(query: Query, workflowFiles?: string[]): Inspection {
     problems,
     name: fields?.name ?? '',
     inputs: Object.keys(fields?.inputs ?? {}),
+    hasSetup: fields?.setup !== undefined,
     symbols: outline(query),
     stages: stages.map(({ id, needs, declared, scope }) => ({
       id,

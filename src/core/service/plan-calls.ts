@@ -59,9 +59,13 @@ async function carryOut(
   const plan = new Plan(project.root, call.file);
   if (call.kind === 'revise') return revisePlan(project, plan, call.reply, options);
   if (call.kind === 'critique') return critiquePlan(project, plan, options);
-  const [{ request }, { brief }] = [plan.record, plan];
+  const [{ request, mcp = [] }, { brief, attachments }] = [plan.record, plan];
   const context = brief.trim() === request ? [] : [{ label: 'The request in full, with its context', text: brief }];
-  return draftPlan(project, request, context, options);
+  const extras = await gatherContext(project, [
+    ...attachments.map((file) => ({ kind: 'file', file, attach: true }) as const),
+    ...mcp.map((name) => ({ kind: 'mcp', name }) as const),
+  ]);
+  return draftPlan(project, request, [...context, ...extras.blocks], options);
 }
 
 export async function callPlanner(

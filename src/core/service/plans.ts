@@ -10,6 +10,7 @@ import { feedbackOn } from '../plan/revision';
 import { Plan } from '../plan/store';
 import { type PlannedFile, plannedFiles } from '../plan-format/files';
 import { asPlanPrompt, withContext } from '../plan-format/prompt';
+import { suggestSetup } from '../run/branch/suggest';
 
 // All that is done with plans without calling an agent.
 
@@ -112,8 +113,9 @@ export function planSession(ref: PlanRef): { agent: string; sessionId?: string }
   return { agent, sessionId: session?.id };
 }
 
-export function implementationWorkflow(ref: PlanRef, agent: string): string {
-  return implementation.implementationWorkflow(planOf(ref), agent);
+export function implementationWorkflow(ref: PlanRef, agent: string, isOnBranch = false): string {
+  const setup = isOnBranch ? suggestSetup(ref.root)?.command : undefined;
+  return implementation.implementationWorkflow(planOf(ref), agent, setup);
 }
 
 export function recordImplementation(ref: PlanRef, run: string): void {

@@ -1,10 +1,10 @@
 import { keepsSessions } from '../agents/call';
 import type { Project } from '../agents/open-project';
-import type { AgentEvent, Extras, Session } from '../agents/types';
+import type { AgentEvent, Session } from '../agents/types';
 import type { Failure } from '../failure';
 import type { Conversation, Earlier } from '../plan/conversation';
 import type { PlanInfo } from '../plan/store';
-import { type ContextBlock, withContext } from '../plan-format/prompt';
+import { type ContextBlock, extrasOf, withContext } from '../plan-format/prompt';
 import type { RunRef } from '../records/record';
 import type { BranchRequest } from '../records/request';
 import type { RunState } from '../records/state';
@@ -12,7 +12,7 @@ import type { Client } from './client';
 import { isPlanTurn } from './prompts';
 
 /** One question to one agent. */
-export interface TurnRequest extends Pick<Extras, 'attachments' | 'mcp'>, BranchRequest {
+export interface TurnRequest extends BranchRequest {
   agent: string;
   request: string;
   context: readonly ContextBlock[];
@@ -76,5 +76,11 @@ export async function takeReadOnlyTurn(project: Project, turn: TurnRequest, clie
   if (isPlanTurn(turn)) return planTurn(project, turn, client, {});
   const { callReadOnly } = await import('../plan/read-only');
   const prompt = withContext(turn.request, turn.context);
-  return callReadOnly(project, { ...turn, ...client, agent: project.agents.get(turn.agent), prompt });
+  return callReadOnly(project, {
+    ...turn,
+    ...client,
+    ...extrasOf(turn.context),
+    agent: project.agents.get(turn.agent),
+    prompt,
+  });
 }

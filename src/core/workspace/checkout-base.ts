@@ -86,12 +86,17 @@ async function checkDisk({ root, repository, settings }: CheckoutBase): Promise<
   return left < (warn ?? -Infinity) ? [`${message}.`] : [];
 }
 
-/** Refuses a repository that checkouts cannot start from. */
-export async function findCheckoutBase(root: string, settings: WorkspaceSettings): Promise<CheckoutBase> {
+export async function requireRepository(root: string): Promise<Repository> {
   // Storing a sparse checkout needs `git add --sparse`.
   const [repository] = await Promise.all([findRepository(root), requireGit(root, 34)]);
   if (!repository?.head)
     throw new UserError('Branches and worktrees need a Git repository with a commit. Commit the project first.');
+  return repository;
+}
+
+/** Refuses a repository that checkouts cannot start from. */
+export async function findCheckoutBase(root: string, settings: WorkspaceSettings): Promise<CheckoutBase> {
+  const repository = await requireRepository(root);
   checkCache(cacheRoot(settings), repository);
   const base = {
     root,

@@ -28,6 +28,12 @@ export function actionsFor({ info, comments }: PlanView): PlanAction[] {
     [status !== 'implementing', asked ? 'Answer…' : 'Reply…', 'replyToPlan'],
     [isOpen, 'Revise with…', 'revisePlanWith', 'Another agent takes the plan over'],
     [status === 'implemented' && Boolean(edited), 'Approve', 'approvePlan', 'The edited plan, to implement it again'],
+    [
+      status === 'approved',
+      'Implement on a New Branch…',
+      'implementPlanOnBranch',
+      'In a checkout of its own, while you keep working',
+    ],
     [status === 'ready', 'Critique…', 'critiquePlan', 'Another agent comments on the plan'],
     [status === 'ready', 'Compare…', 'comparePlans', 'Other agents plan the same change'],
     [run !== undefined, 'Show Run', 'showPlanRun', 'The latest run of Implement'],

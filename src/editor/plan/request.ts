@@ -70,7 +70,7 @@ function additions({ engine }: Services, root: string, editor: vscode.TextEditor
   };
   return [
     {
-      label: '$(file) Files…',
+      label: '$(file) Files or images…',
       run: async () =>
         (
           (await vscode.window.showOpenDialog({ canSelectMany: true, defaultUri: uriOf(root), openLabel: 'Add' })) ?? []
@@ -82,6 +82,16 @@ function additions({ engine }: Services, root: string, editor: vscode.TextEditor
     })),
     { label: '$(warning) Problems in this file', run: () => (editor ? problemsSource(editor, true) : []) },
     { label: "$(terminal) A command's output…", run: runCommand },
+    {
+      label: '$(plug) An MCP server of yours…',
+      async run() {
+        const prompt = "Its name in your agent's own settings. The planner may use all of its tools.";
+        const name = (
+          await vscode.window.showInputBox({ title: 'Add an MCP Server', prompt, ignoreFocusOut: true })
+        )?.trim();
+        return name ? [{ kind: 'mcp', name }] : [];
+      },
+    },
     {
       label: '$(clippy) The clipboard',
       run: async () => [{ kind: 'text', label: 'clipboard', text: await vscode.env.clipboard.readText() }],

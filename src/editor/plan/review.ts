@@ -5,6 +5,7 @@ import { listSome, plural } from '../../core/text';
 import type { PlanRef, PlanView } from '../../protocol/worker';
 import { continueInTerminal, pickAgent, pickAgents } from '../agents';
 import { type Choices, notify, registerCommands } from '../notify';
+import { askForBranch } from '../run/branches';
 import { openChanges } from '../run/changes';
 import { showRun, startRun } from '../run/start';
 import type { Services } from '../services';
@@ -181,19 +182,21 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
         .then(undefined, () => vscode.window.showTextDocument(uri));
   }
 
-  async function implement(plan: PlanRef, uri: vscode.Uri): Promise<void> {
+  async function implement(plan: PlanRef, uri: vscode.Uri, isOnBranch: boolean): Promise<void> {
     requireTrust();
-    const { status, run } = await infoOf(uri);
+    const { status, run, title } = await infoOf(uri);
     if (run && status === 'implementing') return void (await showRun({ root: plan.root, key: run }));
     const workflow = await engine.worker.implementationWorkflow(
       plan,
       await pickAgent(services, plan.root, 'Implement with'),
+      isOnBranch,
     );
+    const branch = isOnBranch ? await askForBranch(services, plan.root, title) : {};
     const end = await startRun(
       services,
       plan.root,
-      { workflow: posixRelative(plan.root, workflow) },
-      { force: true },
+      { workflow: posixRelative(plan.root, workflow), ...branch },
+      { force: true, detach: isOnBranch },
       async (started) => {
         await engine.worker.recordImplementation(plan, started.key);
         runs.listChanged();
@@ -239,7 +242,8 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
         await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.One, preview: false });
       await Promise.all(agents.map((agent, index) => replan(plan, agent, index + 2)));
     },
-    implementPlan: implement,
+    implementPlan: (plan, uri) => implement(plan, uri, false),
+    implementPlanOnBranch: (plan, uri) => implement(plan, uri, true),
     showPlanRun: async ({ root }, uri) => showRun({ root, key: chosen((await infoOf(uri)).run) }),
     checkAgainstPlan: check,
     async planToWorkflow(plan) {

@@ -10,7 +10,7 @@ const origins = new WeakMap<ContextSource, vscode.Uri>();
 
 export function fileSource(uri: vscode.Uri): ContextSource {
   const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-  const source: ContextSource = { kind: 'file', file: uri.fsPath, text: open?.getText() };
+  const source: ContextSource = { kind: 'file', file: uri.fsPath, text: open?.getText(), attach: true };
   origins.set(source, uri);
   return source;
 }
@@ -112,6 +112,8 @@ export function describeSource(source: ContextSource): string {
       }[source.view];
     case 'command':
       return source.command;
+    case 'mcp':
+      return `${source.name} (MCP)`;
     case 'clipboard':
       return 'clipboard';
     case 'text':

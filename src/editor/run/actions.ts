@@ -5,6 +5,7 @@ import { toRange } from '../language/positions';
 import type { Services } from '../services';
 import { requireTrust, uriOf } from '../workspace';
 import { compareFiles, compareWithEarlier, exportReport, followLink, openArtifact } from './artifacts';
+import { actOnBranch } from './branches';
 import { applyWorktree, compareWorktrees, openChanges, undo } from './changes';
 import { editOutput } from './edit-output';
 import { resumeRun, runAgain, showRun, workflowOf } from './start';
@@ -44,6 +45,11 @@ export function perform(services: Services, run: FollowedRun, action: PanelActio
       return vscode.commands.executeCommand('crewdeck.setUpAgents');
     case 'answerGate':
       return answerGate(services, run, action.stage, action.approved, action);
+    case 'applyBranch':
+    case 'discardBranch':
+    case 'openCheckout':
+    case 'terminalInCheckout':
+      return actOnBranch(services, run, action.do);
     case 'answerPermission':
       requireTrust();
       return services.engine.worker.answerPermission(refOf(run), action.id, action.answer);
@@ -69,7 +75,7 @@ export function perform(services: Services, run: FollowedRun, action: PanelActio
     case 'compareFiles':
       return compareFiles(services, run, action.before, action.after, action.title);
     case 'followLink':
-      return followLink(run, action.target);
+      return followLink(services, run, action.target);
     default:
       return STEERING[action.do](services, run, action.stage);
   }

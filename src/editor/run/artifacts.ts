@@ -91,9 +91,10 @@ export async function exportReport({ engine }: Services, run: FollowedRun): Prom
 }
 
 /** An agent wrote the link, so it opens only a web page, which the editor confirms, or a file in the project. */
-export async function followLink({ root }: FollowedRun, target: string): Promise<void> {
+export async function followLink({ engine }: Services, run: FollowedRun, target: string): Promise<void> {
   if (/^https?:\/\//i.test(target)) return void (await vscode.env.openExternal(vscode.Uri.parse(target)));
   const [, name = '', line = '1', column = '1'] = /^(.*?)(?:(?::|#L)(\d+)(?::(\d+))?(?:-L?\d+)?)?$/s.exec(target) ?? [];
+  const root = await engine.worker.filesOf(refOf(run));
   const file = realPath(path.resolve(root, name));
   if (!isInside(root, file) || fileSize(file) === undefined)
     throw new Error(`'${name}' is not a file in this project.`);

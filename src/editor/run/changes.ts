@@ -16,19 +16,20 @@ type Side = ChangedFile['before'];
 const MOST_LISTED = 15;
 const CHOOSE = 'Choose Files…';
 
-function unsavedPaths({ root }: FollowedRun): string[] {
+export function unsavedPaths({ root }: FollowedRun): string[] {
   return unsavedIn(root).map(({ fileName }) => posixRelative(root, realPath(fileName)));
 }
 
 async function showDiffs(
   { documents }: Services,
-  root: string,
+  { root, key, state }: FollowedRun,
   title: string,
   files: readonly { path: string; before?: Side; after?: Side }[],
   inRepository: boolean,
   single: boolean,
 ): Promise<void> {
-  const side = (name: string, entry: Side): vscode.Uri => documents.ofBlob(root, name, entry?.blob, inRepository);
+  const side = (name: string, entry: Side): vscode.Uri =>
+    documents.ofBlob(name, { root, blob: entry?.blob ?? '', inRepository, branchRun: state.branch && key });
   const [first] = files;
   if (!first) {
     notify('info', 'No file was changed. Ignored files are not covered.');
@@ -60,7 +61,7 @@ export async function openChanges(services: Services, run: FollowedRun, stage?: 
   const title = `Changes by ${stage === undefined ? runTitle(run.state) : listSome(stages.length ? stages : [stage], 3)}`;
   await showDiffs(
     services,
-    run.root,
+    run,
     title,
     files.filter((each) => file === undefined || each.path === file),
     Boolean(commits),
@@ -88,7 +89,7 @@ export async function compareWorktrees(services: Services, run: FollowedRun, sta
     const [a, b] = [left?.get(name), right?.get(name)];
     return { path: name, before: a ? a.after : b?.before, after: b ? b.after : a?.before };
   });
-  await showDiffs(services, run.root, `${other} ↔ ${stage}`, files, true, false);
+  await showDiffs(services, run, `${other} ↔ ${stage}`, files, true, false);
 }
 
 export async function applyWorktree({ engine }: Services, run: FollowedRun, stage: string): Promise<void> {
@@ -106,13 +107,23 @@ export async function applyWorktree({ engine }: Services, run: FollowedRun, stag
   );
 }
 
-function describeUndo({ files, merged, index, mayBeYours, stages, leftAlone, notRestored }: UndoReport): string {
+function describeUndo({
+  files,
+  merged,
+  index,
+  mayBeYours,
+  stages,
+  leftAlone,
+  notRestored,
+  branch,
+}: UndoReport): string {
   const remark = (file: string): string => (merged.includes(file) ? ' (merged with later edits)' : '');
   return [
     [
       ...files.slice(0, MOST_LISTED).map((file) => file + remark(file)),
       ...(files.length > MOST_LISTED ? [`and ${files.length - MOST_LISTED} more`] : []),
     ].join('\n'),
+    branch && `These are the files on the branch '${branch}', not those of your project.`,
     index.length > 0 && `What is staged changes too: ${listSome(index, 10)}.`,
     stages.length > 1 && `These are the changes of: ${listSome(stages, 10)}.`,
     mayBeYours.length > 0 && `Left alone, because they may be yours: ${listSome(mayBeYours, 10)}.`,

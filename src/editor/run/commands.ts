@@ -11,6 +11,7 @@ import { notify, registerCommands, withoutIcons } from '../notify';
 import type { Services } from '../services';
 import { chosen, findWorkflows, matches, pickRoot, requireTrust, rootOf, WORKFLOWS } from '../workspace';
 import { perform, revealStage } from './actions';
+import { askForBranch, offerSetup } from './branches';
 import { offerUndoBeforeRerun } from './changes';
 import { askForInputs, type InputKind } from './inputs';
 import { LastCodeEditor } from './last-code-editor';
@@ -65,6 +66,10 @@ const OFFERS = {
     fits: ({ status }: RunHeader) => status === 'running' || status === 'paused',
     none: 'No run is running or paused.',
   },
+  onBranch: {
+    fits: ({ branch, glance }: RunHeader) => branch !== undefined && !glance?.discarded,
+    none: 'No run has a branch of its own.',
+  },
   resumable: {
     fits: (header: RunHeader) => canResume(header) && header.status !== 'running' && header.status !== 'succeeded',
     none: 'No run is paused, failed or stopped.',
@@ -86,7 +91,11 @@ export async function runFrom(
   if (!headers.length) throw new Error(OFFERS[offer].none);
   const items = headers.map((header) => ({
     label: withoutIcons(runTitle(header)),
-    description: [header.name && header.workflow, new Date(header.startedAt).toLocaleString(), runWord(header)]
+    description: [
+      (header.name ?? header.branch) && header.workflow,
+      new Date(header.startedAt).toLocaleString(),
+      runWord(header),
+    ]
       .filter(Boolean)
       .join(' · '),
     key: header.key,
@@ -164,6 +173,21 @@ export function registerRunCommands(services: Services): vscode.Disposable {
     await startWithInputs(await workflowFrom(target), editor, undefined, { detach: true });
   }
 
+  async function runOnBranch(target?: Target | vscode.Uri): Promise<void> {
+    requireTrust();
+    const editor = code.editor(true);
+    const workflow = await workflowFrom(target);
+    const root = rootOf(workflow);
+    const { inputs: names, name } = await inspections.of(workflow);
+    const { request, forget } = await askForInputs(services, workflow, names, editor, undefined, true);
+    const branch = await askForBranch(services, root, request.name ?? Object.values(request.inputs ?? {})[0] ?? name);
+    await offerSetup(services, workflow);
+    await startRun(services, root, { ...requestOf(workflow), ...request, ...branch }, { detach: true }, (run) => {
+      forget();
+      void showRun(run);
+    });
+  }
+
   const atGate = (approved: boolean) => async (target: Target) =>
     answerGate(services, await runFrom(services, target), target.stage ?? '', approved);
 
@@ -173,6 +197,11 @@ export function registerRunCommands(services: Services): vscode.Disposable {
     runForced: start({}, { force: true }),
     runPlanOnly: start({ plan: true }),
     runInBackground,
+    runOnBranch,
+    applyBranch: act(() => ({ do: 'applyBranch' }), 'onBranch'),
+    discardBranch: act(() => ({ do: 'discardBranch' }), 'onBranch'),
+    openCheckout: act(() => ({ do: 'openCheckout' }), 'onBranch'),
+    terminalInCheckout: act(() => ({ do: 'terminalInCheckout' }), 'onBranch'),
     runFrom: partly('from'),
     runOnly: partly('only'),
     runWithInputs: withInputs(),

@@ -70,6 +70,7 @@ export async function askForInputs(
   names: readonly string[],
   editor: vscode.TextEditor | undefined,
   first?: InputKind,
+  isOnBranch = false,
 ): Promise<{ request: Pick<RunRequest, 'inputs' | 'name'>; forget(): void }> {
   const root = rootOf(workflow);
   const selection = editor ? sourcesInEditor(editor) : [];
@@ -104,7 +105,10 @@ export async function askForInputs(
           validate: (text) => (text.trim() ? faultInName(text.trim()) : undefined),
         })
       : '';
-  await offerToSave(root, ...[...bindings.values()].flatMap((each) => (typeof each === 'string' ? [] : each.root)));
+  await offerToSave(
+    ...(isOnBranch ? [] : [root]),
+    ...[...bindings.values()].flatMap((each) => (typeof each === 'string' ? [] : each.root)),
+  );
   const inputs: Record<string, string> = {};
   for (const [name, binding] of bindings) inputs[name] = await textOf(services, name, binding);
   return {

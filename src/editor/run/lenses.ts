@@ -39,7 +39,8 @@ function topLenses(run: FollowedRun | undefined, { inputs }: Inspection): Lines 
           ['Mock Run', 'runMock', 'Run with made-up answers, at no cost'],
           background,
         ];
-  return inputs.length ? [actions, [...bind, graph], status] : [actions, [graph, ...status]];
+  const onBranch: Lens = ['Run on a New Branch…', 'runOnBranch', 'In a checkout of its own, while you keep working'];
+  return [actions, [onBranch, ...(inputs.length ? [] : [graph])], ...(inputs.length ? [[...bind, graph]] : []), status];
 }
 
 function stageLenses(stage: StageState | undefined, idle: boolean, next: StagePreview | undefined): Lines {
@@ -113,7 +114,7 @@ export function registerLenses({ inspections, runs, engine }: Services): vscode.
       });
     };
     return [
-      ...place(0, document.lineCount < 3, topLenses(run, inspection)),
+      ...place(0, document.lineCount < 4, topLenses(run, inspection)),
       ...inspection.symbols.flatMap(({ id, section, declaration }) => {
         if (!section && !commands.has(id)) return [];
         const { line } = (section?.heading ?? declaration).start;

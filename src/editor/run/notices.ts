@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { describeProgress, runTitle, runWord } from '../../core/records/describe';
-import { canResume, openPermissions, waitingGates } from '../../core/records/state';
+import { canResume, needsPerson, openPermissions, waitingGates } from '../../core/records/state';
 import { clip, plural } from '../../core/text';
 import type { PanelAction } from '../../protocol/panel-actions';
 import { type Choices, notify, withoutIcons } from '../notify';
@@ -14,9 +14,7 @@ import { type FollowedRun, isSameRun, type RunChange, refOf } from './store';
 const LOOKOUT_MILLISECONDS = 1000;
 
 function showStatus(item: vscode.StatusBarItem, all: readonly FollowedRun[]): void {
-  const waiting = all.filter(
-    ({ state }) => waitingGates(state).length || openPermissions(state).length || state.pause?.reason === 'budget',
-  );
+  const waiting = all.filter(({ state }) => needsPerson(state));
   const running = all.filter(({ state }) => state.status === 'running');
   const run = waiting[0] ?? running[0];
   if (!run) {

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { posixRelative, realPath } from '../../core/files';
-import type { Amendment, RunRequest } from '../../core/records/request';
+import type { Amendment, BranchRequest, RunRequest } from '../../core/records/request';
 import type { StartOptions } from '../../core/service/choose-run';
 import type { Problem } from '../../core/syntax/problems';
 import { listSome, plural } from '../../core/text';
@@ -29,8 +29,17 @@ export function showRun(run: RunRef, stage?: string): Thenable<unknown> {
 }
 
 /** A run reads from disk, and so do its agents. */
-export async function offerToSave(...roots: string[]): Promise<void> {
-  const unsaved = [...new Set(roots.flatMap(unsavedIn))];
+export function offerToSave(...roots: string[]): Promise<void> {
+  return offerToSaveThese([...new Set(roots.flatMap(unsavedIn))]);
+}
+
+/** On a branch of its own, a run reads nothing of the user's but its workflow, unless it takes their changes along. */
+export function offerToSaveFor(root: string, { branch, withChanges }: BranchRequest): Promise<void> {
+  const readsAll = branch === undefined || withChanges;
+  return offerToSaveThese(unsavedIn(root).filter((document) => readsAll || matches([WORKFLOWS, CONFIGS], document)));
+}
+
+async function offerToSaveThese(unsaved: vscode.TextDocument[]): Promise<void> {
   if (!unsaved.length) return;
   const own = unsaved.some((document) => matches([WORKFLOWS, CONFIGS], document));
   const detail = `${listSome(unsaved.map(({ fileName }) => path.basename(fileName)))}\n\n${own ? 'The run reads workflows' : 'Agents read files'} from disk.`;
@@ -96,10 +105,10 @@ export async function launch(
   return end;
 }
 
-export const startRun: typeof startSaved = async (services, root, ...rest) => {
+export const startRun: typeof startSaved = async (services, root, request, ...rest) => {
   requireTrust();
-  await offerToSave(root);
-  return startSaved(services, root, ...rest);
+  await offerToSaveFor(root, request);
+  return startSaved(services, root, request, ...rest);
 };
 
 /** For a caller that has already offered to save. */
@@ -140,7 +149,7 @@ export async function resumeRun(
   onStarted?: () => unknown,
 ): Promise<void> {
   requireTrust();
-  await offerToSave(run.root);
+  await offerToSaveFor(run.root, run.state);
   await resumeSaved(services, run, amendment, onStarted);
 }
 

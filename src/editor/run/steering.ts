@@ -7,8 +7,8 @@ import type { Services } from '../services';
 import { chosen, projectAt, requireTrust } from '../workspace';
 import { offerUndoBeforeRerun } from './changes';
 import { noteFor } from './drafts';
-import { launch, offerToSave, resumeRun, showRun } from './start';
-import type { FollowedRun } from './store';
+import { launch, offerToSaveFor, resumeRun, showRun } from './start';
+import { type FollowedRun, refOf } from './store';
 
 const steer = (services: Services, run: FollowedRun, steering: Steering): Promise<unknown> =>
   resumeRun(services, run, { steering });
@@ -67,8 +67,9 @@ export const STEERING = {
     });
   },
   async continueInTerminal(services, run, stage) {
-    const call = reopenableCall(stageOf(run.state, stage));
-    await continueInTerminal(services, run.root, call?.agent ?? stage, call?.session?.id);
+    const call = reopenableCall(run.state, stageOf(run.state, stage));
+    const cwd = run.state.branch === undefined ? run.root : await services.engine.worker.enterCheckout(refOf(run));
+    await continueInTerminal(services, run.root, call?.agent ?? stage, call?.session?.id, cwd);
   },
 } satisfies Record<string, (services: Services, run: FollowedRun, stage: string) => Promise<unknown>>;
 
@@ -84,7 +85,7 @@ export async function answerGate(
   const placeholder = 'What should change?';
   const validate = (typed: string): string | undefined => (typed.trim() ? undefined : placeholder);
   const text = note ?? (approved ? '' : await draft.ask({ title: `Reject ${stage}`, placeholder, validate }));
-  await offerToSave(run.root);
+  await offerToSaveFor(run.root, run.state);
   const reply = { approved, note: text, attempt };
   const { worker } = services.engine;
   // Before the answer goes, since the gate may open again at once, and must then start with no note.

@@ -1,8 +1,15 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { HOME_FOLDER, WORKFLOW_SUFFIX } from '../../core/project';
-import { runTime, runTitle, runWord } from '../../core/records/describe';
-import { canResume, type RunHeader, withRetriesFolded } from '../../core/records/state';
+import { formatDollars, runTime, runTitle, runWord } from '../../core/records/describe';
+import {
+  canResume,
+  glanceAt,
+  needsPerson,
+  type RunHeader,
+  type RunState,
+  withRetriesFolded,
+} from '../../core/records/state';
 import { RUN_ICONS, STAGE_ICONS } from '../../protocol/icons';
 import { registerCommands } from '../notify';
 import { isSameRun, refOf } from '../run/store';
@@ -74,7 +81,9 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
       const relative = vscode.workspace.asRelativePath(workflow);
       const active = runs.all.find(
         ({ root, state }) =>
-          state.status === 'running' && uriOf(path.resolve(root, state.identity)).fsPath === workflow.fsPath,
+          state.status === 'running' &&
+          state.branch === undefined &&
+          uriOf(path.resolve(root, state.identity)).fsPath === workflow.fsPath,
       );
       const id = workflow.toString();
       return {
@@ -97,18 +106,35 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
     });
   }
 
+  function stateOf(root: string, { key }: RunHeader): RunState | undefined {
+    return runs.all.find((run) => isSameRun(run, { root, key }))?.state;
+  }
+
+  /** Those that need the user come first, and then those at work. */
+  function urgencyOf({ root, run }: { root: string; run: RunHeader }): number {
+    const state = stateOf(root, run);
+    const { status } = state ?? run;
+    return state && needsPerson(state) ? 2 : Number(status === 'running' || status === 'paused');
+  }
+
   function runRow(root: string, listed: RunHeader, earlier: readonly RunHeader[], place?: string): Row {
     const ref = { root, key: listed.key };
-    const header = runs.all.find((run) => isSameRun(run, ref))?.state ?? listed;
-    const { status } = header;
+    const state = stateOf(root, listed);
+    const header = state ?? listed;
+    const { status, branch } = header;
+    const { stage, usd, discarded } = state ? glanceAt(state) : (listed.glance ?? {});
+    const isWanted = state !== undefined && needsPerson(state);
+    const word = discarded ? 'discarded' : isWanted ? 'needs you' : runWord(header);
     const id = `${root}/${header.key}`;
     const tries = earlier.map((each) => ({ ...runRow(root, each, []), label: 'Earlier try' }));
     return {
       id,
       label: runTitle(header),
-      tooltip: [header.name && header.workflow, header.id].filter(Boolean).join(' · '),
+      tooltip: [(header.name ?? branch) && header.workflow, header.id].filter(Boolean).join(' · '),
       description: [
-        runWord(header),
+        stage && !discarded ? `${word} at ${stage}` : word,
+        usd && formatDollars(usd),
+        header.name && branch,
         header.mock && 'mock',
         when(header.startedAt),
         status === 'running' || status === 'paused' ? header.background && 'background' : runTime(header),
@@ -116,11 +142,12 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
       ]
         .filter(Boolean)
         .join(' · '),
-      icon: RUN_ICONS[status],
+      icon: RUN_ICONS[isWanted ? 'paused' : status],
       traits: [
         'record',
         (status === 'running' || status === 'paused') && 'stoppable',
-        status !== 'running' && status !== 'succeeded' && canResume(header) && 'unfinished',
+        status !== 'running' && status !== 'succeeded' && canResume(header) && !discarded && 'unfinished',
+        branch !== undefined && !discarded && status !== 'running' && 'branch',
       ],
       command: 'crewdeck.showRun',
       run: ref,
@@ -136,7 +163,7 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
     const lists = await headers;
     const rows = lists
       .flatMap(({ root, runs: list }) => withRetriesFolded(list).map((entry) => ({ root, ...entry })))
-      .sort((a, b) => b.run.startedAt - a.run.startedAt)
+      .sort((a, b) => urgencyOf(b) - urgencyOf(a) || b.run.startedAt - a.run.startedAt)
       .map(({ root, run, earlier }) => runRow(root, run, earlier, lists.length > 1 ? path.basename(root) : undefined));
     return lists.some(({ older }) => older > 0)
       ? [...rows, { id: 'more', label: 'Show Older Runs', icon: { id: 'ellipsis' }, command: 'crewdeck.showOlderRuns' }]

@@ -164,14 +164,17 @@ export function Stage({ run, stage }: { run: RunState; stage: StageState }): JSX
           {canSteer && isOurs && stage.agents.length > 0 && (
             <Button icon="reply" short="Reply" label="Reply…" does={{ do: 'reply', stage: id }} />
           )}
-          {trusted.value && stage.status !== 'running' && reopenableCall(stage) && (
-            <Button
-              icon="terminal"
-              short="Terminal"
-              label="Continue in Terminal"
-              does={{ do: 'continueInTerminal', stage: id }}
-            />
-          )}
+          {trusted.value &&
+            stage.status !== 'running' &&
+            !run.branchState?.isDiscarded &&
+            reopenableCall(run, stage) && (
+              <Button
+                icon="terminal"
+                short="Terminal"
+                label="Continue in Terminal"
+                does={{ do: 'continueInTerminal', stage: id }}
+              />
+            )}
           {canSteer && isOurs && (
             <Button icon="edit" short="Edit" label="Edit Output" does={{ do: 'editOutput', stage: id }} />
           )}

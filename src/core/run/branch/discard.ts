@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { UserError } from '../../errors';
 import { appendEvent } from '../../records/journal';
+import { writeManifest } from '../../records/manifest';
 import type { RunRecord } from '../../records/record';
 import { deleteRefs, holderOf, isAncestor, runRefs, tipOf } from '../../workspace/branch';
 import { checkoutsIn } from '../../workspace/checkout-note';
@@ -49,5 +50,6 @@ export async function discardBranch(record: RunRecord): Promise<string | undefin
     (await runRefs(root)).flatMap((each) => (each.key === key ? each.ref : [])),
   );
   appendEvent(record, { event_type: 'run_discarded' });
+  writeManifest(record.folder, record.refresh(true).state);
   return last && last !== place.base ? last : undefined;
 }

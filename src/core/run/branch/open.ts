@@ -29,7 +29,7 @@ export interface OpenBranch extends BranchPlace, Checkout {
 
 const MOST_NAME_CHARS = 40;
 
-async function requireFreeBranch(root: string, name: string): Promise<void> {
+export async function requireFreeBranch(root: string, name: string): Promise<void> {
   const [other] = await branchesInTheWay(root, name);
   if (other === undefined) return;
   const owner = other === name ? runNamed(root, name)?.header : undefined;
@@ -74,11 +74,7 @@ export async function createBranchCheckout(
       throw error;
     });
   const left =
-    dirty.length && !withChanges
-      ? [
-          `Your uncommitted changes stay out of the branch: ${listSome(dirty)}. With --with-changes, a run takes them along.`,
-        ]
-      : [];
+    dirty.length && !withChanges ? [`Your uncommitted changes stay out of the branch: ${listSome(dirty)}.`] : [];
   const root = path.resolve(top, prefix);
   const store = new Store(root, folder);
   store.borrowFrom(repository);

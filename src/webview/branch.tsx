@@ -1,0 +1,31 @@
+import type { JSX } from 'preact';
+import type { RunState } from '../core/records/state';
+import { Button, Icon } from './controls';
+import { trusted } from './host';
+
+/** Where a run's work is, and once the run is at rest, what can be done with it. */
+export function Branch({ run }: { run: RunState }): JSX.Element | null {
+  const { branch, branchState, status, changeSets, applied } = run;
+  if (branch === undefined) return null;
+  const isApplied = [...applied.values()].some(({ undone }) => !undone?.length);
+  const canAct = trusted.value && !branchState?.isDiscarded && status !== 'running';
+  const facts = [isApplied && 'applied', branchState?.isDiscarded && 'discarded'].filter(Boolean);
+  return (
+    <div class="row branch">
+      <span class="grow" title="The run's own branch">
+        <Icon id="git-branch" /> {branch}
+        <span class="muted">{facts.map((fact) => ` · ${fact}`)}</span>
+      </span>
+      {canAct && (
+        <span class="row">
+          {changeSets.size > 0 && (
+            <Button primary={status === 'succeeded' && !isApplied} label="Apply…" does={{ do: 'applyBranch' }} />
+          )}
+          <Button label="Open in New Window" does={{ do: 'openCheckout' }} />
+          <Button label="Continue in Terminal" does={{ do: 'terminalInCheckout' }} />
+          <Button label="Discard…" does={{ do: 'discardBranch' }} />
+        </span>
+      )}
+    </div>
+  );
+}
