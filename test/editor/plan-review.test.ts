@@ -36,6 +36,8 @@ describe('reviewing a plan, in the editor', () => {
     await window.reload();
     await window.page.locator('.review-widget .comment-body', { hasText: 'Members only' }).waitFor();
     await window.lens(/Revise \(1\)/).waitFor();
+    // The label would quote the line if the comment stood on another.
+    await window.page.locator('.review-widget').getByText('Sent with the next Revise').waitFor();
     await window.screenshot('plan-review');
     await window.clickLens(
       /Revise \(1\)/,

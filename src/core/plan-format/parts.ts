@@ -45,7 +45,7 @@ const NAMES: [Part, RegExp][] = [
   ['steps', /^(?:\w+ ){0,2}(?:steps|tasks|phases)(?: (?:to|in|and)\b.*)?$|^(?:step by step|to ?do|task)(?: \w+)?$/],
   [
     'aside',
-    /^(?:\w+ ){0,3}(?:risks?|questions?|assumptions|considerations|caveats|concerns|trade ?offs|alternatives)\b/,
+    /^(?:\w+ ){0,3}(?:risks?|questions?|assumptions|considerations|caveats|concerns|trade ?offs|alternatives|decisions|rationale|limitations)\b/,
   ],
   [
     'aside',
@@ -74,9 +74,8 @@ function linesOf(text: string): Line[] {
 /** Agents write a heading with `#`, in bold, or with a colon. */
 function headingOf({ text, inCode }: Line): Heading | undefined {
   const [whole, hashes, ...titles] = (!inCode && text.length < 300 && HEADING.exec(text)) || [];
-  const label =
-    !inCode && /^(?!summary)[a-z]|^\*\*(?!summary)/i.test(text) && text.includes(':') && ASIDE.exec(text)?.[1];
-  if (!whole) return label ? { depth: BOLD, title: label, names: 'aside' } : undefined;
+  const label = !inCode && /^\D/.test(text) && text.includes(':') && ASIDE.exec(text)?.[1];
+  if (!whole) return label ? { depth: BOLD + 1, title: label, names: 'aside' } : undefined;
   const title = titles.find(Boolean) ?? '';
   const words = (
     title
@@ -91,7 +90,7 @@ function headingOf({ text, inCode }: Line): Heading | undefined {
 
 /** Follows the headings of a plan from its top, to tell which part each line lies in. */
 class Outline {
-  /** The headings above the line, outermost first. One is `grouped` if another follows it at once. */
+  /** The headings above the line, outermost first. One is `grouped` if another follows it before any list. */
   private open: { depth: number; part?: Part; grouped?: boolean }[] = [];
   /** The last heading that was a step, and the number of the last step in a list. */
   private step: { depth: number; count: number } | undefined;
@@ -103,7 +102,7 @@ class Outline {
 
   read({ text, inCode, heading }: Line, next: string): void {
     const last = this.open.at(-1);
-    if (last) last.grouped ??= heading !== undefined;
+    if (last && (heading || /^(?:[-*+|]|\d+[.)]) /.test(text))) last.grouped ??= heading !== undefined;
     const count = Number(/^(?:#+ +)?(?:\*\*)?(\d+)[.)]/.exec(text)?.[1]);
     if (heading && this.isStep(heading, count)) {
       heading.names = undefined;
@@ -112,6 +111,9 @@ class Outline {
       else this.backToSteps();
     } else if (heading) {
       if (!heading.names && count) this.step = { depth: heading.depth, count };
+      // A new list under a heading is about the list of steps above it.
+      const above = this.open.findLast(({ depth }) => depth < heading.depth && depth > 1);
+      if (this.listed && above?.grouped === false && /^1[.)] /.test(next)) heading.names ??= 'aside';
       if (heading.depth < BOLD || (!count && this.beginsPart(heading, next))) this.enter(heading);
     } else if (inCode) return;
     else if (isEndLine(text)) this.open = [{ depth: BOLD + 2, part: 'aside' }];
@@ -139,7 +141,8 @@ class Outline {
   /** A heading without `#` may only sort a list, or lead to one. */
   private beginsPart(heading: Heading, next: string): boolean {
     const { depth, title } = heading;
-    if (depth > BOLD && this.part && !/risk|question|summary|files|steps/i.test(title)) heading.names = undefined;
+    const counts = this.part ? /risk|question|summary|files|steps|^plan$/i.test(title) : !/summary/i.test(title);
+    if (depth > BOLD && !counts) heading.names = undefined;
     const sorts = this.part === 'files' ? FILE_GROUP.test(title) : /^(?:[2-9]|\d\d+)[.)] /.test(next);
     if (depth === BOLD && !sorts && this.open.at(-1)?.grouped === false && /steps|files/.test(this.part ?? ''))
       heading.names ??= 'aside';

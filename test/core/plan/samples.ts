@@ -103,6 +103,8 @@ Retries.
   },
   'groups within the parts': {
     text: `## Steps
+In two halves.
+
 **Backend**
 1. Add the route.
 2. Check the token.
@@ -272,6 +274,18 @@ Files:
 1. Why two carts?`,
     steps: ['In [cart.ts]', 'Update src/cart.js'],
     files: ['src/shop/cart.ts', 'src/cart.js'],
+  },
+  'remarks under the steps': {
+    text: `## Implementation Plan
+1. Add the index.
+2. Use it.
+
+**Summary:** no Risks to speak of.
+
+### How it performs
+1. Reads are quicker.`,
+    steps: ['Add the index', 'Use it'],
+    files: [],
   },
   'numbered headings and no part for them': {
     text: `# Rate limits
