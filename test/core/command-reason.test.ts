@@ -16,8 +16,8 @@ describe("a failed command's reason", () => {
     ['npm test --workspaces', inWorkspace(script('console.log("2 failing"); process.exit(1)')), /^2 failing$/],
     [
       'node --test t.js',
-      script('require("node:test")("sums", () => require("assert").ok(0, "off by one"))'),
-      /off by one|sums/,
+      script('require("node:test")("sums", () => require("assert").strictEqual(1, 2))'),
+      /strictly equal|sums/,
     ],
   ];
   for (const [command, files, reason] of cases)

@@ -106,10 +106,8 @@ export class Workbench {
 
   /** Puts the cursor there, counting from 1. */
   async goTo(name: string, line: number, column = 1) {
-    await this.editor(name)
-      .locator('.view-line')
-      .first()
-      .click({ position: { x: 2, y: 5 } });
+    // On the line numbers: its first line may have scrolled out of sight, and a lens may be anywhere.
+    await this.editor(name).click({ position: { x: 35, y: 30 } });
     await this.press('Control+g');
     await this.quickInput.locator('input[type=text]').fill(`:${line}:${column}`);
     await this.press('Enter');

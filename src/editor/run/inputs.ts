@@ -1,5 +1,6 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
+import { isInside } from '../../core/files';
 import type { ContextSource } from '../../core/plan/context';
 import type { RunRequest } from '../../core/records/request';
 import { faultInName } from '../../core/records/run-name';
@@ -31,24 +32,27 @@ async function pickKind(name: string, selection: readonly ContextSource[]): Prom
     .input;
 }
 
-/** With several folders, the user says whose changes are meant, unless they are working in the workflow's own. */
-async function diffBinding(own: string, editor: vscode.TextEditor | undefined): Promise<Binding> {
+/** The user says whose changes are meant where another folder could be: one that they work in, or that has changes. */
+async function diffBinding({ engine }: Services, own: string, editor: vscode.TextEditor | undefined): Promise<Binding> {
+  const sources = (['staged', 'working'] as const).map((view): ContextSource => ({ kind: 'git', view }));
   const uri = editor?.document.uri;
   const current = uri && vscode.workspace.getWorkspaceFolder(uri) ? rootOf(uri) : undefined;
-  const isClear = current === own || workspaceRoots().length < 2;
-  const items = [...new Set([current ?? own, own, ...workspaceRoots()])].map((root) => ({
+  const roots = new Set([current ?? own, own]);
+  for (const other of current === own ? [] : workspaceRoots().filter((root) => !isInside(root, own)))
+    if ((await engine.worker.contextText(projectAt(other), sources).catch(() => '')).trim()) roots.add(other);
+  const items = [...roots].map((root) => ({
     label: withoutIcons(path.basename(root)),
     description:
       root === own ? "the workflow's folder" : `the agents still work in ${withoutIcons(path.basename(own))}`,
     detail: withoutIcons(root),
     root,
   }));
-  const root = isClear
-    ? own
-    : chosen(await vscode.window.showQuickPick(items, { placeHolder: 'Whose uncommitted changes?' })).root;
+  const { root } = chosen(
+    roots.size > 1 ? await vscode.window.showQuickPick(items, { placeHolder: 'Whose uncommitted changes?' }) : items[0],
+  );
   return {
     root,
-    sources: (['staged', 'working'] as const).map((view) => ({ kind: 'git', view })),
+    sources,
     ifEmpty: `There are no uncommitted changes in ${path.basename(root)} to run the workflow on.`,
   };
 }
@@ -81,7 +85,7 @@ export async function askForInputs(
   };
 
   async function bind(name: string, kind: InputKind): Promise<Binding> {
-    if (kind === 'diff') return diffBinding(root, editor);
+    if (kind === 'diff') return diffBinding(services, root, editor);
     if (kind === 'selection') return { root, sources: selection, ifEmpty: 'Select some code first.' };
     if (kind === 'text')
       return ask({ title: `Input: ${name}`, validate: (text) => (text.trim() ? undefined : 'It cannot be empty.') });

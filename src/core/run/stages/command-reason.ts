@@ -9,7 +9,7 @@ const WRAPPING =
 const NPM_COMPLAINT =
   /^npm (error|ERR!) (?!(code|syscall|path|errno|command|workspace|location|Lifecycle script|A complete log|Log files) ).*\p{L}/u;
 /** A compiler's or a test runner's account of one fault, as opposed to its totals. */
-const FAULT = /^\w*(Error|Exception)( \[\w+\])?: |\berror( \w+|\[\w+\])?: |^(FAILED |not ok |--- FAIL: )/;
+const FAULT = /^\w*(Error|Exception)( \[\w+\])?: |\berror( \w+|\[\w+\])?: .*\w|^(FAILED |not ok |--- FAIL: )/;
 
 /** The line of a failed command's output that most likely says why. */
 export function reasonIn(output: string): string {
