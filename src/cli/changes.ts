@@ -7,7 +7,7 @@ import {
 } from '../core/service/changes';
 import { events, findRun } from '../core/service/history';
 import { currentProject } from '../core/service/locate';
-import type { RunState } from '../core/service/model';
+import { type RunState, whyNothingToApply } from '../core/service/model';
 import { listSome, plural } from '../core/text';
 import { answer, EXIT, printable, say } from './terminal';
 
@@ -114,15 +114,16 @@ export async function apply(run: string, stage: string | undefined): Promise<num
   say(
     files.length
       ? `Applied ${plural(files.length, 'file')}. To reverse this: crewdeck undo ${id}${stage && branch === undefined ? ` ${stage}` : ''}`
-      : 'There is nothing to apply: it changed nothing, or the project has its work already.',
+      : whyNothingToApply(record.state),
   );
   return EXIT.done;
 }
 
 export async function discard(word: string): Promise<number> {
   const record = events(findRun(currentProject(), word));
-  const commit = await (await import('../core/service/branches')).discard(record.ref);
-  const rescue = commit ? ` Until Git collects it, the work is commit ${commit.slice(0, 12)}.` : '';
+  const commits = await (await import('../core/service/branches')).discard(record.ref);
+  const named = commits.map((commit) => `commit ${commit.slice(0, 12)}`).join(' and ');
+  const rescue = named && ` Until Git collects it, the work is ${named}.`;
   say(`Removed the branch '${record.state.branch}' and its checkout.${rescue}`);
   return EXIT.done;
 }

@@ -7,6 +7,7 @@ import {
   describeProgress,
   describeSpent,
   describeWaiting,
+  hasWorkInWorktrees,
   openPermissions,
   type RunHeader,
   type RunRef,
@@ -38,6 +39,8 @@ export function reportChanges(run: RunRef, state: RunState): void {
     say(
       `The work is committed on the branch '${branch}'.\n  ${command('diff')}\n  ${command('apply')}, or: ${command('discard')}`,
     );
+  else if (status === 'succeeded' && hasWorkInWorktrees(state))
+    say(`The work is in the workflow's own worktrees, not on the branch '${branch}'. Get it with: ${command('apply')}`);
   else if (status === 'succeeded')
     say(`Nothing was changed on the branch '${branch}'. Remove it with: ${command('discard')}`);
   else if (changeSets.size) say(`Files were changed in the checkout of '${branch}'. See: ${command('diff')}`);

@@ -15,6 +15,7 @@ export class UsageError extends UserError {
 
 const REPEAT_MILLISECONDS = 200;
 const POLL_MILLISECONDS = 200;
+const TYPE_AHEAD_MILLISECONDS = 50;
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -61,17 +62,22 @@ export type Question = (prompt: string, signal?: AbortSignal) => Promise<string 
 
 /** Undefined where the person dismissed it, which decides nothing. */
 export const question: Question = (prompt, signal) => {
-  const reader = createInterface({ input: process.stdin, output: process.stderr, signal });
+  const reader = createInterface({ input: process.stdin, output: process.stderr, signal, prompt: '' });
   return new Promise((resolve) => {
     reader.once('close', () => resolve(undefined));
     reader.once('SIGINT', () => {
       process.stderr.write('\n');
       reader.close();
     });
-    reader.question(prompt, (reply) => {
-      resolve(reply.trim());
-      reader.close();
-    });
+    // What was typed ahead was not meant as the answer, and arrives first.
+    const asking = setTimeout(() => {
+      reader.write(null, { ctrl: true, name: 'u' });
+      reader.question(prompt, (reply) => {
+        resolve(reply.trim());
+        reader.close();
+      });
+    }, TYPE_AHEAD_MILLISECONDS);
+    reader.once('close', () => clearTimeout(asking));
   });
 };
 

@@ -331,3 +331,123 @@ describe('a branch run that meets trouble', () => {
     );
   });
 });
+
+describe("a branch run's work, once others have had a hand in it", () => {
+  const build = (script: string, options = {}) =>
+    onBranch([step('build')], { scripts: { 'a@build': edits(script) }, ...options });
+  const applied = async (crew: Crew, ...stage: string[]) => {
+    const { code, stdout, stderr } = await crew.cli(['apply', 'cart', ...stage]);
+    assert.equal(code, 0, stderr);
+    return stdout;
+  };
+  const commitOn = (crew: Crew, files: Record<string, string>, ...flags: string[]) => {
+    crew.git('switch', '-q', 'cart');
+    crew.write(files);
+    crew.git('add', ...Object.keys(files));
+    crew.git('commit', '-qm', 'Mine', ...flags);
+    crew.git('switch', '-q', '-');
+  };
+
+  it('never includes what only a set-up made, nor takes that back', async () => {
+    const setup = 'echo made > made; echo normal >> lock; echo 2 > version';
+    const crew = build('echo dependency >> lock; test -e "$OUTSIDE/mended" || exit 1', {
+      front: { setup },
+      files: { lock: 'a\n', version: '1\n' },
+    });
+    await crew.run(1, ['a@build'], '--branch', 'cart');
+    crew.write({ '../mended': '', made: 'made\n', version: '2\n' });
+    crew.edit(MAIN, 'echo normal >> lock', 'touch second');
+    await crew.resume(0, ['a@build'], 'cart');
+    assert.equal(crew.git('diff', '--name-only', 'HEAD', 'cart'), 'lock\n');
+    await crew.expect(0, 'cleanup', 'workspaces', '--yes');
+    assert.deepEqual([await applied(crew), crew.read('lock')], ['lock\n', onTip(crew, 'lock')]);
+  });
+
+  it('follows an amended branch, and keeps what was done in the checkout through a cleanup', async () => {
+    const crew = build('echo bad > new.txt');
+    await crew.run(0, ['a@build'], '--branch', 'cart');
+    commitOn(crew, { 'new.txt': 'good\n' }, '--amend');
+    assert.deepEqual([await applied(crew), crew.read('new.txt')], ['new.txt\n', 'good\n']);
+    execFileSync('sh', ['-c', 'touch c d; git add c; git commit -qm C'], {
+      cwd: await checkoutOf(crew),
+      env: crew.env,
+    });
+    await crew.expect(0, 'cleanup', 'workspaces', '--yes');
+    assert.equal(await applied(crew), 'c\nd\n');
+    await crew.expect(0, 'cleanup', 'runs', '--keep', '0', '--yes');
+    assert.equal(crew.git('diff', '--name-only', 'HEAD', 'cart'), 'c\nd\nnew.txt\n');
+  });
+
+  it('keeps a commit that the branch got while its checkout was gone', async () => {
+    const crew = build('touch new.txt; test -e mine.txt || exit 1');
+    await crew.run(1, ['a@build'], '--branch', 'cart');
+    await crew.expect(0, 'cleanup', 'workspaces', '--yes');
+    commitOn(crew, { 'mine.txt': 'mine\n' });
+    await crew.resume(0, ['a@build'], 'cart');
+    assert.equal(crew.git('diff', '--name-only', 'HEAD', 'cart'), 'mine.txt\nnew.txt\n');
+  });
+
+  it('is applied after a rebase, after one of its stages, and over other line endings', async () => {
+    const nodes = [step('one'), step('two', ['one']), command('commit', ['two'], 'git commit -qam Work')];
+    const crew = onBranch([...nodes, gate('ok', ['commit']), command('up', ['ok'], 'git rebase trunk')], {
+      scripts: { 'a@one': edits('sed -i s/one/1/ app.txt'), 'a@two': edits('sed -i s/1/2/ app.txt run.bat') },
+      files: { '.gitattributes': '*.bat text eol=crlf\n', 'run.bat': '0\n1\n' },
+    });
+    crew.git('branch', '-m', 'trunk');
+    await crew.run(3, ['a@one', 'a@two'], '--branch', 'cart');
+    crew.write({ 'other.txt': 'second\n' });
+    crew.commit();
+    await crew.expect(0, 'approve', 'cart', 'ok');
+    await crew.resume(0, [], 'cart');
+    crew.write({ 'other.txt': 'third\n' });
+    assert.deepEqual([await applied(crew, 'one'), await applied(crew)], ['app.txt\n', 'app.txt\nrun.bat\n']);
+    assert.deepEqual([crew.read('app.txt'), crew.read('run.bat')], [LINES.replace('one', '2'), '0\n2\n']);
+  });
+
+  it('shows after a kill, and is not discarded with a commit made since', async () => {
+    const half = (id: string) => `touch ${id}.half "$OUTSIDE/${id}"; ${HANG}`;
+    const crew = onBranch([step('p'), step('q')], { scripts: { 'a@p': half('p'), 'a@q': half('q') } });
+    const { child, done } = crew.start(['run', '--branch', 'cart']);
+    await until(() => crew.has('../p') && crew.has('../q'));
+    child.kill('SIGKILL');
+    await done;
+    assert.deepEqual([await names(crew), await names(crew, 'q')], ['p.half\nq.half\n', 'q.half\n']);
+    const inCheckout = {
+      cwd: await checkoutOf(crew),
+      env: { ...crew.env, GIT_COMMITTER_DATE: '2099-01-01T00:00:00Z' },
+    };
+    execFileSync('git', ['commit', '-qm', 'Mine', '--allow-empty'], inCheckout);
+    assert.match(await crew.expect(1, 'discard', 'cart'), /commits that the run did not make/);
+    execFileSync('git', ['reset', '-q', 'HEAD~1'], inCheckout);
+    assert.match(await crew.expect(0, 'discard', 'cart'), /commit \w+ and commit \w+/);
+  });
+
+  it('moves no branch that a stage switched to, and loses no commit to one that went back', async () => {
+    const crew = onBranch([step('p'), step('q')], {
+      scripts: {
+        'a@p': turns(edits('git switch -q old'), ANSWER),
+        'a@q': edits('touch q; git add q; git commit -qm Q'),
+      },
+    });
+    crew.git('branch', 'old');
+    const old = crew.git('rev-parse', 'old');
+    crew.write({ 'later.txt': '' });
+    crew.commit();
+    assert.match((await crew.cli(['run', '--branch', 'cart'])).stderr, /left the branch/);
+    await crew.expect(0, 'resume', 'cart');
+    assert.deepEqual([crew.git('rev-parse', 'old'), crew.git('diff', '--name-only', 'HEAD', 'cart')], [old, 'q\n']);
+  });
+
+  it('stays in its checkout where it is in a submodule, and brings back no branch that was merged', async () => {
+    const crew = build('echo precious > sub/app.txt; touch new.txt');
+    crew.git('-c', 'protocol.file.allow=always', 'submodule', '-q', 'add', crew.root, 'sub');
+    crew.commit();
+    assert.match(await crew.run(0, ['a@build'], '--branch', 'cart'), /in sub is not on the branch/);
+    const checkout = await checkoutOf(crew);
+    crew.git('merge', '-q', 'cart');
+    crew.git('branch', '-qd', 'cart');
+    await crew.expect(0, 'cleanup', 'runs', '--keep', '0', '--yes');
+    assert.equal(fs.readFileSync(path.join(checkout, 'sub/app.txt'), 'utf8'), 'precious\n');
+    assert.equal(crew.git('branch', '--list', 'cart'), '');
+  });
+});

@@ -102,3 +102,9 @@ export function describePermission({ stage, agent, tool, detail }: OpenPermissio
 export function describeCall(call: CallState): string {
   return `${call.agent}${call.mock && call.agent !== 'mock' ? ' (mock)' : ''}`;
 }
+
+export function whyNothingToApply({ applied }: RunState): string {
+  return [...applied.values()].some(({ undone }) => !undone?.length)
+    ? 'There is nothing to apply that is new since the last time. To apply it all again, undo that first.'
+    : 'There is nothing to apply: it changed nothing, or the project has its work already.';
+}

@@ -256,6 +256,7 @@ const EVENTS = [
     answered_in: z.optional(z.object({ key: text, sessions: dictionary(sessionSchema) })),
   }),
   event('work_kept', { ...node, commits }),
+  event('branch_set_up', { before: text, after: text }),
   event('branch_ready', { tree: text }),
   event('branch_saved', { tree: text, head: text, committed: z.optional(z.boolean()) }),
   event('branch_extended', { commit: text }),

@@ -441,6 +441,11 @@ export function apply(run: RunState, event: RunEvent): void {
           isCommitted: false,
         };
       break;
+    case 'branch_set_up': {
+      const { before, after } = event;
+      run.branchState = { ...run.branchState, setups: [...(run.branchState?.setups ?? []), { before, after }] };
+      break;
+    }
     case 'branch_ready':
       run.branchState = { ...run.branchState, startTree: event.tree };
       run.notices = run.notices.filter(({ level }) => level !== 'info');

@@ -159,6 +159,8 @@ export interface Pause {
 export interface BranchState {
   /** The checkout's files once it was set up. */
   startTree?: string;
+  /** Its files before and after each time that set-up commands ran. */
+  setups?: { before: string; after: string }[];
   /** Its files and its commit when the run last looked. */
   tree?: string;
   head?: string;
@@ -321,4 +323,8 @@ export function isUnapproved({ result, failureCode }: StageState): boolean {
 /** Whether it takes their rounds to tell these calls apart. */
 export function areInRounds(calls: readonly CallState[]): boolean {
   return calls.some(({ round, role }) => round !== 1 || role === 'reviewer');
+}
+
+export function hasWorkInWorktrees({ stages }: RunState): boolean {
+  return [...stages.values()].some(({ result }) => result?.commits?.before !== result?.commits?.after);
 }

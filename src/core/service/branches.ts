@@ -26,8 +26,8 @@ export function filesOf(run: RunRef): string {
   return place?.exists ? place.root : run.root;
 }
 
-/** Removes a run's checkouts and its branch. A paused run is abandoned first. Gives the commit that had its work. */
-export async function discard(run: RunRef): Promise<string | undefined> {
+/** Removes a run's checkouts and its branch. A paused run is abandoned first. Gives the commits that had its work. */
+export async function discard(run: RunRef): Promise<string[]> {
   const record = RunRecord.get(run);
   requireIdle(record);
   await requireDiscardable(record);

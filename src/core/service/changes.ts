@@ -1,7 +1,8 @@
 import { RunRecord, type RunRef } from '../records/record';
-import { stageOf } from '../records/state';
+import { hasWorkInWorktrees, stageOf } from '../records/state';
 import { applyBranch } from '../run/branch/apply';
 import { storeOf } from '../run/branch/place';
+import { withUnmergedStages } from '../run/branch/unmerged';
 import { applyWorktree } from '../run/changes/apply';
 import { changesOf, patchOf, type StageChanges } from '../run/changes/changes';
 import { withKilledStages } from '../run/changes/killed';
@@ -13,7 +14,7 @@ import { maskerIn, maskerOf } from './masker';
 export { beginEditorAction, beginSave, endEditorAction } from '../run/changes/editor-actions';
 
 export async function changes(run: RunRef, stage?: string): Promise<StageChanges> {
-  return changesOf(await withKilledStages(RunRecord.get(run)), stage);
+  return changesOf(await withUnmergedStages(await withKilledStages(RunRecord.get(run))), stage);
 }
 
 /** As a unified diff, with secrets masked. */
@@ -42,8 +43,11 @@ export function undo(run: RunRef, request: UndoRequest): Promise<UndoReport> {
 export function apply(run: RunRef, stage: string | undefined, unsaved?: string[]): Promise<string[]> {
   const record = RunRecord.get(run);
   const { state } = record;
-  const isOfBranch =
-    state.branch !== undefined && (stage === undefined || stageOf(state, stage).worktree === undefined);
+  const isInWorktree =
+    stage === undefined
+      ? hasWorkInWorktrees(state) && !state.changeSets.size
+      : stageOf(state, stage).worktree !== undefined;
+  const isOfBranch = state.branch !== undefined && !isInWorktree;
   return (isOfBranch ? applyBranch : applyWorktree)(record, stage, unsaved);
 }
 

@@ -8,7 +8,7 @@ import { IGNORED_COPIES, RunFolder } from '../records/layout';
 import { ownedRuns, removeDeadLocks } from '../records/lock';
 import { RunRecord } from '../records/record';
 import { removeDeadSpares } from '../records/spare';
-import { closeBranch, removeOrphans } from '../run/branch/cleanup';
+import { closeBranch, recordCheckout, removeOrphans } from '../run/branch/cleanup';
 import { CHECKOUT_KINDS } from '../workspace/checkout';
 import { BRANCH_CHECKOUTS, cacheRoot, repositoryId } from '../workspace/checkout-base';
 import { type CheckoutNote, checkoutsIn } from '../workspace/checkout-note';
@@ -85,6 +85,7 @@ export async function removeLeftCheckout(
 ): Promise<{ removed: boolean; commit?: string; ignored?: string }> {
   const { folder, note } = checkout;
   const store = async (): Promise<{ commit: string; whole: boolean; ignored?: string }> => {
+    await recordCheckout({ top: folder, note });
     const stored = await storeCheckout(folder, note);
     return { ...stored, ignored: stored.whole ? await rescueIgnored(checkout) : undefined };
   };

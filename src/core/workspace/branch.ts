@@ -5,8 +5,9 @@ import { realPath } from '../files';
 import { makeScratch } from '../process/scratch';
 import { HOME_FOLDER } from '../project';
 import { listSome } from '../text';
-import { inCheckout, UNHINDERED } from './checkout-work';
+import { inCheckout, UNHINDERED } from './checkout-git';
 import { type GitOptions, git, gitList, nulSeparated, runGit } from './git';
+import { type Change, parseRawDiff } from './store';
 
 // The Git side of a run's own branch. `top` is that of a checkout, unless it says otherwise.
 
@@ -23,6 +24,11 @@ export function tipOf(cwd: string, branch: string): Promise<string> {
 
 export async function isAncestor(cwd: string, older: string, newer: string): Promise<boolean> {
   return (await runGit(['merge-base', '--is-ancestor', older, newer], { cwd, accept: [1, 128] })).code === 0;
+}
+
+/** When the commit was made, in milliseconds. */
+export async function timeOf(cwd: string, commit: string): Promise<number> {
+  return Number.parseInt(await git(['rev-list', '-1', '--timestamp', commit, '--'], { cwd }), 10) * 1000;
 }
 
 /** The branches that leave no room for one of that name: itself, and those that differ by what follows a slash. */
@@ -95,16 +101,37 @@ export async function attach(top: string, branch: string): Promise<void> {
   else await git(['checkout', '--quiet', branch, '--'], options);
 }
 
+/** Whether the checkout has no commit of its own that following the branch to `tip` would leave behind. */
+export async function canFollow(top: string, branch: string, tip: string): Promise<boolean> {
+  const head = await commitOf(top, 'HEAD');
+  if (await isAncestor(top, head, tip)) return true;
+  // Whoever amended, rebased or reset the branch has put its earlier tips aside on purpose.
+  return (await git(['rev-list', '--walk-reflogs', `refs/heads/${branch}`, '--'], { cwd: top })).includes(head);
+}
+
+/** What the checkout has taken in since `base` that the commit `theirs` has too. Paths are from the top. */
+export async function sharedChanges(top: string, base: string, theirs: string): Promise<Change[]> {
+  const shared = await git(['merge-base', 'HEAD', theirs], { cwd: top, accept: [1, 128] });
+  if (!shared || (await isAncestor(top, shared, base))) return [];
+  return parseRawDiff(await gitList(['diff-tree', '-r', '-z', '--no-renames', base, shared], { cwd: top }));
+}
+
 /** Frees the branch to be checked out elsewhere. */
 export async function detach(top: string): Promise<void> {
-  await git(['update-ref', '--no-deref', '-m', 'commit: end of the run', 'HEAD', 'HEAD'], inCheckout(top));
+  await git(['update-ref', '--no-deref', '-m', 'commit: detach', 'HEAD', 'HEAD'], inCheckout(top));
 }
 
 /** Commits all that is not ignored or `left`, with no hooks and no signature. Gives `HEAD`. */
-export async function commitAll(top: string, message: string, left: readonly string[]): Promise<string> {
+export async function commitAll(top: string, message: string, left: ReadonlySet<string>): Promise<string> {
   const options = await asTheUser(top);
-  const input = nulSeparated(['.', ...left.map((file) => `:(exclude,literal)${file}`)]);
-  await git(['add', '--all', '--pathspec-from-file=-', '--pathspec-file-nul'], { ...options, input });
+  await git(['add', '--all'], options);
+  if (left.size) {
+    const staged = parseRawDiff(await gitList(['diff-index', '--cached', '-z', '--no-renames', 'HEAD'], options));
+    const lines = staged.flatMap(({ path: file, before, after }) =>
+      left.has(file) ? `${before?.mode ?? 0} ${(before ?? after)?.blob}\t${file}` : [],
+    );
+    await git(['update-index', '-z', '--index-info'], { ...options, input: nulSeparated(lines) });
+  }
   const [tree, before] = await Promise.all([
     git(['write-tree'], options),
     git(['rev-parse', 'HEAD', 'HEAD^{tree}'], options),
@@ -128,6 +155,7 @@ export async function moveHead(top: string, commit: string): Promise<void> {
 export async function rebased(top: string, from: string, onto: string): Promise<string | undefined> {
   if (from === onto) return commitOf(top, 'HEAD');
   const options = await asTheUser(top);
+  await detach(top);
   await git(['add', '--all'], options);
   await git(['reset', '--quiet', '--hard'], options);
   const { code } = await runGit(['rebase', '--quiet', '--no-gpg-sign', '--onto', onto, from], {

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { UserError } from '../errors';
 import { LIMITS, megabytes } from '../limits';
-import { UNHINDERED } from './checkout-work';
+import { UNHINDERED } from './checkout-git';
 import { git, runGit } from './git';
 
 /** `file` is a path from the project's root. */

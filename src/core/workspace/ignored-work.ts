@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { listFolder, unlessMissing, writeNew } from '../files';
 import { listSome, plural } from '../text';
-import { inCheckout } from './checkout-work';
+import { inCheckout } from './checkout-git';
 import { gitList } from './git';
 
 /** What tools make again by themselves, and nobody writes by hand. */

@@ -5,8 +5,9 @@ import { sha256 } from '../hash';
 import { HOME_FOLDER } from '../project';
 import { listSome } from '../text';
 import { wait } from '../wait';
+import { inCheckout, UNHINDERED } from './checkout-git';
 import { type Checkout, updateNote } from './checkout-note';
-import { inCheckout, removeCheckout, UNHINDERED } from './checkout-work';
+import { removeCheckout } from './checkout-work';
 import { git, gitList, nulSeparated } from './git';
 import { fillSubmodules } from './submodules';
 

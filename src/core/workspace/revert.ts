@@ -21,6 +21,24 @@ function isSame(a: Content | undefined, b: Content | undefined): boolean {
   return a && b ? (a.mode === LINK) === (b.mode === LINK) && a.bytes.equals(b.bytes) : a === b;
 }
 
+/** Undefined for a link, a binary file, a single line or mixed endings. */
+function endingOf(content: Content | undefined): string | undefined {
+  if (!content || content.mode === LINK || content.bytes.includes(0)) return undefined;
+  const [only, ...others] = new Set(content.bytes.toString('latin1').match(/\r?\n/g));
+  return others.length ? undefined : only;
+}
+
+/** Git may give the same file other line endings in another checkout. A change then follows those that the file has. */
+function withEndingsOf(now: Content | undefined, from?: Content, to?: Content): (Content | undefined)[] {
+  if (isSame(now, from) || isSame(now, to)) return [from, to];
+  const [wanted, given] = [endingOf(now), endingOf(from)];
+  if (!wanted || !given || wanted === given || (to && endingOf(to) !== given)) return [from, to];
+  return [from, to].map(
+    (side) =>
+      side && { ...side, bytes: Buffer.from(side.bytes.toString('latin1').replaceAll(given, wanted), 'latin1') },
+  );
+}
+
 async function inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
   const { folder, remove } = makeScratch('undo');
   try {
@@ -75,9 +93,9 @@ export class Reversal {
         if (entry && !bytes) this.conflicts.add(file);
         return entry && bytes && { mode: entry.mode, bytes };
       };
-      const [to, from] = [load(before), load(after)];
       if (!this.original.has(file)) this.original.set(file, this.read(file));
       const now = this.planned.has(file) ? this.planned.get(file) : this.original.get(file);
+      const [from, to] = withEndingsOf(now, load(after), load(before));
       const mode = now && from?.mode === to?.mode ? now.mode : to?.mode;
       const bytes = isSame(now, from) || isSame(now, to) ? to?.bytes : await this.merge(file, now, from, to);
       const permissions =

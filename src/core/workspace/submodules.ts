@@ -1,18 +1,44 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
-import { inCheckout, UNHINDERED } from './checkout-work';
+import { listFolder } from '../files';
+import { inCheckout, UNHINDERED } from './checkout-git';
 import { git, gitList, runGit } from './git';
+
+async function submodulesOf(checkout: string): Promise<{ name: string; commit: string }[]> {
+  if (!existsSync(path.join(checkout, '.gitmodules'))) return [];
+  return (await gitList(['ls-files', '-z', '--stage'], inCheckout(checkout))).flatMap((entry) => {
+    const [, commit, name] = /^160000 (\w+) \d\t(.*)$/s.exec(entry) ?? [];
+    return commit && name ? { name, commit } : [];
+  });
+}
+
+/** The submodules of a checkout with edits, or with a commit that those of `source` lack. */
+export async function workInSubmodules(checkout: string, source: string): Promise<string[]> {
+  const found: string[] = [];
+  for (const { name } of await submodulesOf(checkout)) {
+    const folder = path.join(checkout, name);
+    // Git does not look into the folder of a submodule that was never fetched.
+    const hasWork = existsSync(path.join(folder, '.git'))
+      ? (await git(['status', '--porcelain', '--ignore-submodules=none'], inCheckout(folder))) !== '' ||
+        (await hasOwnCommit(folder, path.join(source, name)))
+      : listFolder(folder).length > 0;
+    if (hasWork) found.push(name);
+  }
+  return found;
+}
+
+async function hasOwnCommit(submodule: string, source: string): Promise<boolean> {
+  const unpushed = await git(['rev-list', '-1', 'HEAD', '--not', '--remotes'], inCheckout(submodule));
+  return unpushed !== '' && !(await hasFetched(source, unpushed));
+}
 
 /**
  * Gives a checkout the submodules that `source` has fetched, at the commits that the checkout names. They borrow the
  * objects of those in `source`, so no network or password is needed. Gives the paths of those that stay empty.
  */
 export async function fillSubmodules(source: string, checkout: string): Promise<string[]> {
-  if (!existsSync(path.join(checkout, '.gitmodules'))) return [];
   const empty: string[] = [];
-  for (const entry of await gitList(['ls-files', '-z', '--stage'], inCheckout(checkout))) {
-    const [, commit, name] = /^160000 (\w+) \d\t(.*)$/s.exec(entry) ?? [];
-    if (!commit || !name) continue;
+  for (const { name, commit } of await submodulesOf(checkout)) {
     const [from, to] = [path.join(source, name), path.join(checkout, name)];
     if (!(await hasFetched(from, commit))) {
       empty.push(name);

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { runTitle } from '../../core/records/describe';
+import { runTitle, whyNothingToApply } from '../../core/records/describe';
 import type { BranchRequest } from '../../core/records/request';
 import { reopenableCall } from '../../core/records/state';
 import { listSome, plural } from '../../core/text';
@@ -88,7 +88,7 @@ const BRANCH_ACTIONS = {
       ),
     );
     const files = await services.engine.worker.apply(refOf(run), undefined, unsavedPaths(run));
-    if (!files.length) return notify('info', 'There is nothing to apply: your project has this work already.');
+    if (!files.length) return notify('info', whyNothingToApply(run.state));
     notify('info', `Applied ${plural(files.length, 'file')} to the project.`, {
       'Undo…': () => undo(services, run, { redo: false }),
     });

@@ -4,31 +4,57 @@ import { fileSize, listFolder } from '../../files';
 import { HOME_FOLDER, projectPath } from '../../project';
 import { runTitle } from '../../records/describe';
 import { runKeys } from '../../records/history';
+import { appendEvent } from '../../records/journal';
 import { RunFolder } from '../../records/layout';
 import { ownedRuns } from '../../records/lock';
 import { RunRecord } from '../../records/record';
-import { deleteRefs, holderOf, runRefs } from '../../workspace/branch';
-import { checkoutsIn } from '../../workspace/checkout-note';
+import type { RunState } from '../../records/state';
+import { deleteRefs, holderOf, isAncestor, runRefs, tipOf } from '../../workspace/branch';
+import { type Checkout, checkoutsIn } from '../../workspace/checkout-note';
 import { removeCheckout } from '../../workspace/checkout-work';
 import { findRepository, git, gitList } from '../../workspace/git';
 import { BRANCH_STORES } from '../../workspace/store';
+import { workInSubmodules } from '../../workspace/submodules';
 import { withCheckpoints } from '../changes/guards';
+import { recordKilledStages } from '../changes/killed';
 import { saveBranch } from './commit';
 import { reopenBranchCheckout } from './open';
 import { placeOf } from './place';
+
+/** Before a run's own checkout goes: what was done in it is recorded, so that it can be made again as it is. */
+export async function recordCheckout({ top, note }: Checkout): Promise<void> {
+  const record = RunRecord.open(note.root, note.run);
+  if (!record?.manifest.branch || placeOf(record)?.top !== top) return;
+  const branch = await reopenBranchCheckout(record);
+  await recordKilledStages(record);
+  const { state } = record;
+  const saved = await withCheckpoints(branch.store, (checkpoints) => saveBranch(branch, checkpoints, state, undefined));
+  if (!isAsRecorded(saved, state)) appendEvent(record, saved);
+}
+
+function isAsRecorded({ tree, head }: { tree: string; head: string }, { branchState }: RunState): boolean {
+  return tree === branchState?.tree && head === branchState.head;
+}
 
 /** Before a run's records go: whatever is not committed goes onto its branch, which stays, and its checkouts are removed. */
 export async function closeBranch({ root, key }: RunFolder): Promise<void> {
   const record = RunRecord.open(root, key);
   const place = record?.manifest.branch && placeOf(record);
   if (!place || record.state.branchState?.isDiscarded) return;
-  const { state } = record;
-  const holder = await holderOf(root, place.name);
-  if ((place.exists || !state.branchState?.isCommitted) && (!holder || holder === place.top)) {
+  if (place.exists || !record.state.branchState?.isCommitted) {
     const branch = await reopenBranchCheckout(record);
+    const { state } = record;
+    const { top, name } = branch;
+    const [holder, tip] = await Promise.all([holderOf(root, name), tipOf(root, name)]);
     const message = `${runTitle(state)}${state.status === 'succeeded' ? '' : ' (unfinished)'}`;
-    await withCheckpoints(branch.store, (checkpoints) => saveBranch(branch, checkpoints, state, message));
-    await removeCheckout(place.top, root);
+    const canCommit = (!holder || holder === top) && (!tip || (await isAncestor(top, tip, 'HEAD')));
+    const isSaved = await withCheckpoints(branch.store, async (checkpoints) => {
+      // The user may have merged the branch and deleted it.
+      if (state.branchState?.isCommitted && isAsRecorded(await checkpoints.take(), state)) return true;
+      if (canCommit) await saveBranch(branch, checkpoints, state, message);
+      return canCommit;
+    });
+    if (isSaved && !(await workInSubmodules(top, branch.note.top)).length) await removeCheckout(top, root);
   }
   // What is not stored stays, for `cleanup workspaces`.
   for (const { top, note } of checkoutsIn(path.dirname(place.top)))

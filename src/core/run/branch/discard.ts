@@ -4,8 +4,9 @@ import { appendEvent } from '../../records/journal';
 import { writeManifest } from '../../records/manifest';
 import type { RunRecord } from '../../records/record';
 import { deleteRefs, holderOf, isAncestor, runRefs, tipOf } from '../../workspace/branch';
+import { UNHINDERED } from '../../workspace/checkout-git';
 import { checkoutsIn } from '../../workspace/checkout-note';
-import { removeCheckout, storeCheckout, UNHINDERED } from '../../workspace/checkout-work';
+import { removeCheckout, storeCheckout } from '../../workspace/checkout-work';
 import { git } from '../../workspace/git';
 import { newForeignCommit } from './foreign';
 import { type BranchPlace, placeOf } from './place';
@@ -33,14 +34,14 @@ export async function requireDiscardable(record: RunRecord): Promise<{ place: Br
   return { place, tip };
 }
 
-/** For the holder of the run's lock. Gives the commit that has its work, which Git keeps for some weeks. */
-export async function discardBranch(record: RunRecord): Promise<string | undefined> {
+/** For the holder of the run's lock. Gives the commits that have its work, which Git keeps for some weeks. */
+export async function discardBranch(record: RunRecord): Promise<string[]> {
   const { place, tip } = await requireDiscardable(record);
   const { root, key } = record.folder;
-  let last = tip;
+  const commits = new Set(tip && !place.exists ? [tip] : []);
   for (const { top, note } of checkoutsIn(path.dirname(place.top))) {
-    if (top === place.top && place.exists)
-      last = (await storeCheckout(top, note).catch(() => undefined))?.commit ?? tip;
+    if (top === place.top ? place.exists : note.unmerged)
+      commits.add((await storeCheckout(top, note).catch(() => undefined))?.commit ?? tip);
     await removeCheckout(top, root);
   }
   await removeCheckout(place.top, root);
@@ -51,5 +52,5 @@ export async function discardBranch(record: RunRecord): Promise<string | undefin
   );
   appendEvent(record, { event_type: 'run_discarded' });
   writeManifest(record.folder, record.refresh(true).state);
-  return last && last !== place.base ? last : undefined;
+  return [...commits].filter((commit) => commit && commit !== place.base);
 }

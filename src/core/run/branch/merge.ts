@@ -1,11 +1,11 @@
 import { listSome } from '../../text';
-import { moveHead, rebased } from '../../workspace/branch';
+import { isAncestor, moveHead, rebased } from '../../workspace/branch';
 import { type Checkout, updateNote } from '../../workspace/checkout-note';
 import { storeCheckout } from '../../workspace/checkout-work';
 import type { Checkpoints } from '../../workspace/checkpoints';
 import { copyIgnoredWork } from '../../workspace/ignored-work';
 import { planTransfer } from '../../workspace/transfer';
-import { MergeConflict, type Run } from '../context';
+import { MergeConflict, type Run, StageFailure } from '../context';
 import type { OpenBranch } from './open';
 
 /** Brings what a stage did in a checkout of the pool into the run's own, where it is recorded as that stage's work. */
@@ -21,13 +21,19 @@ export async function mergeStage(
   if (!start) return;
   const warn = (message: string): void => journal.note('warning', 'not_merged', message, stage);
   const [end, own] = await Promise.all([checkpoints.take(), projectFolder.checkpoint()]);
-  const plan = await planTransfer(branch.store, await branch.store.changes(start.tree, end.tree));
-  if (plan.conflicts.size) {
+  const setAside = async (): Promise<string> => {
     const { commit } = await storeCheckout(top, note);
     journal.add({ event_type: 'work_set_aside', node_id: stage, commit });
     updateNote(checkout, { unmerged: undefined });
-    throw new MergeConflict(listSome([...plan.conflicts], 20), commit.slice(0, 12));
-  }
+    return commit.slice(0, 12);
+  };
+  // Its files would take back all that the other commit lacks.
+  if (end.head !== start.head && !(await isAncestor(top, branch.base, end.head)))
+    throw new StageFailure(
+      `It left the branch for ${end.head.slice(0, 12)}, so its work was not merged. That is kept as commit ${await setAside()}.`,
+    );
+  const plan = await planTransfer(branch.store, await branch.store.changes(start.tree, end.tree));
+  if (plan.conflicts.size) throw new MergeConflict(listSome([...plan.conflicts], 20), await setAside());
   const workspace = projectFolder.workspace(stage);
   try {
     plan.write();

@@ -8,10 +8,11 @@ import type { RunFolder } from '../../records/layout';
 import type { RunRecord } from '../../records/record';
 import type { RunRequest } from '../../records/request';
 import { listSome, slug } from '../../text';
-import { branchesInTheWay, bringChanges, commitOf, isAncestor, tipOf, uncommittedFiles } from '../../workspace/branch';
+import { branchesInTheWay, bringChanges, canFollow, commitOf, tipOf, uncommittedFiles } from '../../workspace/branch';
 import { BRANCH_CHECKOUTS, cacheRoot, findCheckoutBase, repositoryId } from '../../workspace/checkout-base';
+import { inCheckout } from '../../workspace/checkout-git';
 import { type Checkout, readNote, updateNote } from '../../workspace/checkout-note';
-import { inCheckout, removeCheckout } from '../../workspace/checkout-work';
+import { removeCheckout } from '../../workspace/checkout-work';
 import { findRepository, git } from '../../workspace/git';
 import { makeCheckout } from '../../workspace/new-checkout';
 import { Store } from '../../workspace/store';
@@ -33,7 +34,8 @@ export async function requireFreeBranch(root: string, name: string): Promise<voi
   const [other] = await branchesInTheWay(root, name);
   if (other === undefined) return;
   const owner = other === name ? runNamed(root, name)?.header : undefined;
-  const way = owner?.branch === name ? `Run ${owner.id} made it: resume or discard that, or choose` : 'Choose';
+  const verb = owner?.status === 'succeeded' ? 'discard' : 'resume or discard';
+  const way = owner?.branch === name ? `Run ${owner.id} made it: ${verb} that, or choose` : 'Choose';
   throw new UserError(`The branch '${other}' already exists. ${way} another name.`);
 }
 
@@ -82,9 +84,9 @@ export async function createBranchCheckout(
 }
 
 /** Takes in commits that the branch has got elsewhere since the run let go of it. */
-async function catchUp({ top }: BranchPlace, tip: string): Promise<void> {
+async function catchUp({ top, name }: BranchPlace, tip: string): Promise<void> {
   const head = await commitOf(top, 'HEAD');
-  if (tip && head !== tip && (await isAncestor(top, head, tip)))
+  if (tip && head !== tip && (await canFollow(top, name, tip)))
     await git(['checkout', '--quiet', '--detach', tip], inCheckout(top));
 }
 
@@ -117,10 +119,13 @@ export async function reopenBranchCheckout(record: RunRecord): Promise<OpenBranc
   }
   await removeCheckout(top, own.top);
   const restores = tree !== undefined && !isCommitted;
-  const hasTip = tip !== '' && (!restores || (await isAncestor(folder.root, head, tip)));
-  const lacks = await makeCheckout({ top, note: Object.assign(note, { base: hasTip ? tip : head }) }, prefix);
+  // The last checkpoint is of files on top of `head`. On a later commit it would take that commit's changes back.
+  const base = (restores && (await commitOf(folder.root, head))) || tip || head;
+  const lacks = await makeCheckout({ top, note: Object.assign(note, { base }) }, prefix);
   if (restores)
     await withCheckpoints(store, async (checkpoints) => becomeLike(store, (await checkpoints.take()).tree, tree));
   updateNote(opened);
-  return { ...opened, warnings: [`The checkout was gone, and has been made again from the run's records.`, ...lacks] };
+  await catchUp(place, tip);
+  const remade = `The checkout was gone, and has been made again from the run's records, without the ignored files that stages wrote.`;
+  return { ...opened, warnings: [remade, ...lacks] };
 }

@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { describeError } from '../../errors';
 import { wait } from '../../wait';
 import type { Graph } from '../../workflow/graph';
-import { moveHead } from '../../workspace/branch';
+import { detach, moveHead } from '../../workspace/branch';
 import { type Checkout, checkoutsIn, updateNote } from '../../workspace/checkout-note';
 import { removeCheckout } from '../../workspace/checkout-work';
 import { type Checkpoint, Checkpoints } from '../../workspace/checkpoints';
@@ -118,6 +118,8 @@ export class StageCheckouts {
     const since = Math.max(branch.note.setUpAt ?? 0, note.setUpAt ?? 0);
     if (own) {
       await becomeLike(checkpoints.store, now.tree, own.tree);
+      // The last stage may have switched to a branch, which must not move along.
+      await detach(top);
       if (now.head !== own.head || now.staged) await moveHead(top, own.head);
     }
     const log = path.join(work.folder, 'workspace-setup', 'setup.log');

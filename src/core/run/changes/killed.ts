@@ -51,6 +51,11 @@ export function prepareForKill(journal: Journal): (stages: readonly string[]) =>
   };
 }
 
+/** Where a power cut left no note, this is too early. */
+export function timeOfKill({ state, folder }: RunRecord): number {
+  return Math.max(state.activeAt, unlessMissing(() => lstatSync(noteOf(folder)).mtimeMs) ?? 0);
+}
+
 /** Later than every other change set of that start, and the same whenever it is worked out. */
 const idOf = ({ activeAt }: RunState): string => `${(activeAt + 1).toString(36)}-killed`;
 

@@ -198,7 +198,7 @@ async function undoIn(store: Store, record: RunRecord, state: RunState, request:
     await (index ? index.writeWith(write) : write());
     const runs = [record, ...otherRunsWith(record, done)];
     for (const entry of done)
-      for (const run of runs.filter(({ state: { changeSets } }) => changeSets.has(entry.set)))
+      for (const run of runs.filter((each) => each === record || each.state.changeSets.has(entry.set)))
         appendEvent(run, { event_type: 'changes_undone', ...entry, redo, backup });
   }
   for (const file of files) plan.leftAlone.delete(file);
