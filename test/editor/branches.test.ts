@@ -34,9 +34,7 @@ function shop() {
 async function startTicket(window: Workbench, ticket: string, branch: string) {
   await window.openFile(MAIN);
   await window.clickLens('Run on a New Branch…', window.quickInput.getByText('Input: ticket'));
-  await window.pick(/Typed text/);
-  await window.quickInput.locator('.quick-input-list').waitFor({ state: 'hidden' });
-  await window.page.keyboard.type(`${ticket}\n`);
+  await window.typeInput(ticket);
   await window.answer('Such as the ticket', ticket);
   await window.quickInput.getByText(/uncommitted changes stay out: app\.txt/).waitFor();
   assert.equal(await window.quickInput.getByPlaceholder('The name of the branch').inputValue(), branch);

@@ -8,9 +8,7 @@ const TICKET_FLOW = [TICKET, step('plan', ['ticket']), gate('ok', ['plan']), ste
 
 async function startTicket(window: Workbench, lens: string, text: string, name: string) {
   await window.clickLens(lens, window.quickInput.getByText('Input: ticket'));
-  await window.pick(/Typed text/);
-  await window.quickInput.locator('.quick-input-list').waitFor({ state: 'hidden' });
-  await window.page.keyboard.type(`${text}\n`);
+  await window.typeInput(text);
   await window.answer('Such as the ticket', name);
 }
 

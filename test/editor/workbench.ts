@@ -96,6 +96,14 @@ export class Workbench {
     await this.press('Enter');
   }
 
+  /** Gives the input that is being asked for a text of its own. */
+  async typeInput(text: string) {
+    await this.pick(/Typed text/);
+    await this.quickInput.locator('.quick-input-list').waitFor({ state: 'hidden' });
+    await this.quickInput.locator('input[type=text]').fill(text);
+    await this.press('Enter');
+  }
+
   editor(name: string) {
     return this.page.locator(`.editor-instance .monaco-editor[data-uri*="${name}"]`).first();
   }
