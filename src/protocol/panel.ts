@@ -48,15 +48,17 @@ export interface LogMatch {
 }
 
 /** A webview's messages are JSON, which has no maps. */
-export type WireState = Omit<RunState, 'stages' | 'changeSets'> & {
+export type WireState = Omit<RunState, 'stages' | 'changeSets' | 'applied'> & {
   stages: StageState[];
   changeSets: [string, ChangeSet][];
+  applied: [string, ChangeSet][];
 };
 
 export function toWire(state: RunState): WireState {
   // The panel has no use for the inputs' texts, which can be large.
   const request = { ...state.request, inputs: undefined };
-  return { ...state, request, stages: [...state.stages.values()], changeSets: [...state.changeSets] };
+  const { stages, changeSets, applied } = state;
+  return { ...state, request, stages: [...stages.values()], changeSets: [...changeSets], applied: [...applied] };
 }
 
 export function fromWire(state: WireState): RunState {
@@ -64,6 +66,7 @@ export function fromWire(state: WireState): RunState {
     ...state,
     stages: new Map(state.stages.map((stage) => [stage.id, stage])),
     changeSets: new Map(state.changeSets),
+    applied: new Map(state.applied),
   };
 }
 
