@@ -4,6 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { browserPath, codeServerCommand } from './editors.mjs';
 
 const PACKAGES = {
   '@anthropic-ai/claude-code': '2.1.358',
@@ -74,10 +75,16 @@ function nodeForPi() {
 if (process.platform !== 'linux') fail('These tests need Linux, for its network namespaces.');
 installSystemTools();
 installAgents();
-run([process.execPath, 'scripts/build.mjs']);
+// Nothing can be installed once the network is gone.
+codeServerCommand();
+const browser = browserPath();
+run([process.execPath, 'scripts/package.mjs']);
 const mocha = ['node_modules/.bin/mocha', '--reporter', 'spec', '--timeout', '300000', 'test/agents/*.ts'];
 run(offline([...mocha, ...process.argv.slice(2)]), repository, {
   PATH: process.env.PATH,
   CREWDECK_TEST_AGENTS: path.join(folder, 'node_modules/.bin'),
   CREWDECK_TEST_NODE22: nodeForPi(),
+  CREWDECK_BROWSER: browser,
+  CREWDECK_SCREENSHOTS: process.env.CREWDECK_SCREENSHOTS,
+  XDG_CACHE_HOME: path.dirname(cache),
 });

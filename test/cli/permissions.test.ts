@@ -38,6 +38,16 @@ describe("an agent's request for permission", () => {
     assert.deepEqual(Object.values(JSON.parse(crew.read(SETTINGS)).allowedCommands), [['touch always']]);
   });
 
+  it('is not answered by keys that were typed before it', async () => {
+    const crew = asking('AWAIT go\nRUN touch typed');
+    const terminal = onTerminal(crew);
+    await until(() => crew.has('../acp.pid'));
+    terminal.type('y\ny');
+    crew.write({ '../go': '' });
+    await terminal.answer(QUESTION, 'n\n');
+    assert.deepEqual([await terminal.done, crew.has('typed')], [0, false]);
+  });
+
   it('is denied at once in a script and in a background run that nobody watches, unless it is allowed here', async () => {
     const crew = asking('RUN touch allowed\nRUN touch other');
     await crew.expect(0, 'allow', 'touch allowed');

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { addAcpAgent, sentToAcp } from '../support/acp';
 import { Crew, command, HANG, step } from '../support/crew';
 
 describe('an agent stage', () => {
@@ -36,5 +37,23 @@ describe('an agent stage', () => {
       /'mcp' does not/,
     ])
       assert.match(said, problem);
+  });
+});
+
+describe('a plan or an ask', () => {
+  it('sends an attached image to the agent, and the plan keeps a copy', async () => {
+    const crew = new Crew([step('unused')]);
+    const image = Buffer.from('\x89PNG\r\n\x1a\n\0', 'latin1');
+    addAcpAgent(crew);
+    crew.write({ '../shot.png': image });
+    for (const verb of ['plan', 'ask'])
+      await crew.expect(0, verb, '--agent', 'scripted', '--attach', '../shot.png', 'See\nSAY 1. Fix it\\nPLAN READY');
+    assert.deepEqual(
+      sentToAcp(crew, 'session/prompt').map(({ prompt }) => prompt.find(({ type }) => type === 'image')?.data),
+      [image.toString('base64'), image.toString('base64')],
+    );
+    const [records] = crew.list('.crewplane/plans/.records');
+    assert.deepEqual(fs.readFileSync(crew.path(`.crewplane/plans/.records/${records}/attachments/1-shot.png`)), image);
+    assert.match(await crew.expect(1, 'plan', '--agent', 'scripted', '--attach', 'none.png', 'See'), /none\.png/);
   });
 });

@@ -15,6 +15,7 @@ export function onTerminal(project: Project, args = 'run', env = {}) {
   });
   return {
     done: new Promise((resolve) => child.on('close', resolve)),
+    type: (keys: string) => child.stdin.write(keys),
     hangUp: () => child.kill('SIGKILL'),
     async shows(text: string) {
       await until(() => screen.includes(text, read), text);
