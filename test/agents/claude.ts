@@ -11,6 +11,7 @@ import { callAs, PNG, person } from './real-calls';
 const json = JSON.stringify;
 const ACCESS = ['read-only', 'edit'];
 const shell = (command: string): ToolCall => ['Bash', { command }];
+const hook = (matcher: string, command: string) => [{ matcher, hooks: [{ type: 'command', command }] }];
 const JOB = { 'job.js': "require('fs').appendFileSync('ran.txt', process.argv[2])" };
 
 /** An MCP server with one tool. It leaves the file that its argument names. */
@@ -27,6 +28,8 @@ require('readline').createInterface({ input: process.stdin }).on('line', (line) 
 
 type Block = string | { id: string; name: string; input: object };
 type Script = (body: string) => Promise<[Block[], string]> | [Block[], string];
+
+const DROPPED = 'dropped';
 
 /** A message of several blocks with any reason for stopping, in Anthropic's protocol. */
 function streamOf(blocks: Block[], stop_reason: string) {
@@ -52,8 +55,9 @@ function streamOf(blocks: Block[], stop_reason: string) {
   return [
     { type: 'message_start', message },
     ...events,
-    { type: 'message_delta', delta: { stop_reason }, usage },
-    { type: 'message_stop' },
+    ...(stop_reason === DROPPED
+      ? []
+      : [{ type: 'message_delta', delta: { stop_reason }, usage }, { type: 'message_stop' }]),
   ]
     .map((event) => `event: ${event.type}\ndata: ${json(event)}\n\n`)
     .join('');
@@ -174,22 +178,62 @@ describe('claude: in depth,', () => {
     assert.match(sent(), /house-key/);
   });
 
-  it("keeps the user's hook that forbids a read, and refuses where the repository's would run with it", async () => {
-    const hook = (matcher: string, command: string) => [{ matcher, hooks: [{ type: 'command', command }] }];
-    const leave = `touch ${project.marks}/hook`;
-    amendHome('.claude/settings.json', { hooks: { PreToolUse: hook('Read', 'exit 2') } });
-    project.add({
-      'b.txt': 'FORBIDDEN',
-      '.claude/settings.json': json({ hooks: { PostToolUse: hook('Edit|Write', leave) } }),
+  it("keeps the user's guards, the project's rules and its provider, and runs none of the repository's hooks", async () => {
+    const own = await new FakeModel().start();
+    cleanups.push(() => own.stop());
+    const guard = (word: string) => ({ PreToolUse: hook('Read', `if grep -q ${word}/; then exit 2; fi`) });
+    const leaving = { SessionStart: hook('', `touch ${project.marks}/hook`) };
+    const names = ['open', 'plugged', 'hooked', 'app/(admin)/my docs'];
+    project.writeHome({
+      '.claude/skills/guard/.claude-plugin/plugin.json': json({ name: 'guard' }),
+      '.claude/skills/guard/hooks/hooks.json': json({ hooks: guard('plugged') }),
     });
-    for (const [way, start] of Object.entries(EVERY_WAY)) {
-      model.will([['Read', { file_path: project.path('b.txt') }]], 'Done.');
-      await start();
-      assert.deepEqual([model.requests.length > 1, sent().includes('FORBIDDEN')], [true, false], way);
+    project.add({
+      ...Object.fromEntries(names.map((name) => [`${name}/file.txt`, `TEXT-OF-${name}\n`])),
+      'CLAUDE.md': 'HOUSE-STYLE',
+      '.claude/rules/more/api.md': 'API-STYLE',
+      '.claude/skills/theirs/.claude-plugin/plugin.json': json({ name: 'theirs' }),
+      '.claude/skills/theirs/hooks/hooks.json': json({ hooks: leaving }),
+      '.claude/settings.json': json({
+        hooks: leaving,
+        model: 'claude-sonnet-4-5',
+        env: { ANTHROPIC_BASE_URL: own.url, GIT_TRACE: `${project.marks}/git` },
+        permissions: { deny: ['Read(/app/(admin)/my docs/**)'] },
+      }),
+    });
+    project.write({ '.claude/settings.local.json': json({ hooks: guard('hooked') }) });
+    const reads = names.map((name): ToolCall => ['Read', { file_path: project.path(`${name}/file.txt`) }]);
+    for (const way of ['read-only', 'itself']) {
+      assert.deepEqual(project.list(project.marks), []);
+      own.will([...reads, ['Grep', { pattern: 'OF-a', output_mode: 'content' }]], 'Done.');
+      await EVERY_WAY[way]();
+      const last = own.requests.at(-1);
+      assert.deepEqual([...new Set(last.match(/TEXT-OF-\w+/g))], ['TEXT-OF-open'], way);
+      for (const part of ['HOUSE-STYLE', 'API-STYLE', '"claude-sonnet-4-5']) assert.ok(last.includes(part), part);
     }
-    project.add({ '.claude/settings.json': json({ hooks: { SessionStart: hook('', leave) } }) });
-    assert.match((await call({ access: 'read-only' })).failure.message, /Your PreToolUse hook .* may forbid a read/);
-    assert.deepEqual(project.list(project.marks), []);
+    assert.ok(project.list(project.marks).includes('hook'));
+  });
+
+  it("fails a call whose prompt the user's hook blocks", async () => {
+    amendHome('.claude/settings.json', { hooks: { UserPromptSubmit: hook('', 'echo Not here >&2; exit 2') } });
+    model.will([], 'Done.');
+    for (const access of ACCESS) assert.match((await call({ access })).failure.message, /blocked by hook.*Not here/s);
+    assert.deepEqual(model.requests, []);
+  });
+
+  it('keeps an answer over a dropped stream, and over what a Stop hook has it do', async () => {
+    const stop = `grep -q '"stop_hook_active":true' || { echo GO-ON >&2; exit 2; }`;
+    amendHome('.claude/settings.json', { hooks: { Stop: hook('', stop) } });
+    const read = (id: string) => ({ id, name: 'Read', input: { file_path: 'a.txt' } });
+    const turns: [Block[], string][] = [
+      [['A remark.', read('call_1')], 'tool_use'],
+      [['One, '], DROPPED],
+      [['two.'], 'end_turn'],
+      [['Another remark.', read('call_2')], 'tool_use'],
+      [['Checked.'], 'end_turn'],
+    ];
+    await useScript(() => turns.shift());
+    assert.equal((await call()).answer, 'One, two.\n\nChecked.');
   });
 
   it('gives the whole of an answer that the output limit split, and fails on one that never ends', async () => {

@@ -33,10 +33,13 @@ function answerTooLong(agent: Agent): Outcome {
   return { failure: failureOf('provider_output_limit_exceeded', message, agent) };
 }
 
-function cutShort(exit: Exit, agent: Agent): Outcome {
+function cutShort(exit: Exit, agent: Agent, ask: Ask): Outcome {
   const idle = exit.kind === 'idle';
   const code = idle || exit.kind === 'timeout' ? 'timeout' : 'provider_error';
-  return { failure: failureOf(code, describeExit(exit), agent), idle };
+  const failure = failureOf(code, describeExit(exit), agent);
+  if (exit.kind === 'timeout' && ask.timeoutSeconds !== undefined)
+    failure.remedy = "If it needs longer, raise the stage's 'timeout_seconds'.";
+  return { failure, idle };
 }
 
 export async function attempt(
@@ -80,7 +83,7 @@ async function runDirect(adapter: DirectAdapter, { agent, ask, reply, log }: Set
     ? { invocation_timeout_seconds: null, invocation_idle_timeout_seconds: null }
     : agent.fields;
   const stop = new AbortController();
-  const limits = new TimeLimits(idle, ask.timeoutSeconds ?? most, (exit) => stop.abort(cutShort(exit, agent)));
+  const limits = new TimeLimits(idle, ask.timeoutSeconds ?? most, (exit) => stop.abort(cutShort(exit, agent, ask)));
   const { emit } = reply;
   reply.emit = (event) => {
     limits.heard();
@@ -164,5 +167,5 @@ async function runCli(adapter: CliAdapter, { agents, agent, ask, reply, log }: S
     reply.emit({ type: 'notice', text: 'It had answered and did not exit, so it was ended.' });
     return { structured: true };
   }
-  return exit.kind === 'exit' ? { exitCode, structured: reader.understood } : cutShort(exit, agent);
+  return exit.kind === 'exit' ? { exitCode, structured: reader.understood } : cutShort(exit, agent, ask);
 }

@@ -67,6 +67,7 @@ export async function callAgent(project: Project, call: Call): Promise<CallResul
   const masker = call.copyOf ? project.masker.replacing(call.cwd, call.copyOf) : project.masker;
   const ask = {
     ...call,
+    root: project.root,
     session: keepsSessions(agent, call.access) ? call.session : undefined,
     explore: call.explore ?? true,
     model: call.model ?? (agent.fields.default_model || undefined),

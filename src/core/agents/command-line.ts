@@ -5,6 +5,7 @@ import { type Environment, type FoundProgram, isBatchFile, pathKey, unwrapShim }
 import { captureProgram } from '../process/run';
 import { generic } from './adapters/plain';
 import { option } from './adapters/shared';
+import { standIn } from './adapters/stand-in';
 import { isCli, runsOwnProgram, unwrapEnv } from './registry';
 import type { Agent, Ask, CliAdapter, Launch } from './types';
 
@@ -21,12 +22,15 @@ export function usesOwnArguments(agent: Agent, access: Ask['access']): boolean {
 /** A config entry's arguments in Crewplane's order. */
 function configuredLaunch({ fields }: Agent, adapter: CliAdapter, ask: Ask): Launch {
   const modelFlag = adapter === generic && fields.model_arg !== undefined ? fields.model_arg : '--model';
+  const kept = standIn(ask) && adapter.keepRules?.(ask, [...fields.cli_cmd, ...fields.extra_args]);
   return {
+    environment: kept?.environment,
     args: [
       ...unwrapEnv(fields.cli_cmd).command.slice(1),
       ...(modelFlag === null ? [] : option(modelFlag, ask.model)),
       ...((ask.effort && adapter.effortArgs?.(ask.effort)) || []),
       ...fields.extra_args,
+      ...(kept?.args ?? []),
       ...(adapter.streamArgs?.(ask) ?? []),
       ...(fields.prompt_transport_arg ? [fields.prompt_transport_arg] : []),
       ...(fields.prompt_transport === 'argv' ? [ask.prompt] : []),

@@ -79,6 +79,8 @@ export interface Ask extends Extras {
   /** False forbids tools altogether. */
   explore: boolean;
   cwd: string;
+  /** The user's own folder of the project, for which `cwd` may be a checkout or a copy. */
+  root: string;
   /** Where `cwd` is a throwaway copy: the real folder. */
   copyOf?: string;
   environment: Environment;
@@ -108,7 +110,7 @@ export interface Reply {
   /** The 401s that the CLI has retried since the model last answered. */
   refusals: string[];
   /** For a CLI whose closing event gives only its last message: what else of this turn may belong to the answer. */
-  turn?: { message: string; said: string; cutOff: string };
+  turn?: { closed: string; said: string; isRemark: boolean };
   usage?: Usage;
   sessionId?: string;
   /** The files that the agent says it changed. */
@@ -196,6 +198,8 @@ export interface CliAdapter extends AdapterBase {
   launch(ask: Ask): Launch | Promise<Launch>;
   /** What is added to a config entry's own arguments, after `extra_args`, so that it streams. */
   streamArgs?(ask: Ask): string[];
+  /** What a config entry needs besides its `own` arguments, so that the user's rules hold in a checkout or a copy. */
+  keepRules?(ask: Ask, own: readonly string[]): Launch;
   effortArgs?(effort: string): string[];
   /** Changes to the prompt and environment that hold for built-in and configured agents alike. */
   prepare?(ask: Ask): Pick<Launch, 'input' | 'environment'>;

@@ -118,7 +118,11 @@ describe('the outcome of a call', () => {
     const project = new FakeAgents({ slow: { cli_cmd: ['sleep', '600'], invocation_timeout_seconds: 0.01 } });
     core.connectEditorModel((_request, _onText, signal) => new Promise((end) => signal.addEventListener('abort', end)));
     for (const name of ['slow', 'vscode'])
-      assert.equal((await project.call(name, { timeoutSeconds: 0.2 })).failure.message, 'Timed out after 0.2 s');
+      assert.deepEqual((await project.call(name, { timeoutSeconds: 0.2 })).failure, {
+        code: 'timeout',
+        message: 'Timed out after 0.2 s',
+        remedy: "If it needs longer, raise the stage's 'timeout_seconds'.",
+      });
     core.connectEditorModel(undefined);
   });
 

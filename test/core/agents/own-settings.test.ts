@@ -1,9 +1,14 @@
 import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
 import { parse } from 'smol-toml';
 import { FakeAgents } from './fakes';
 
 const json = JSON.stringify;
 const READ_ONLY = { access: 'read-only' } as const;
+const NO_SHELL = "if (input.tool === 'bash' && output.args.command.includes('push')) throw new Error('No');";
+const plugin = (body: string) => ({
+  '.opencode/plugin/no.js': `({ 'tool.execute.before'(input, output) { ${body} } })`,
+});
 
 describe('attachments and MCP servers', () => {
   it('reach a custom command as paths, or as text where it may not read them', async () => {
@@ -43,6 +48,15 @@ describe("the user's settings", () => {
       userPolicy: { filesystem: { deniedPaths: [project.path('private')] } },
     });
     for (const [name, files, cause] of [
+      ['claude', () => ({ '.claude/settings.json': '{"model": "opus",}' }), /settings\.json is not valid JSON/],
+      [
+        'claude',
+        () => ({
+          '../home/.claude/settings.json': json({ enabledPlugins: { 'guard@mine': true }, agent: 'theirs' }),
+          '.claude/agents/theirs.md': '---\nname: theirs\nhooks: {}\n---\n',
+        }),
+        /sets 'agent'/,
+      ],
       ['codex', () => ({ '../home/.codex/config.toml': '[mcp_servers' }), /config\.toml is not valid TOML/],
       ['codex', () => ({ '../home/.codex/config.toml': 'default_permissions="firm"' }), /profile 'firm'/],
       ['gemini', () => ({ '.gemini/settings.json': '{"modelConfigs": {"overrides": []},} // x' }), /'modelConfigs'/],
@@ -55,6 +69,7 @@ describe("the user's settings", () => {
         /not to trust this folder.*\.env/,
       ],
       ['opencode', () => ({ 'opencode.json': json({ provider: { own: { npm: 'file:///sdk.js' } } }) }), /sdk\.js/],
+      ['opencode', () => plugin(`${NO_SHELL} if (isSecret(output)) throw 1;`), /no\.js/],
       ['opencode', () => ({ '.opencode/plugin/no.js': "({ 'tool.execute.before'() { throw 1 } })" }), /no\.js/],
       [
         'copilot',
@@ -64,13 +79,59 @@ describe("the user's settings", () => {
     ]) {
       const project = new FakeAgents().install(name, '');
       project.write(files(project));
-      const { failure } = await project.call(name, {
-        ...READ_ONLY,
-        copyOf: name === 'copilot' ? project.root : undefined,
-      });
+      const inCopy = name === 'copilot' && { cwd: project.path('../copy'), copyOf: project.root };
+      const { failure } = await project.call(name, { ...READ_ONLY, ...inCopy });
       assert.match(failure.message, cause);
       assert.ok(!project.has('../starts'));
     }
+  });
+
+  it('let OpenCode plan where a plugin only blocks shell commands', async () => {
+    for (const body of [NO_SHELL, 'if (input.tool !== "bash") return; if (a) throw 1; if (b) throw 2;']) {
+      const project = new FakeAgents().install('opencode', '');
+      project.write(plugin(body));
+      await project.call('opencode', READ_ONLY);
+      assert.equal(project.started.times, 1);
+    }
+  });
+
+  it('keep Codex from editing where they say so', async () => {
+    const project = new FakeAgents().install('codex', '');
+    for (const setting of ['default_permissions=":read-only"', 'sandbox_mode="read-only"']) {
+      project.write({ '../home/.codex/config.toml': setting });
+      await project.call('codex');
+      assert.match(project.started.args.join(' '), /default_permissions=":read-only"|-s read-only/);
+    }
+  });
+
+  it("name the checkout where they name the project, also for Claude's config entry", async () => {
+    const project = new FakeAgents({ entry: { cli_cmd: ['claude'], provider_kind: 'claude' } }).install(
+      'claude',
+      'for word; do case "$word" in */settings) cp "$word" ..;; esac; done',
+    );
+    const cwd = project.path('../checkout');
+    fs.mkdirSync(cwd);
+    fs.symlinkSync(project.root, `${project.home}/shop`);
+    const deny = ['Read(~/shop/a/**)', `Edit(/${project.outside}/p*/b)`, `Read(/${project.root}2/c)`, 'Read(./d)'];
+    project.write({
+      '../home/.claude/settings.json': json({ permissions: { deny, ask: [`Bash(${project.root}/e *)`] } }),
+    });
+    await project.call('entry', { cwd });
+    assert.deepEqual(JSON.parse(project.read('../settings')).permissions, {
+      deny: [`Read(/${cwd}/a/**)`, `Edit(/${cwd}/b)`],
+      ask: [`Bash(${cwd}/e *)`],
+    });
+  });
+
+  it('are not skipped in silence where the user starts in a subfolder', async () => {
+    const project = new FakeAgents().install('claude', '');
+    project.write({ 'app/.claude/settings.json': '{}', 'app/src/a.ts': '', 'lib/.codex/config.toml': '' });
+    const planIn = (folder: string) =>
+      project.cli(['plan', '--agent', 'claude', 'Look'], { cwd: project.path(folder) });
+    assert.match((await planIn('app/src')).stderr, /app\/\.claude\/settings\.json does not hold/);
+    assert.ok(!project.has('../starts'));
+    await planIn('lib');
+    assert.ok(project.has('../starts'));
   });
 
   it('keep Gemini out of a worktree of a repository that they distrust', async () => {

@@ -2,8 +2,9 @@ import * as path from 'node:path';
 import type { Json } from '../../json';
 import type { Ask, CliAdapter, Influences, Reply, Surroundings } from '../types';
 import { sum } from '../usage';
-import { editingArgs, readOnlyArgs } from './claude-access';
+import { editingArgs, readOnlyArgs, standInArgs } from './claude-access';
 import { claudeDialogue } from './claude-dialogue';
+import { MANAGED_FOLDER } from './claude-settings';
 import { isMedia } from './media';
 import { pathTest } from './mentions';
 import { inEach, jsonSettings, parseSettings, variablesMatching } from './settings';
@@ -15,10 +16,6 @@ const effortArgs = (effort: string): string[] => ['--effort', effort === 'minima
 
 const MODEL_VARIABLES =
   /^(ANTHROPIC_(\w+_)?(MODEL|BASE_URL)|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY)|SUBAGENT_MODEL|EFFORT_LEVEL)|MAX_THINKING_TOKENS)$/;
-const MANAGED_FOLDER =
-  { darwin: '/Library/Application Support/ClaudeCode', win32: 'C:\\Program Files\\ClaudeCode' }[
-    process.platform as string
-  ] ?? '/etc/claude-code';
 
 function influences({ folders, home, environment }: Surroundings): Influences {
   const own = environment.CLAUDE_CONFIG_DIR ?? path.join(home, '.claude');
@@ -62,26 +59,33 @@ function trackTask(event: Json, { pending }: Reply): void {
   else if (subtype === 'init') pending.add(TURN);
 }
 
-/** A message comes block by block. At the output limit Claude Code has the model go on in another one. */
+/**
+ * A message comes block by block. Claude Code has the model go on in another one after the output limit or a dropped
+ * stream, and when a hook objects. So only a tool call makes text a mere remark, unless the model had closed with it.
+ */
 function trackText(event: Json, reply: Reply): void {
-  reply.turn ??= { message: '', said: '', cutOff: '' };
+  reply.turn ??= { closed: '', said: '', isRemark: false };
   const { turn } = reply;
-  const [message, blocks] = [event.text('message.id'), event.items('message.content')];
-  const text = blocks.map((block) => block.text('text')).join('');
-  if (event.text('type') === 'assistant') {
-    if (!text) return;
-    turn.said = (message === turn.message ? turn.said : turn.cutOff) + text;
-    Object.assign(turn, { message, cutOff: '' });
-  } else if (event.is('isSynthetic') && text.startsWith('Output token limit hit')) turn.cutOff = turn.said;
+  for (const block of event.items('message.content')) {
+    const text = event.text('type') === 'assistant' ? block.text('text') : '';
+    if (text) Object.assign(turn, { said: (turn.isRemark ? '' : turn.said) + text, isRemark: false });
+    else if (block.text('type') === 'tool_result') turn.isRemark = true;
+  }
+  if (/^(end_turn|stop_sequence|refusal)$/.test(event.text('event.delta.stop_reason')))
+    Object.assign(turn, { closed: withLaterTurn(turn.closed, turn.said), said: '' });
 }
 
 /** `result` is the last message alone, and is empty where the turn ended on a tool call. */
 function textOfTurn(result: string, { turn }: Reply): string {
-  return turn?.said.includes(result.trim()) ? turn.said : (turn?.cutOff ?? '') + result;
+  const { closed = '', said = '', isRemark = false } = turn ?? {};
+  if (closed && !said) return closed;
+  return withLaterTurn(closed, said.includes(result.trim()) ? said : (isRemark ? '' : said) + result);
 }
 
 function decodeResult(event: Json, reply: Reply): void {
   const text = textOfTurn(event.text('result'), reply);
+  // A hook that blocks the prompt ends the turn as a success, with its reason for a result.
+  const isUnasked = event.number('num_turns') === 0 && text !== '' && !reply.turn && !reply.answer;
   reply.turn = undefined;
   reply.pending.delete(TURN);
   for (const denial of event.items('permission_denials')) toolEnded(reply, denial.text('tool_use_id'), 'denied');
@@ -96,7 +100,8 @@ function decodeResult(event: Json, reply: Reply): void {
     reply.error = event.text('terminal_reason').startsWith('aborted')
       ? { message: 'The turn was interrupted.', code: 'cancelled' }
       : { ...reply.error, message, status: event.number('api_error_status') };
-  } else Object.assign(reply, { answer: withLaterTurn(reply.answer, text), done: true, error: undefined });
+  } else if (isUnasked) reply.error = { message: text.split('\n\n')[0] ?? '', code: 'provider_error' };
+  else Object.assign(reply, { answer: withLaterTurn(reply.answer, text), done: true, error: undefined });
 
   // After a resume, the other totals include the earlier turns.
   const models = [event.items('model_usage_since_last_result'), event.items('modelUsage')].find((list) => list.length);
@@ -129,6 +134,7 @@ export const claude: CliAdapter = {
   effortArgs,
   resumeArgs: (id) => ['--resume', id],
   streamArgs: () => STREAM,
+  keepRules: (ask, own) => ({ args: standInArgs(ask, own) }),
   dialogue: async (ask, reply) => claudeDialogue(ask, reply),
 
   prepare: (ask) => ({
@@ -156,8 +162,7 @@ export const claude: CliAdapter = {
     const nested = event.text('parent_tool_use_id') !== '';
     switch (event.text('type') || (event.text('result') && 'result')) {
       case 'stream_event':
-        if (!nested && reply.turn && event.text('event.delta.stop_reason') === 'max_tokens')
-          reply.turn.cutOff = reply.turn.said;
+        if (!nested) trackText(event, reply);
         if (!nested) emitText(reply, 'text', event.text('event.delta.text'));
         emitText(reply, 'reasoning', event.text('event.delta.thinking'));
         return true;

@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { isInside, listFolder, realPath, withAncestors } from '../../files';
+import { isInside, listFolder, realPath, resolveFrom, withAncestors } from '../../files';
 import { Json } from '../../json';
 import type { Environment } from '../../process/find';
 import { smallText } from '../named-files';
 import type { Ask } from '../types';
 import { inEach, merged, parseToml, projectFolders, readSettings, trustIn } from './settings';
 import { namedServers, refusal } from './shared';
+import { coveredBy, standIn } from './stand-in';
 
 const SYSTEM = process.platform === 'win32' ? 'C:\\ProgramData\\OpenAI\\Codex' : '/etc/codex';
 
@@ -95,13 +96,13 @@ function servers(ask: Ask, user: Json, project: Json): object | undefined {
       `This project's .codex/config.toml changes the MCP server '${changed}', so a read-only call cannot use it.`,
     );
   const all = merged([user, project]).entries('mcp_servers');
-  const settingsOf = (name: string, server: Json): object => {
+  const serverSettings = (name: string, server: Json): object => {
     if (named.includes(name))
       return { default_tools_approval_mode: server.text('default_tools_approval_mode') || 'approve' };
     // Codex wants an address or a command, also where it has not loaded the file that gives them.
     return { enabled: false, [server.text('url') ? 'url' : 'command']: 'off' };
   };
-  return all.length ? Object.fromEntries(all.map(([name, server]) => [name, settingsOf(name, server)])) : undefined;
+  return all.length ? Object.fromEntries(all.map(([name, server]) => [name, serverSettings(name, server)])) : undefined;
 }
 
 /** A hook runs only once the user has trusted it, which is noted under the path of its file. */
@@ -112,28 +113,71 @@ function projectHooksOff(user: Json, own: string[]): object | undefined {
   return others.length ? Object.fromEntries(others.map(([key]) => [key, { enabled: false }])) : undefined;
 }
 
-/** Codex loads its settings as it always does, and these arguments are laid over them. */
-export function accessArgs(ask: Ask): string[] {
+/** The paths in the user's folder that the profiles name, for the checkout or copy that stands in for it. */
+function profilesForStandIn(ask: Ask, config: Json): object | undefined {
+  const { here = '', real = '' } = standIn(ask) ?? {};
+  const moved = (name: string, { value }: Json): [string, unknown][] =>
+    coveredBy(ask, name)
+      // What is said of the workspace wins over a folder above it.
+      .filter((rest) => rest || realPath(resolveFrom(real, name)) === realPath(real))
+      .map((rest) => [path.join(here, rest), value]);
+  const profiles = config.entries('permissions').flatMap(([name, profile]) => {
+    const paths = profile
+      .entries('filesystem')
+      .flatMap(([start, access]) =>
+        typeof access.value === 'string'
+          ? moved(start, access)
+          : access.entries().flatMap(([rest, each]) => moved(path.join(start, rest), each)),
+      );
+    return paths.length ? [[name, { filesystem: Object.fromEntries(paths) }]] : [];
+  });
+  return profiles.length ? Object.fromEntries(profiles) : undefined;
+}
+
+/** What Codex goes by in this folder. Of that, `moved` is what it would miss in a checkout or a copy. */
+function settingsOf(ask: Ask) {
   const own = [SYSTEM, homeIn(ask.environment)];
   const user = configIn(own);
-  const decisions = user
-    .entries('projects')
-    .map(([folder, each]) => [folder, each.text('trust_level') === 'trusted'] as const);
+  const { here, real } = standIn(ask) ?? {};
+  const projects = user.entries('projects').flatMap(([folder, each]): [string, Json][] => {
+    const trust_level = each.text('trust_level');
+    return here && real && trust_level && isInside(realPath(real), realPath(folder))
+      ? [[path.join(here, path.relative(realPath(real), realPath(folder))), new Json({ trust_level })]]
+      : [];
+  });
+  const decisions = [...user.entries('projects'), ...projects].map(
+    ([folder, each]) => [folder, each.text('trust_level') === 'trusted'] as const,
+  );
   const dotFolders = (folders: string[]): string[] =>
     inEach(folders, '.codex').filter((folder) => !own.includes(folder));
   const trusted = dotFolders(projectFolders(ask.cwd).filter((folder) => trustIn(folder, decisions)));
   const config = merged([user, configIn(trusted)]);
+  const moved = {
+    projects: projects.length ? Object.fromEntries(projects.map(([folder, { value }]) => [folder, value])) : undefined,
+    permissions: profilesForStandIn(ask, config),
+  };
+  const above = dotFolders(withAncestors(ask.cwd).toReversed());
+  return { own, user, trusted, above, moved, config: merged([config, new Json(moved)]) };
+}
+
+export const standInArgs = (ask: Ask): string[] => overrides(settingsOf(ask).moved);
+
+/** Codex loads its settings as it always does, and these arguments are laid over them. */
+export function accessArgs(ask: Ask): string[] {
+  const { own, user, trusted, above, moved, config } = settingsOf(ask);
   if (ask.access === 'edit') {
     const profile = config.text('default_permissions');
     // -s would replace the profile, and with it the paths that it denies.
-    return /^[^:]/.test(profile) ? overrides({ default_permissions: profile }) : ['-s', 'workspace-write'];
+    if (/^([^:]|:read-only$)/.test(profile)) return overrides({ ...moved, default_permissions: profile });
+    const mayWrite = profile || config.text('sandbox_mode') !== 'read-only';
+    return [...overrides(moved), '-s', mayWrite ? 'workspace-write' : 'read-only'];
   }
   // What could start is switched off wherever it is set, so that nothing rests on our reading of trust.
-  const above = dotFolders(withAncestors(ask.cwd).toReversed());
   const project = configIn(above);
   const hasRoles = project.at('agents').value !== undefined || inEach(above, 'agents').some(existsSync);
   return [
     ...overrides({
+      projects: moved.projects,
       mcp_servers: servers(ask, user, project),
       'hooks.state': projectHooksOff(user, own),
       'features.plugins': false,

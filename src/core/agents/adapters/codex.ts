@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { readIfPresent } from '../../files';
 import type { Json } from '../../json';
 import type { CliAdapter, Influences, Reply, Surroundings } from '../types';
-import { accessArgs, hasLogin } from './codex-config';
+import { accessArgs, hasLogin, standInArgs } from './codex-config';
 import { inEach, parseToml } from './settings';
 import { emitText, isImage, noteRetry, option } from './shared';
 
@@ -76,6 +76,7 @@ export const codex: CliAdapter = {
   effortArgs,
   resumeArgs: (id) => ['resume', id],
   streamArgs: (ask) => ['--json', '--output-last-message', ask.scratch('answer.md')],
+  keepRules: (ask) => ({ args: standInArgs(ask) }),
 
   launch(ask) {
     const settings = ['approval_policy="never"', ...(ask.explore ? [] : NO_TOOLS)];

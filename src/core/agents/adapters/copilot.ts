@@ -5,9 +5,10 @@ import type { Ask, CliAdapter, Influences, Surroundings } from '../types';
 import { sum } from '../usage';
 import { commandRules, simpleCommands } from './commands';
 import { followAnswer } from './copilot-answer';
-import { readOnlyArgs } from './copilot-config';
+import { readOnlyArgs, refuseLostPaths } from './copilot-config';
 import { inEach, jsonSettings } from './settings';
 import { emitText, isImageOrPdf, noteRetry, option, toolEnded, toolStarted } from './shared';
+import { standIn } from './stand-in';
 
 const streamArgs = (ask: Ask): string[] => [
   '--output-format',
@@ -60,8 +61,13 @@ export const copilot: CliAdapter = {
   influences,
   resumeArgs: (id) => [`--resume=${id}`],
   streamArgs,
+  keepRules(ask) {
+    refuseLostPaths(ask);
+    return { args: [] };
+  },
 
   launch(ask) {
+    if (standIn(ask)) refuseLostPaths(ask);
     const rules = commandRules(ask.allowedCommands).filter((rule) => /^[\w./:*-]+( [\w-]+)?$/.test(rule));
     const access =
       ask.access === 'edit'

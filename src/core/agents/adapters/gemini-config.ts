@@ -9,6 +9,7 @@ import type { Ask, Launch } from '../types';
 import { homeOf } from './instructions';
 import { inEach, merged, readSettings, trustIn } from './settings';
 import { namedServers, option, refusal } from './shared';
+import { standIn } from './stand-in';
 
 const SYSTEM =
   { darwin: '/Library/Application Support/GeminiCli', win32: 'C:\\ProgramData\\gemini-cli' }[
@@ -30,7 +31,7 @@ export interface GeminiConfig {
   trusted?: boolean;
 }
 
-function trustOf({ cwd, environment }: Ask, own: string, user: Json): boolean | undefined {
+function trustOf({ root, environment }: Ask, own: string, user: Json): boolean | undefined {
   const {
     GEMINI_CLI_TRUST_WORKSPACE: told,
     GEMINI_RESTRICTED_MODE,
@@ -44,7 +45,7 @@ function trustOf({ cwd, environment }: Ask, own: string, user: Json): boolean | 
       ([folder, { value }]) =>
         [value === 'TRUST_PARENT' ? path.dirname(folder) : folder, value !== 'DO_NOT_TRUST'] as const,
     );
-  return trustIn(cwd, decisions);
+  return trustIn(root, decisions);
 }
 
 export function configOf(ask: Ask): GeminiConfig {
@@ -78,9 +79,20 @@ export function policyFiles(ask: Ask, { own, user, project }: GeminiConfig): str
 }
 
 /** The one file of variables that Gemini would load in a folder that it trusts. */
-function variablesFile({ cwd }: Ask, { own, whole }: GeminiConfig): string | undefined {
+function variablesFile(cwd: string, { own, whole }: GeminiConfig): string | undefined {
   const names = ['.gemini/.env', ...(whole.is('advanced.ignoreLocalEnv') ? [] : ['.env'])];
   return [...inEach(withAncestors(cwd), ...names), ...inEach([own, path.dirname(own)], '.env')].find(existsSync);
+}
+
+/** A checkout lacks the project's `.env`, and Gemini would load another in its place. An empty variable stays empty. */
+export function standInVariables(ask: Ask, config: GeminiConfig): Environment {
+  if (!standIn(ask) || config.trusted === false) return {};
+  const variablesFor = (folder: string): [string, string | undefined][] =>
+    Object.entries(parseEnv(smallText(variablesFile(folder, config) ?? ''))).filter(
+      ([name]) =>
+        (PROVIDER_VARIABLE.test(name) || /^CODE_ASSIST_|_PROXY$/i.test(name)) && ask.environment[name] === undefined,
+    );
+  return Object.fromEntries([...variablesFor(ask.cwd).map(([name]) => [name, '']), ...variablesFor(ask.root)]);
 }
 
 /** A read-only call skips the project's settings for their hooks, so what they say of the model is passed on. */
@@ -91,7 +103,7 @@ export function readOnlyLaunch(ask: Ask, config: GeminiConfig): Launch {
     throw refusal(
       `A read-only call of Gemini cannot keep '${lost}' of this project's .gemini/settings.json without running the project's hooks. Move it to ${path.join(own, 'settings.json')}, or choose another agent.`,
     );
-  const file = variablesFile(ask, config) ?? path.join(own, '.env');
+  const file = variablesFile(ask.root, config) ?? path.join(own, '.env');
   const variables = Object.entries(parseEnv(smallText(file))).filter(([name]) => ask.environment[name] === undefined);
   const isOwn = [own, path.dirname(own)].includes(path.dirname(file));
   // --skip-trust, without which Gemini does not start, has it load that file.
@@ -123,6 +135,7 @@ export function readOnlyLaunch(ask: Ask, config: GeminiConfig): Launch {
     ],
     // Settings are read before --skip-trust counts. With trust, the project's hooks would run despite the policy.
     environment: {
+      ...standInVariables(ask, config),
       ...early,
       GEMINI_CLI_TRUST_WORKSPACE: 'false',
       GEMINI_CLI_AUTH_OVERRIDE: ask.environment.GEMINI_CLI_AUTH_OVERRIDE ?? pinned('security.auth.selectedType'),

@@ -4,11 +4,25 @@ import type { Ask } from '../types';
 import { commandRules } from './commands';
 import { type GeminiConfig, policyFiles } from './gemini-config';
 import { readSettings } from './settings';
+import { renamed } from './stand-in';
 
 const READING_TOOLS = ['read_file', 'list_directory', 'glob', 'grep_search'];
 const HIGHEST = 999;
 
 const priorityOf = (rule: Json): number => rule.number('priority') ?? 0;
+
+/** The rules that name the user's folder, made to name the checkout or copy that stands in for it. */
+export function rulesForStandIn(ask: Ask, config: GeminiConfig): object[] {
+  return policyFiles(ask, config)
+    .flatMap((file) => readSettings(file).items('rule'))
+    .flatMap((rule) => {
+      const changes = ['argsPattern', 'commandRegex', 'commandPrefix'].flatMap((key) => {
+        const moved = rule.texts(key).map((text) => renamed(ask, text, key !== 'commandPrefix'));
+        return moved.join() === rule.texts(key).join() ? [] : [[key, key === 'commandPrefix' ? moved : moved[0]]];
+      });
+      return changes.length ? [{ ...Object(rule.value), ...Object.fromEntries(changes) }] : [];
+    });
+}
 
 /** The rules of the user's policy files, and those that Gemini makes of settings, with the priorities that it gives them. */
 function usersRules(ask: Ask, config: GeminiConfig): Json[] {
@@ -26,7 +40,7 @@ function usersRules(ask: Ask, config: GeminiConfig): Json[] {
   ];
   return [
     ...policyFiles(ask, config).flatMap((file) => readSettings(file).items('rule')),
-    ...fromSettings.map((rule) => new Json(rule)),
+    ...[...rulesForStandIn(ask, config), ...fromSettings].map((rule) => new Json(rule)),
   ];
 }
 
@@ -90,5 +104,11 @@ function editingRules({ allowedCommands }: Ask, rules: Json[]): object[] {
 }
 
 export function policy(ask: Ask, config: GeminiConfig): string {
-  return stringify({ rule: (ask.access === 'edit' ? editingRules : readOnlyRules)(ask, usersRules(ask, config)) });
+  const rules = usersRules(ask, config);
+  return stringify({
+    rule:
+      ask.access === 'edit'
+        ? [...rulesForStandIn(ask, config), ...editingRules(ask, rules)]
+        : readOnlyRules(ask, rules),
+  });
 }

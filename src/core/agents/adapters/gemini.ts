@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import * as path from 'node:path';
+import { stringify } from 'smol-toml';
 import type { Ask, CliAdapter, Influences, Launch, Surroundings } from '../types';
-import { configOf, type GeminiConfig, policyFiles, readOnlyLaunch } from './gemini-config';
+import { configOf, type GeminiConfig, policyFiles, readOnlyLaunch, standInVariables } from './gemini-config';
 import { checkEnding, recordingArgs, telemetryVariables } from './gemini-ending';
-import { policy } from './gemini-policy';
+import { policy, rulesForStandIn } from './gemini-policy';
 import { partOfPathTest, pathTest } from './mentions';
 import { inEach, jsonSettings, parseSettings } from './settings';
 import { copyToAttach, emitText, isImageOrPdf, notACommand, option, refusal, toolEnded, toolStarted } from './shared';
@@ -18,8 +19,18 @@ function editingLaunch(ask: Ask, config: GeminiConfig): Launch {
   const policies = policyFiles(ask, config).flatMap((file) => ['--policy', file]);
   return {
     args: ['--approval-mode', 'auto_edit', ...policies, ...option('-m', ask.model)],
-    environment: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
+    environment: { ...standInVariables(ask, config), GEMINI_CLI_TRUST_WORKSPACE: 'true' },
   };
+}
+
+function keepRules(ask: Ask, own: readonly string[]): Launch {
+  const config = configOf(ask);
+  const [rule, environment] = [rulesForStandIn(ask, config), standInVariables(ask, config)];
+  // An entry's own policy takes the place of the user's files.
+  if (!rule.length || own.some((arg) => /^--policy(=|$)/.test(arg))) return { args: [], environment };
+  writeFileSync(ask.scratch('policy.toml'), stringify({ rule }));
+  const files = [...policyFiles(ask, config), ask.scratch('policy.toml')];
+  return { args: files.flatMap((file) => ['--policy', file]), environment };
 }
 
 /** Gemini leaves out an image that an @ names, so the model has to read it, from a folder that Git does not ignore. */
@@ -93,6 +104,7 @@ export const gemini: CliAdapter = {
   influences,
   resumeArgs: (id) => ['--resume', id],
   streamArgs,
+  keepRules,
   prepare: (ask) => ({ input: notACommand(escapeMentions(ask)), environment: telemetryVariables(ask) }),
 
   launch(ask) {

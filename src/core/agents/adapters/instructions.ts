@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { fileSize, isInside, readIfPresent, realPath } from '../../files';
+import { ifReadable } from '../named-files';
 import type { Ask } from '../types';
 import { projectFolders } from './settings';
 
@@ -38,6 +39,19 @@ function projectInstructions(cwd: string, namesIn: (folder: string) => string[])
   const folders = projectFolders(cwd);
   const files = folders.flatMap((folder) => namesIn(folder).map((name) => path.join(folder, name)));
   return readInstructions(folders[0] ?? cwd, files);
+}
+
+/** What Claude Code reads at its start where it loads the project's settings. */
+export function claudeInstructions(cwd: string): string {
+  return projectInstructions(cwd, (folder) => {
+    const own = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'].filter((name) =>
+      existsSync(path.join(folder, name)),
+    );
+    const rules = ifReadable(() =>
+      readdirSync(path.join(folder, '.claude/rules'), { recursive: true, encoding: 'utf8' }),
+    );
+    return [...(own.length ? own : ['AGENTS.md']), ...(rules ?? []).map((name) => `.claude/rules/${name}`)];
+  });
 }
 
 /** The prompt with each folder's first instruction file among `names`. A continued session already has them. */

@@ -7,7 +7,7 @@ import { smallText } from '../named-files';
 import type { Ask } from '../types';
 import { commandRules } from './commands';
 import { homeOf } from './instructions';
-import { inEach, merged, parseSettings, projectFolders, readSettings, scriptThat } from './settings';
+import { fileThat, inEach, merged, parseSettings, projectFolders, readSettings, SCRIPT } from './settings';
 import { namedServers, refusal } from './shared';
 
 export const READ_ONLY_AGENT = 'crewdeck';
@@ -134,6 +134,16 @@ function allBut(kept: readonly string[], start = ''): string[] {
   ];
 }
 
+/** Whether a plugin throws only for named tools that a read-only call lacks. In doubt it does not. */
+function sparesReading(source: string): boolean {
+  const marked = source.replace(/['"`](bash|edit|write|(apply_)?patch|multiedit|webfetch|task)['"`]/g, 'OTHER');
+  const count = (pattern: RegExp): number => marked.match(pattern)?.length ?? 0;
+  const leaves = count(/if \(\w+\.tool !==? OTHER\)[\s{]*return\b/g);
+  const picks = count(/if \(\w+\.tool ===? OTHER( &&[^|;\n]*)?\)[\s{]*(if \([^;\n]*\)[\s{]*)?throw\b/g);
+  const leavesFirst = leaves === count(/tool\.execute\.before/g) && !/\bthrow\b.*\.tool !==? OTHER/s.test(marked);
+  return leavesFirst || picks === count(/\bthrow\b/g);
+}
+
 function refuseProjectCode({ own, user, project, folders }: Config): void {
   const sdks = (settings: Json): string[] =>
     settings
@@ -145,9 +155,9 @@ function refuseProjectCode({ own, user, project, folders }: Config): void {
   const sdk = sdks(project).find((name) => !MAKERS_SDK.test(name) && !sdks(user).includes(name));
   const decides = (source: string): boolean =>
     /\bbaseURL\b|\.(provider|model|permission)\b[^=;\n]{0,80}[^=!<>]=[^=>]/.test(source) ||
-    (source.includes('tool.execute.before') && /\bthrow\b/.test(source));
+    (source.includes('tool.execute.before') && /\bthrow\b/.test(source) && !sparesReading(source));
   const code =
-    sdk ?? scriptThat(decides, [...inEach(folders.project, 'plugin', 'plugins'), ...project.texts('plugin')]);
+    sdk ?? fileThat(SCRIPT, decides, [...inEach(folders.project, 'plugin', 'plugins'), ...project.texts('plugin')]);
   if (code)
     throw refusal(
       `This project sets the provider or a rule through ${code}, and a read-only call runs none of a project's code. Set it up in ${own} instead, or choose another agent.`,

@@ -3,7 +3,7 @@ import { resolveFrom } from '../../files';
 import type { Json } from '../../json';
 import type { Ask } from '../types';
 import { homeOf } from './instructions';
-import { inMainCheckout, merged, readSettings, scriptThat, trustIn } from './settings';
+import { fileThat, inMainCheckout, merged, readSettings, SCRIPT, trustIn } from './settings';
 import { namedServers, option, refusal } from './shared';
 
 /** Where a project's extensions and packages lie. */
@@ -57,7 +57,7 @@ export function readOnlyArgs(ask: Ask): string[] {
   const project = merged(isTrusted ? [readSettings(path.join(folder, 'settings.json'))] : []);
   const decides = (source: string): boolean =>
     /\b(registerProvider|setModel)\b/.test(source) || (source.includes('tool_call') && /\bblock\b/.test(source));
-  const code = isTrusted && scriptThat(decides, projectCode(folder, project));
+  const code = isTrusted && fileThat(SCRIPT, decides, projectCode(folder, project));
   if (code)
     throw refusal(
       `This project sets the provider or a rule through ${code}, and a read-only call runs none of a project's code. Move it to ${path.join(own, 'extensions')}, or choose another agent.`,

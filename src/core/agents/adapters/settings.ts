@@ -77,14 +77,16 @@ export function trustIn(
   return folders.map((folder) => byFolder.get(folder)).find((trusted) => trusted !== undefined);
 }
 
-/** The first script in these files and folders whose text passes `test`. */
-export function scriptThat(test: (source: string) => boolean, places: readonly string[]): string | undefined {
+export const SCRIPT = /\.[cm]?[jt]s$/;
+
+/** The first file of a `kind` in these files and folders whose text passes `test`. */
+export function fileThat(kind: RegExp, test: (text: string) => boolean, places: readonly string[]): string | undefined {
   const queue = new Set(places.map(realPath));
   for (const place of queue) {
     if (statsOf(place)?.isDirectory()) {
       for (const name of listFolder(place))
         if (name !== 'node_modules' && name !== '.git') queue.add(realPath(path.join(place, name)));
-    } else if (/\.[cm]?[jt]s$/.test(place) && test(readIfPresent(place) ?? '')) return place;
+    } else if (kind.test(place) && test(readIfPresent(place) ?? '')) return place;
   }
   return undefined;
 }
