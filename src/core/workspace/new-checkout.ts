@@ -5,6 +5,7 @@ import { sha256 } from '../hash';
 import { HOME_FOLDER } from '../project';
 import { listSome } from '../text';
 import { wait } from '../wait';
+import { copyAgentSettings } from './agent-settings';
 import { type Checkout, updateNote } from './checkout-note';
 import { inCheckout, removeCheckout, UNHINDERED } from './checkout-work';
 import { git, gitList, nulSeparated } from './git';
@@ -14,42 +15,29 @@ import { fillSubmodules } from './submodules';
 export const TICK_SECONDS = 0.02;
 const TRIES = 4;
 const INCLUDE_FILE = '.worktreeinclude';
-/** The user's own rules and provider for an agent must hold in a checkout too. */
-const AGENTS_SETTINGS = [
-  '.claude/settings.local.json',
-  'CLAUDE.local.md',
-  '.codex/config.toml',
-  '.gemini/settings.json',
-  '.gemini/.env',
-  '.pi/settings.json',
-  'opencode.json',
-  'opencode.jsonc',
-];
 
 export type Command = string | readonly string[];
 
-/** Copies the ignored files that `.worktreeinclude` lists. */
-async function copyIncluded(source: string, prefix: string, checkout: string): Promise<void> {
-  const folders = [...new Set(['', prefix])];
-  const exists = (file: string): boolean => fs.existsSync(path.join(source, file));
-  const listed = folders.some((folder) => exists(folder + INCLUDE_FILE))
+/** Copies the ignored files that `.worktreeinclude` lists, and the agents' settings. */
+async function copyIncluded(checkout: Checkout, prefix: string): Promise<void> {
+  const source = checkout.note.top;
+  const listed = ['', prefix].some((folder) => fs.existsSync(path.join(source, folder, INCLUDE_FILE)))
     ? await gitList(['ls-files', '-z', '--others', '--ignored', `--exclude-per-directory=${INCLUDE_FILE}`], {
         cwd: source,
       })
     : [];
-  const wanted = [
-    ...listed,
-    ...folders.flatMap((folder) => AGENTS_SETTINGS.map((name) => folder + name)).filter(exists),
-  ];
-  if (!wanted.length) return;
-  const input = nulSeparated(wanted.map((file) => `./${file}`));
-  for (const file of await gitList(['check-ignore', '-z', '--stdin'], { cwd: source, input, accept: [1] }))
+  const input = nulSeparated(listed.map((file) => `./${file}`));
+  const ignored = listed.length
+    ? await gitList(['check-ignore', '-z', '--stdin'], { cwd: source, input, accept: [1] })
+    : [];
+  for (const file of ignored)
     if (!file.includes(`/${HOME_FOLDER}/`))
-      await fs.promises.cp(path.join(source, file), path.join(checkout, file), {
+      await fs.promises.cp(path.join(source, file), path.join(checkout.top, file), {
         recursive: true,
         verbatimSymlinks: true,
         mode: fs.constants.COPYFILE_FICLONE,
       });
+  await copyAgentSettings(checkout, prefix);
 }
 
 async function addWorktree({ top, note }: Checkout): Promise<void> {
@@ -73,7 +61,7 @@ export async function makeCheckout(checkout: Checkout, prefix: string): Promise<
   const { top, note } = checkout;
   try {
     await addWorktree(checkout);
-    const [empty] = await Promise.all([fillSubmodules(note.top, top), copyIncluded(note.top, prefix, top)]);
+    const [empty] = await Promise.all([fillSubmodules(note.top, top), copyIncluded(checkout, prefix)]);
     fs.mkdirSync(path.join(top, prefix), { recursive: true });
     return empty.length
       ? [
@@ -94,7 +82,7 @@ async function uncommittedIn(top: string): Promise<string[]> {
   return (await gitList(args, inCheckout(top))).map((entry) => entry.slice(3));
 }
 
-/** Has `run` carry out the commands, unless the same ones have set this checkout up. Says whether they ran. */
+/** Has `run` carry out the commands, unless the same ones have set this checkout up. Says whether files may be new. */
 export async function setUpOnce(
   checkout: Checkout,
   commands: readonly Command[],
@@ -113,5 +101,5 @@ export async function setUpOnce(
   }
   updateNote(checkout, { setUpBy, setUpAt: Date.now() });
   if (commands.length) await wait(TICK_SECONDS);
-  return commands.length > 0;
+  return commands.length > 0 || madeBySetup.size > 0;
 }
