@@ -5,6 +5,7 @@ import { realPath } from '../files';
 import { makeScratch } from '../process/scratch';
 import { HOME_FOLDER } from '../project';
 import { listSome } from '../text';
+import { leaveOutCopied } from './agent-settings';
 import { inCheckout, UNHINDERED } from './checkout-work';
 import { type GitOptions, git, gitList, nulSeparated, runGit } from './git';
 
@@ -68,6 +69,7 @@ export async function bringChanges(
     const own = path.join(repository.gitDir, 'index');
     fs.cpSync(own, index, { preserveTimestamps: true });
     await git(['add', '--all', ...WITHOUT_RECORDS], options);
+    await leaveOutCopied(top, options);
     const tree = await git(['write-tree'], options);
     const commit = await git(['commit-tree', '--no-gpg-sign', '-p', repository.head, '-m', 'Changes', tree], options);
     const { code } = await runGit(['cherry-pick', '--no-commit', commit], { ...inCheckout(top), accept: [1] });

@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import * as path from 'node:path';
 import { listFolder, unlessMissing } from '../files';
+import { unstageCopied } from './agent-settings';
 import type { CheckoutNote } from './checkout-note';
 import { type GitOptions, git, gitList, runGit } from './git';
 
@@ -39,6 +40,7 @@ export async function storeCheckout(
 ): Promise<{ commit: string; whole: boolean; changed: string[] }> {
   const options = inCheckout(folder);
   const added = await runGit(['add', '--all', '--sparse', '--ignore-errors'], { ...options, accept: [1] });
+  await unstageCopied(note, options);
   const [tree, head, changed] = await Promise.all([
     git(['write-tree'], options),
     git(['rev-parse', 'HEAD'], options),

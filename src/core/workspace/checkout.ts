@@ -6,6 +6,7 @@ import { posixRelative, realPath } from '../files';
 import { uniqueName } from '../hash';
 import { listSome } from '../text';
 import { wait } from '../wait';
+import { stillAsCopied } from './agent-settings';
 import { type CheckoutBase, cacheRoot, repositoryId } from './checkout-base';
 import { type Checkout, checkoutsIn, updateNote } from './checkout-note';
 import { inCheckout, removeCheckout, storeCheckout } from './checkout-work';
@@ -128,7 +129,8 @@ export async function openCheckout(base: CheckoutBase, order: CheckoutOrder): Pr
         gitList(['diff', '--name-only', '-z', '--no-renames', '--relative', 'HEAD'], options),
         gitList(['ls-files', '-z', '--others', '--exclude-standard'], options),
       ];
-      return (await Promise.all(lists)).flat();
+      const copied = stillAsCopied(top, note);
+      return (await Promise.all(lists)).flat().filter((file) => !copied.includes(repository.prefix + file));
     },
     async reset() {
       await storeCheckout(top, note);
