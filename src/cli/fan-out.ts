@@ -1,6 +1,6 @@
 import { failureFrom } from '../core/errors';
 import type { Project } from '../core/service/model';
-import { takeReadOnlyTurn } from '../core/service/turns';
+import { checkStartFolder, takeReadOnlyTurn } from '../core/service/turns';
 import { isOwnOutput } from './own-output';
 import { ReplyPrinter } from './reply-printer';
 import { answer, EXIT } from './terminal';
@@ -13,6 +13,7 @@ export async function fanOut(
   names: readonly string[],
   turn: Omit<Turn, 'agent'>,
 ): Promise<TurnResult> {
+  for (const name of names) checkStartFolder(project, name, process.cwd());
   const client = { signal: turn.signal, onEvent: () => undefined, isOwnOutput: isOwnOutput(project.root) };
   const outcomes = await Promise.allSettled(
     names.map((agent) => takeReadOnlyTurn(project, { ...turn, agent }, client)),

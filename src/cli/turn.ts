@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describeSpent, type Project, spentBy } from '../core/service/model';
 import type { Conversation } from '../core/service/prompts';
-import { type TurnClient, type TurnRequest, takeTurn } from '../core/service/turns';
+import { checkStartFolder, type TurnClient, type TurnRequest, takeTurn } from '../core/service/turns';
 import { isOwnOutput } from './own-output';
 import { type Display, ReplyPrinter } from './reply-printer';
 import { reportChanges } from './run-report';
@@ -29,6 +29,7 @@ export async function showTurn(
   conversation?: Conversation,
 ): Promise<TurnResult> {
   const { name, adapter, mock } = project.agents.getInstalled(turn.agent);
+  checkStartFolder(project, name, process.cwd());
   if (turn.effort && !adapter.takesEffort) say(`${name} has no effort setting, so that is ignored.`, 'yellow');
   if (!display.quiet) say(`[agent: ${name}${mock && name !== 'mock' ? ', mock' : ''}]`, 'dim');
   const printer = new ReplyPrinter(display);

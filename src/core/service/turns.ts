@@ -84,3 +84,4 @@ export async function takeReadOnlyTurn(project: Project, turn: TurnRequest, clie
     prompt,
   });
 }
+export { checkStartFolder } from '../agents/start-folder';
