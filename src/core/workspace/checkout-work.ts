@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { rm } from 'node:fs/promises';
 import * as path from 'node:path';
 import { listFolder, unlessMissing } from '../files';
+import { unstageCopied } from './agent-settings';
 import { inCheckout, UNHINDERED } from './checkout-git';
 import type { CheckoutNote } from './checkout-note';
 import { type GitOptions, git, gitList, runGit } from './git';
@@ -17,6 +18,7 @@ export async function storeCheckout(
 ): Promise<{ commit: string; whole: boolean; changed: string[] }> {
   const options = inCheckout(folder);
   const added = await runGit(['add', '--all', '--sparse', '--ignore-errors'], { ...options, accept: [1] });
+  await unstageCopied(note, options);
   const [tree, head, changed] = await Promise.all([
     git(['write-tree'], options),
     git(['rev-parse', 'HEAD'], options),

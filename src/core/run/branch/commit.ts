@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import type { EventBody } from '../../records/events';
 import type { RunState } from '../../records/state';
+import { stillAsCopied } from '../../workspace/agent-settings';
 import { attach, commitAll, detach } from '../../workspace/branch';
 import type { Checkpoints } from '../../workspace/checkpoints';
 import type { OpenBranch } from './open';
@@ -15,14 +16,16 @@ export async function saveBranch(
   state: RunState,
   message: string | undefined,
 ): Promise<BranchSaved> {
-  const { top, name, store, base, prefix } = branch;
+  const { top, name, store, base, prefix, note } = branch;
   const { tree, head } = await checkpoints.take();
   await store.keepOwnCopies([tree, ...state.checkpoints.map(({ checkpoint }) => checkpoint.tree)], base);
   if (message === undefined) return { event_type: 'branch_saved', tree, head };
   // A stage may have left the branch, or a person freed it.
   await attach(top, name);
-  const { bySetup } = await changesOnBranch(store, state, firstTree(state) ?? tree, tree);
-  const tip = await commitAll(top, message, new Set(bySetup.map((file) => path.posix.join(prefix, file))));
+  const { work, bySetup } = await changesOnBranch(store, state, firstTree(state) ?? tree, tree);
+  const left = new Set([...stillAsCopied(top, note), ...bySetup.map((file) => path.posix.join(prefix, file))]);
+  for (const change of work) left.delete(path.posix.join(prefix, change.path));
+  const tip = await commitAll(top, message, left);
   await detach(top);
   return { event_type: 'branch_saved', tree, head: tip, committed: true };
 }
