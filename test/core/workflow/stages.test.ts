@@ -43,7 +43,7 @@ describe('the keys of each kind of stage', () => {
     ['token_budget: {warn_threshold_chars: 5}', 'parallel', 'single', 'loop'],
     ['worktree: none', 'parallel', 'single', 'loop', 'command'],
     ['plan: true', 'parallel', 'single', 'loop'],
-    ['timeout_seconds: 0.5', 'command'],
+    ['timeout_seconds: 0.5', 'parallel', 'single', 'loop', 'command'],
     ['max_items: 1'],
   ]) {
     it(`allows '${entry}' in ${allowed.join(', ') || 'none of them'}`, () => {
