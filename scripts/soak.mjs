@@ -129,8 +129,9 @@ async function round(seed, runMilliseconds) {
   const kills = runMilliseconds === undefined ? 0 : random('twice') < 0.3 ? 2 : 1;
   const [watches, children] = [[], []];
   const fault = FAULTS[seed % FAULTS.length];
+  let isToResume = false;
   const finishing = () => {
-    if (!fault.onBranch) return [CLI, 'run'];
+    if (!fault.onBranch) return [CLI, isToResume ? 'resume' : 'run'];
     // The kill may have come too late, and a finished run's branch cannot be run again.
     return journalsOf(root).some((file) => read(file).includes('"workflow_finished"'))
       ? [CLI, 'resume', 'soak']
@@ -159,6 +160,11 @@ async function round(seed, runMilliseconds) {
         .slice(earlierCalls)
         .filter((id) => finished.includes(id));
       assert.deepEqual(repeated, [], `finished stages ran again: ${repeated}\n${said}`);
+      // What an agent writes between the kill and its own end may as well be the user's, so a plain run asks first.
+      if (code === 1 && !isToResume && /did not finish.*crewdeck resume/s.test(said)) {
+        [isToResume, kill] = [true, kills - 1];
+        continue;
+      }
       assert.ok(code === 0 || (code === null && kill < kills), `exit ${code}\n${said}`);
       if (kill === kills) {
         const results = path.join(root, /^Results: (.*)$/m.exec(said)[1]);

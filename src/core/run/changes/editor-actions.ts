@@ -38,7 +38,7 @@ async function describe(store: Store, action: EditorAction, after: Uint8Array | 
   const { path } = action;
   if (action.kind === 'delete') return [{ path, deleted: true }];
   if (action.kind === 'move')
-    return (await isIgnored(store, path)) ? [{ path: action.to }] : [{ path, movedTo: action.to }];
+    return (await isIgnored(store, path)) ? [{ path }, { path: action.to }] : [{ path, movedTo: action.to }];
   const before: Overwritten | undefined = action.kind === 'save' ? action.before : {};
   if (before?.bytes && after && Buffer.compare(before.bytes, after) === 0) return [];
   // An ignored file is in no checkpoint, and may hold secrets.
