@@ -5,7 +5,7 @@ import { fenced } from '../text';
 const POINT =
   /^[ \t>*#-]{0,8}(?:\d{1,3}[.)] )?[*`[(]{0,3}(?:L|Lines? )(\d{1,6}(?:[*`]{0,2}(?: ?[-–,/&+] ?|,? and | to )[*`]{0,2}(?:L|line )?\d{1,6}){0,30})[*`\])]{0,3}(?: \([^()\n]{1,60}\))?\*{0,2}(?::\*{0,2}| [-–—] )/im;
 /** Words before the points that say nothing themselves. */
-const MERE_LEAD = /^\W*(?:no comments\W*|(?:(?:here are )?(?:my |the )?(?:points|comments|review|critique)\W*))?$/i;
+const MERE_LEAD = /^(?:no comments|(?:here are )?(?:my |the )?(?:points|comments|review|critique))?$/i;
 
 export function critiquePrompt(brief: string, lines: readonly string[]): string {
   return [
@@ -27,7 +27,8 @@ function firstHeading(lines: readonly string[]): number {
 export function readCritique(answer: string, lines: readonly string[]): { line: number; text: string }[] {
   const [lead = '', ...pieces] = answer.split(POINT);
   // A general remark, or a review that ignored the format, is about the whole plan.
-  const general = MERE_LEAD.test(lead) ? [] : [{ line: firstHeading(lines), text: lead.trim() }];
+  const words = lead.match(/[\p{L}\p{N}]+/gu) ?? [];
+  const general = MERE_LEAD.test(words.join(' ')) ? [] : [{ line: firstHeading(lines), text: lead.trim() }];
   const points = pieces.flatMap((piece, index) => {
     const text = index % 2 === 0 && pieces[index + 1]?.trim();
     if (!text) return [];
