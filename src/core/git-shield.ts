@@ -8,9 +8,9 @@ import { posixRelative, readIfPresent, unlessMissing, withAncestors, writeNew } 
 // `rm -rf .git; git init` the pointer leads nowhere, and the folder is an ordinary one that ignores itself.
 
 const STUB = 'crewdeck-shield';
-/** Bare, so that editors do not offer it as a repository to work in. */
+/** Bare, so that editors do not offer it as a repository to work in. Git heeds that only beside a format version. */
 const STUB_FILES = {
-  config: '[core]\n\tbare = true\n',
+  config: '[core]\n\trepositoryformatversion = 0\n\tbare = true\n',
   'objects/.keep': '',
   'refs/.keep': '',
   HEAD: 'ref: refs/heads/none\n',
@@ -68,7 +68,7 @@ function prepareRepository(parent: string, names: readonly string[]): string | u
     addRules(file, ['/.gitignore', ...names.map((name) => `/${name}/`)]);
   }
   const stub = path.join(commonDir, STUB);
-  if (!fs.existsSync(path.join(stub, 'HEAD')))
+  if (!fs.existsSync(path.join(stub, 'HEAD')) || readIfPresent(path.join(stub, 'config')) !== STUB_FILES.config)
     for (const [name, content] of Object.entries(STUB_FILES)) writeNew(path.join(stub, name), content);
   return stub;
 }

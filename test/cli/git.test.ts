@@ -41,6 +41,7 @@ describe("Git's cleaning", () => {
       assert.deepEqual(picture(project.root), before);
       assert.equal(project.read('.crewplane/preflight/fingerprint.key'), key);
       assert.ok(project.has('.crewplane/plans/p.md'));
+      assert.equal(project.git('-C', '.crewplane/plans', 'rev-parse', '--is-bare-repository'), 'true\n');
       assert.ok(project.has(`.crewplane/execution-results/${earlier}/a-result.md`));
       assert.equal((await succeeds(project, ['diff', earlier, '--name-only'])).stdout, 'a.txt\n');
       assert.equal(project.git('add', '-An'), "add 'a.txt'\nadd 'notes.md'\n");
