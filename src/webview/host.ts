@@ -36,17 +36,10 @@ function mostRelevant(state: RunState): StageState | undefined {
   const first = (status: StageState['status']): StageState | undefined =>
     stages.find((stage) => stage.status === status);
   const current = state.stages.get(followed ?? '');
-  const stillRunning = current?.status === 'running' ? current : undefined;
+  const still = (status: StageState['status']): StageState | undefined =>
+    current?.status === status ? current : first(status);
   const lastDone = stages.findLast(({ status }) => status === 'succeeded');
-  return (
-    first('waiting') ??
-    stillRunning ??
-    first('running') ??
-    first('failed') ??
-    first('cancelled') ??
-    lastDone ??
-    stages[0]
-  );
+  return still('waiting') ?? still('running') ?? first('failed') ?? first('cancelled') ?? lastDone ?? stages[0];
 }
 
 export const selected = computed((): StageState | undefined => {

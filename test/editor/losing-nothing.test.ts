@@ -78,6 +78,53 @@ describe('losing nothing of a run, in the editor', () => {
     assert.deepEqual([crew.calls(), crew.runKeys().length], [['a@plan', 'a@plan'], 1]);
   });
 
+  it('stays at a gate while another opens, approves from a lens with the note, and asks before an old copy is stored', async () => {
+    const crew = crewOf(
+      [
+        step('slow'),
+        gate('first', ['slow']),
+        step('plan'),
+        gate('ok', ['plan'], { send_back: { to: 'plan', max: 3 } }),
+      ],
+      { scripts: { 'a@slow': `${waitFor('go')}; ${ANSWER}` } },
+    );
+    const window = await open(crew.root);
+    const note = window.panel.getByLabel('Note');
+    await window.openFile(MAIN);
+    await window.runWithConsent();
+    await note.click();
+    await window.page.keyboard.type('Mind ');
+    crew.write({ '../go': '' });
+    await window.runStatus('paused').waitFor();
+    await window.page.keyboard.type('the cents');
+    assert.equal(await note.inputValue(), 'Mind the cents');
+
+    await window.node('plan').click();
+    await window.button('Edit Output').click();
+    await window.line('plan-edited', 'Answer of').click();
+    await window.press('Control+s');
+    await window.node('ok').click();
+    await until(async () => (await note.inputValue()) === 'Mind the cents');
+    await window.button('Reject').click();
+    await window.panel.getByText('Answer of a@plan.2').waitFor();
+    assert.equal(await window.toast('Stored a new output').count(), 0);
+    await window.line('plan-edited', 'Answer of').click();
+    await window.press('Control+s');
+    await window.dialog.getByText('plan has run again since').waitFor();
+    await window.confirm('Cancel');
+    assert.match(crew.result('plan'), /a@plan\.2/);
+
+    await window.button('Approve').click();
+    await window.panel.getByText('Answer of a@slow.1').waitFor();
+    await note.fill('Go on');
+    await window.page.locator('.tab', { hasText: 'main.task.md' }).click();
+    await until(async () => (await window.lens('Approve').count()) === 1);
+    await window.clickLens('Approve', window.quickInput.getByText('Approve first'));
+    await box(window).press('Enter');
+    await window.runStatus('done').waitFor();
+    assert.equal(crew.events('gate_answered').at(-1).note, 'Go on');
+  });
+
   it('keeps a reply through a cancel and a failure, and accepts one review without touching the other', async () => {
     const failing = `echo 'Out of order' >&2; exit 1`;
     const crew = crewOf([step('ask'), loop('left'), loop('right'), command('check', [], 'npm test')], {

@@ -84,7 +84,11 @@ export async function answerGate(
   const draft = noteFor(services, run, stage);
   const placeholder = 'What should change?';
   const validate = (typed: string): string | undefined => (typed.trim() ? undefined : placeholder);
-  const text = note ?? (approved ? '' : await draft.ask({ title: `Reject ${stage}`, placeholder, validate }));
+  const question = approved
+    ? { title: `Approve ${stage}`, prompt: 'This note goes with it, unless you clear it.' }
+    : { title: `Reject ${stage}`, placeholder, validate };
+  // A lens or a notification does not show the note that was typed, which may have been meant for a rejection.
+  const text = note ?? (approved && !draft.text.trim() ? '' : await draft.ask(question));
   await offerToSaveFor(run.root, run.state);
   const reply = { approved, note: text, attempt };
   const { worker } = services.engine;
