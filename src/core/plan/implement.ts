@@ -5,11 +5,12 @@ import { plannedFiles } from '../plan-format/files';
 import { beforeEndLine } from '../plan-format/prompt';
 import { plannedSteps } from '../plan-format/steps';
 import { projectPath, writeNewWorkflow } from '../project';
+import { RunRecord } from '../records/record';
 import { changesOf } from '../run/changes/changes';
 import { joinFrontMatter } from '../syntax/front-matter';
 import { clip, fenced, slug } from '../text';
 import { describeComments, openComments } from './comments';
-import { runsOf } from './progress';
+import { stateOf } from './progress';
 import type { Plan } from './store';
 
 /** Each stage repeats the goal, and the file must stay within a workflow's limit. */
@@ -62,7 +63,8 @@ function covers(name: string, file: string): boolean {
 
 /** The files that the implementation changed, against those that the plan named. */
 export async function checkAgainstPlan(plan: Plan): Promise<PlanCheck> {
-  const [record] = runsOf(plan);
+  const { run } = await stateOf(plan, true);
+  const record = run && RunRecord.open(plan.root, run);
   if (!record) throw new UserError('This plan has no run to compare it with.');
   const planned = pathsIn(plan);
   const changed = (await changesOf(record)).files.filter(({ undone }) => !undone).map((file) => file.path);

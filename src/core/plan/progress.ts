@@ -20,7 +20,7 @@ type Outcome = Setback | 'implementing' | 'implemented';
 const known = new Map<string, { size: number | undefined; outcome: Outcome }>();
 
 /** Newest first, back to the run that Implement started. Running that again makes a new run of the same workflow. */
-export function* runsOf(plan: Plan): Generator<RunRecord> {
+function* runsOf(plan: Plan): Generator<RunRecord> {
   const { run } = plan.record;
   const first = run === undefined ? undefined : RunRecord.open(plan.root, run);
   if (!first) return;

@@ -1,6 +1,6 @@
 import { UserError } from '../errors';
 import { readIfPresent } from '../files';
-import { isCompletePlan, LABELS } from '../plan-format/prompt';
+import { isCompletePlan, isEndLine, LABELS } from '../plan-format/prompt';
 import { plannedSteps } from '../plan-format/steps';
 import { fenced } from '../text';
 import { type Comment, describeComments } from './comments';
@@ -34,7 +34,11 @@ export function retell(plan: Plan): string {
 
 /** Whether an answer is a question or a remark, and the file holds something that it must not replace. */
 export function isOnlyAQuestion(plan: Plan, text: string, comments: readonly Comment[], answer: string): boolean {
-  if (isCompletePlan(answer)) return answer.includes('?') && !/^#/m.test(answer) && !plannedSteps(answer).length;
+  const lines = answer.split('\n');
+  const end = lines.findLastIndex(isEndLine) + 1;
+  // A remark below the closing line, such as an offer of more changes, does not make the plan above it a question.
+  if (isCompletePlan(lines.slice(0, end).join('\n')) && !lines.slice(end).join('').includes('?'))
+    return answer.includes('?') && !/^#/m.test(answer) && !plannedSteps(answer).length;
   const last = plan.revision(plan.record.revisions);
   return last === undefined || isCompletePlan(last) || comments.length > 0 || bodyOf(last) !== bodyOf(text);
 }

@@ -191,7 +191,21 @@ export class Plan {
     const { text } = this.parts;
     if (!isCompletePlan(text))
       throw new UserError('This plan is incomplete: it does not end with PLAN READY. Reply to it first.');
-    this.update({ approved: digestOf(text), run: undefined, asked: undefined });
+    const approved = digestOf(text);
+    // A second approval of the same text takes nothing from its run.
+    this.update({ approved, asked: undefined, ...(approved !== this.record.approved && { run: undefined }) });
+  }
+
+  /** Takes over the records of the plan that its file was before a rename. */
+  inherit(old: Plan): void {
+    if (!fs.existsSync(old.records)) return;
+    // By way of a third name, since the two are one folder where the disk ignores case.
+    const moving = `${this.records}.moving`;
+    // A run is resumed from its workflow at the old path.
+    if (old.record.run) fs.cpSync(old.records, moving, { recursive: true });
+    else fs.renameSync(old.records, moving);
+    fs.rmSync(this.records, { recursive: true, force: true });
+    fs.renameSync(moving, this.records);
   }
 
   discardFile(): void {

@@ -145,6 +145,8 @@ describe('reviewing a plan', () => {
       '9 Twice.',
       '3 Once.',
     ]);
+    assert.deepEqual(read('Не годится.\nL3: Once.'), ['2 Не годится.', '3 Once.']);
+    assert.deepEqual([read('計画が薄すぎる。'), read('**No comments.**')], [['2 計画が薄すぎる。'], []]);
     assert.deepEqual(read('## Review\n1. **Lines 4 and 6** – A\n- `L5-L8`: B\n[L3] (step 1): C\nL4/L5: D'), [
       '4 A',
       '6 A',
@@ -159,6 +161,14 @@ describe('reviewing a plan', () => {
     it('needs something to say', async () => {
       const { opened, by, draft } = setUp();
       await assert.rejects(revisePlan(opened, await draft('mock'), ' ', by('mock')), /nothing to send/);
+    });
+
+    it('is no question for a remark below its closing line', async () => {
+      const { project, opened, by, draft } = setUp();
+      const plan = await draft('scripted');
+      project.write({ '../answer': '## Steps\n1. Do less.\n\nPLAN READY\n\nTell me if you want more changes.' });
+      await revisePlan(opened, plan, 'Less', by('scripted'));
+      assert.deepEqual([plan.info.asked, plannedSteps(plan.body)], [undefined, ['Do less.']]);
     });
 
     it('retells the whole exchange, also past a question, which leaves the plan and comments', async () => {
@@ -274,6 +284,8 @@ describe('reviewing a plan', () => {
       assert.equal(await implement('idles'), 'approved,unchanged');
       assert.equal(await implement('builds'), 'implemented');
       assert.match(project.read('../prompt'), /Notes to heed\nMind the cache\./);
+      plan.approve();
+      assert.equal(await state(), 'implemented');
       await project.cli(['undo', 'latest', '--file', 'b.ts']);
       assert.equal(await state(), 'implemented');
       await project.cli(['undo', 'latest']);
@@ -281,6 +293,9 @@ describe('reviewing a plan', () => {
       await project.cli(['redo', 'latest']);
       edit(plan, 'Change it', 'Changed it');
       assert.equal(await state(), 'implemented,edited');
+      await project.cli(['run', '--force', plan.path('implement.task.md')]);
+      const { run, asPlanned, unplanned } = await checkAgainstPlan(plan);
+      assert.deepEqual([run, [...asPlanned, ...unplanned].sort()], [plan.record.run, ['a.ts', 'b.ts']]);
     });
 
     it('gives valid workflows, whatever the request and the plan hold', () => {
