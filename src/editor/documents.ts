@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { RecordFile } from '../protocol/panel';
 import type { RunRef } from '../protocol/worker';
 import type { Engine } from './engine';
-import { requireTrust } from './workspace';
+import { closeTabsOf, requireTrust } from './workspace';
 
 const SCHEME = 'crewdeck';
 /** The editor stops handing larger documents to extensions, and opens a plain file much faster. */
@@ -72,13 +72,7 @@ export class Documents implements vscode.TextDocumentContentProvider, vscode.Dis
         this.texts.set(uri.query, next);
         this.changes.fire(uri);
       },
-      dispose: () => {
-        const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-        return vscode.window.tabGroups.close(
-          tabs.filter(({ input }) => input instanceof vscode.TabInputText && input.uri.query === uri.query),
-          true,
-        );
-      },
+      dispose: () => closeTabsOf(uri),
     };
   }
 

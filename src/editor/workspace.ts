@@ -46,6 +46,14 @@ export function uriOf(file: string): vscode.Uri {
   return vscode.Uri.file(file);
 }
 
+export function closeTabsOf(uri: vscode.Uri): Thenable<boolean> {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+  return vscode.window.tabGroups.close(
+    tabs.filter(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString()),
+    true,
+  );
+}
+
 export function editorShowing(uri: vscode.Uri): vscode.TextEditor | undefined {
   return vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
 }

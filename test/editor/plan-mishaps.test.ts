@@ -205,6 +205,61 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
     assert.equal(await window.page.locator('.review-widget').count(), 0);
   });
 
+  it('keeps what is being typed through a revision and a reload, and comments through a rename', async () => {
+    const project = withPlan();
+    const window = await open(project.root, { settings: { 'crewdeck.defaultAgent': 'planner' } });
+    const form = window.page.locator('.review-widget .comment-form .monaco-editor >> visible=true');
+    const press = (name: string) => window.page.locator('.review-widget').getByRole('button', { name }).click();
+    const startComment = async (line: string, text: string) => {
+      await window.line('mine.md', line).click();
+      await window.clickLens('Comment', form);
+      await window.page.locator('.review-widget .comment-form .monaco-editor.focused').waitFor();
+      await window.page.keyboard.type(text);
+    };
+    await openPlan(window, project);
+    await startComment('Test it', 'How?');
+    await press('Add Comment');
+    await window.lens(/Revise \(1\)/).waitFor();
+    await startComment('Add a flag.', 'Never');
+    await press('Add Comment');
+    await window.lens(/Revise \(2\)/).click();
+    await window.confirm('Run');
+    await project.prompt(0);
+    await window.page.locator('.tab', { hasText: 'mine.md' }).click();
+    await startComment('Test it', 'And when?');
+    await thread(window, 'Never').locator('.review-comment').hover();
+    await thread(window, 'Never').getByRole('button', { name: 'Edit Comment' }).click();
+    await window.page.locator('.review-widget .edit-textarea .monaco-editor').click();
+    await window.press('Control+End');
+    await window.page.keyboard.type(' do');
+    project.answer(PLAN.replace('Drop the', 'Keep the'));
+    await thread(window, 'How?').waitFor({ state: 'detached' });
+    await window.page.keyboard.type(' this');
+    await press('Save');
+    await press('Add Comment');
+    await window.lens(/Revise \(2\)/).waitFor();
+
+    await window.command('File: Reveal Active File in Explorer View');
+    await window.contextMenu(window.page.locator('.explorer-item', { hasText: 'mine.md' }), 'Rename');
+    await window.page.locator('.explorer-item input').fill('flag.md');
+    await window.press('Enter');
+    await window.editor('flag.md').locator('.review-widget', { hasText: 'And when?' }).waitFor();
+    await window.command('Crewdeck: Reply to Plan…');
+    await window.quickInput.getByPlaceholder('Answer its question').fill('Be brief');
+    await window.press('Escape');
+    await window.command('Crewdeck: Plan This Change');
+    await window.answer('What should change?', 'Add another');
+    await project.prompt(1);
+    await window.reload();
+    await window.command('Crewdeck: Plan This Change');
+    assert.equal(await window.quickInput.getByPlaceholder('What should change?').inputValue(), 'Add another');
+    await window.press('Escape');
+    await window.page.locator('.tab', { hasText: 'flag.md' }).click();
+    await window.command('Crewdeck: Reply to Plan…');
+    await window.quickInput.getByPlaceholder('Answer its question').press('Enter');
+    assert.match(await project.prompt(2), /from You:\nNever do this\n.*from You:\nAnd when\?\n.*reply\nBe brief\n/s);
+  });
+
   it('takes all of a critique, and says Implemented only while that is so', async () => {
     const project = withPlan();
     const window = await open(project.root);
@@ -240,8 +295,13 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
       /Notes to heed\nMind the cache\.\n.*"## Steps", from second:\nIt is too thin\.\n\nOn "1\. Add a flag\.".*where\.\n\nOn "3\. Test it\.".*where\./s,
     );
     await implement('echo ok', 'Nothing changed');
-    await implement('echo new > src/a.txt; echo ok', 'Implemented');
+    await implement(`${waitsFor(project.path('../go'))}; echo new > src/a.txt; echo ok`, 'Implementing');
+    await window.command('Crewdeck: Revise Plan');
+    await window.toast('This plan is being implemented').waitFor();
+    project.write({ '../go': '' });
+    await window.lens('Implemented').waitFor();
     await window.toast('1 file changed as planned.').waitFor();
+    await window.runStatus('done').waitFor();
     assert.equal(project.list('.crewplane/execution-stages').length, 3);
     await project.cli(['undo', 'latest']);
     await window.lens('Undone').waitFor();
@@ -251,5 +311,8 @@ describe('plans in the editor, when things go wrong or the user keeps typing', (
     await window.page.keyboard.type(' taken');
     await window.press('Control+s');
     await window.lens('Implemented · edited').waitFor();
+    await window.command('Crewdeck: Delete Plan…');
+    await window.confirm('Delete');
+    await window.page.locator('.tab', { hasText: 'mine.md' }).waitFor({ state: 'detached' });
   });
 });

@@ -100,6 +100,10 @@ export function approvePlan(ref: PlanRef): void {
   planOf(ref).approve();
 }
 
+export function planWasRenamed(from: PlanRef, to: PlanRef): void {
+  planOf(to).inherit(planOf(from));
+}
+
 export function removePlan(ref: PlanRef): void {
   planOf(ref).remove();
 }

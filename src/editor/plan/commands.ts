@@ -1,16 +1,18 @@
 import * as vscode from 'vscode';
-import type { ContextSource } from '../../core/plan/context';
 import { defaultAgentOf, pickAgent } from '../agents';
-import { notify, registerCommands } from '../notify';
+import { notify, registerCommands, reportErrors } from '../notify';
 import { launch } from '../run/start';
 import type { Services } from '../services';
 import { chosen, matches, PLANS, pickRoot, projectAt, requireTrust } from '../workspace';
 import { callFor, runPlanCall } from './calls';
-import { PlanComments } from './comments';
+import { PlanComments, planRef } from './comments';
 import { registerPlanDecorations } from './decorations';
 import { askForRequest, type PlanRequest } from './request';
 import { registerPlanReview } from './review';
 import { asItIsNow, isSameSource, subjectOf } from './sources';
+import { type Unanswered, UnansweredRequests } from './unanswered';
+
+const PLAN_FILE = /\/\.crewplane\/plans\/[^/]+\.md$/;
 
 const FIX_BY_PLAN: vscode.CodeActionProvider = {
   provideCodeActions(_document, _range, { diagnostics }) {
@@ -43,42 +45,51 @@ export function registerPlanning(services: Services): vscode.Disposable {
   const agentFor = async (root: string, title: string): Promise<string> =>
     (await defaultAgentOf(services, root)) ?? pickAgent(services, root, title);
 
-  /** The request that was typed last and has had no answer, and the context that it began with. */
-  let unsent: { draft: PlanRequest; subject: ContextSource[] } | undefined;
+  const unanswered = new UnansweredRequests(services.context.workspaceState);
 
-  function send(draft: PlanRequest, subject: ContextSource[] = []): Promise<boolean> {
+  function send(draft: PlanRequest, retry: () => unknown = () => send(draft)): Promise<boolean> {
     const { root, agent, request, sources, effort } = draft;
     services.runs.watch(root);
     return runPlanCall(services, {
       root,
       call: { kind: 'draft', request, sources: sources.map(asItIsNow), ...callFor(root, agent), effort },
       column: columnForPlan(),
-      // The box has one line, and would run those of a command of the user's together.
-      retry: { Retry: () => (request.includes('\n') ? send(draft) : askAndSend(draft, subject)) },
+      retry: { Retry: retry },
     });
   }
 
-  async function askAndSend(draft: PlanRequest, subject: ContextSource[]): Promise<void> {
-    unsent = { draft, subject };
-    await askForRequest(services, draft);
-    unsent = undefined;
-    if (!(await send(draft, subject))) unsent = { draft, subject };
+  async function askAndSend(entry: Unanswered): Promise<void> {
+    if (entry.isSent) return notify('info', `${entry.draft.agent} is already planning that.`);
+    await askForRequest(services, entry.draft, () => unanswered.keep(entry));
+    entry.isSent = true;
+    try {
+      if (await send(entry.draft, () => askAndSend(entry))) unanswered.forget(entry);
+    } finally {
+      entry.isSent = false;
+    }
   }
 
   async function plan(first?: unknown, all?: unknown): Promise<void> {
     requireTrust();
     const { root, sources } = await subjectOf(first, all);
     const agent = await agentFor(root, 'Plan This Change');
-    if (unsent?.draft.root !== root || !unsent.draft.request.trim())
-      return askAndSend({ root, agent, request: '', sources }, sources);
+    const entry = unanswered.latest(root) ?? { draft: { root, agent, request: '', sources: [] }, subject: [] };
+    const { draft, subject } = entry;
+    draft.agent = agent;
     // Started from somewhere else, it is about that place. What was added by hand stays.
-    const { draft, subject } = unsent;
-    const isNew = sources.some((source) => !subject.some((each) => isSameSource(each, source)));
-    const kept = draft.sources.filter((each) => ![...subject, ...sources].some((source) => isSameSource(each, source)));
-    return askAndSend(
-      { ...draft, agent, sources: isNew ? [...sources, ...kept] : draft.sources },
-      isNew ? sources : subject,
-    );
+    if (sources.some((source) => !subject.some((each) => isSameSource(each, source)))) {
+      const kept = draft.sources.filter(
+        (each) => ![...subject, ...sources].some((source) => isSameSource(each, source)),
+      );
+      [draft.sources, entry.subject] = [[...sources, ...kept], sources];
+    }
+    return askAndSend(entry);
+  }
+
+  async function followRename({ oldUri, newUri }: vscode.FileRenameEvent['files'][number]): Promise<void> {
+    if (![oldUri, newUri].every(({ path }) => PLAN_FILE.test(path))) return;
+    await engine.worker.planWasRenamed(planRef(oldUri), planRef(newUri));
+    services.runs.listChanged();
   }
 
   async function runOwnCommand(): Promise<void> {
@@ -104,6 +115,7 @@ export function registerPlanning(services: Services): vscode.Disposable {
     registerCommands({ plan, runOwnCommand }),
     registerPlanReview(services, comments),
     registerPlanDecorations(services),
+    vscode.workspace.onDidRenameFiles(({ files }) => reportErrors(() => Promise.all(files.map(followRename)))),
     // An undo changes what a plan is said to be.
     services.runs.onDidChange(
       ({ events }) => events?.some(({ event_type: type }) => type === 'changes_undone') && services.runs.listChanged(),

@@ -34,6 +34,12 @@ function setMode(comment: ShownComment, mode: vscode.CommentMode, body: string):
   thread.comments = [...thread.comments];
 }
 
+function isBeingEdited({ comments }: vscode.CommentThread, id?: string): boolean {
+  return (comments as ShownComment[]).some(
+    (each) => each.mode === vscode.CommentMode.Editing && (id === undefined || each.id === id),
+  );
+}
+
 /** Where a line ends up after an edit. */
 function moved(line: number, { range, text }: vscode.TextDocumentContentChangeEvent): number {
   const added = text.split('\n').length - 1;
@@ -75,31 +81,39 @@ export class PlanComments implements vscode.Disposable {
             adding.delete(thread);
             throw error;
           }
-          if (thread.comments.length) thread.canReply = false;
-          else thread.dispose();
+          thread.dispose();
           runs.listChanged();
         },
         commentOnPlan: async (uri: vscode.Uri) => {
-          const { selection } = await vscode.window.showTextDocument(uri, {
+          const { document, selection } = await vscode.window.showTextDocument(uri, {
             viewColumn: editorShowing(uri)?.viewColumn,
           });
-          const { thread } = this.shown.get(uri.toString())?.find(({ line }) => line === selection.end.line) ?? {};
-          if (!thread) return vscode.commands.executeCommand('workbench.action.addComment');
-          adding.delete(thread);
-          return Object.assign(thread, {
-            canReply: true,
-            collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
-          });
+          const entries = this.shown.get(uri.toString()) ?? [];
+          const here = entries.find(({ line }) => line === selection.end.line);
+          if (here && isBeingEdited(here.thread)) return;
+          // Only the editor's own command puts the cursor in a new box, and it would just fold a thread that is there.
+          here?.thread.dispose();
+          this.shown.set(
+            uri.toString(),
+            entries.filter((entry) => entry !== here),
+          );
+          await vscode.commands.executeCommand('workbench.action.addComment');
+          if (here) this.load(document);
         },
         editComment: (comment: ShownComment) => setMode(comment, vscode.CommentMode.Editing, comment.text),
-        cancelComment: (comment: ShownComment) => setMode(comment, vscode.CommentMode.Preview, comment.text),
+        cancelComment: (comment: ShownComment) => {
+          setMode(comment, vscode.CommentMode.Preview, comment.text);
+          runs.listChanged();
+        },
         saveComment: async (comment: ShownComment) => {
           const { id, thread, body } = comment;
           const text = typeof body === 'string' ? body : body.value;
-          // Once reworded, a critic's point is no longer in their words.
-          const author = text === comment.text ? undefined : 'You';
+          // Once reworded, it is no longer in a critic's words, nor what an agent has answered meanwhile.
+          const reworded = text !== comment.text && { author: 'You', delivered: false };
           if (!text.trim()) await engine.worker.removeComment(planRef(thread.uri), id);
-          else await engine.worker.updateComments(planRef(thread.uri), [{ id, text, author }]);
+          else await engine.worker.updateComments(planRef(thread.uri), [{ id, text, ...reworded }]);
+          comment.text = text;
+          comment.author = reworded ? { name: reworded.author } : comment.author;
           setMode(comment, vscode.CommentMode.Preview, text);
           runs.listChanged();
         },
@@ -148,7 +162,10 @@ export class PlanComments implements vscode.Disposable {
           this.show(document, comments);
           this.showQuestion(document, info.asked);
         }),
-      () => this.show(document, []),
+      () => {
+        this.show(document, []);
+        this.showQuestion(document, undefined);
+      },
     );
   }
 
@@ -176,11 +193,18 @@ export class PlanComments implements vscode.Disposable {
     );
   }
 
-  private show(document: vscode.TextDocument, comments: Comment[]): void {
+  private show(document: vscode.TextDocument, open: Comment[]): void {
     const { uri, isDirty } = document;
     const before = this.shown.get(uri.toString()) ?? [];
+    // A comment that is being edited stays, and in its place, even if a revision has just answered it.
+    const held = before.flatMap(({ comments: known, thread }) =>
+      known.filter(({ id }) => isBeingEdited(thread, id) && !open.some((each) => each.id === id)),
+    );
+    const comments = [...open, ...held];
     const followed = new Map(
-      isDirty ? before.flatMap(({ line, comments: known }) => known.map(({ id }) => [id, line])) : [],
+      before
+        .filter(({ thread }) => isDirty || isBeingEdited(thread))
+        .flatMap(({ line, comments: known }) => known.map(({ id }) => [id, line])),
     );
     const lineOf = ({ id, line }: Comment): number => followed.get(id) ?? line;
     const after = [...new Set(comments.map(lineOf))].map((line) => {
@@ -195,15 +219,16 @@ export class PlanComments implements vscode.Disposable {
       if (wording(kept?.comments) !== wording(here)) {
         const mode = vscode.CommentMode.Preview;
         thread.comments = here.map(
-          ({ id, text, author }): ShownComment => ({
-            id,
-            thread,
-            text,
-            body: text,
-            author: { name: author },
-            mode,
-            contextValue: 'shown',
-          }),
+          ({ id, text, author }): ShownComment =>
+            (thread.comments as ShownComment[]).find((each) => each.id === id && each.text === text) ?? {
+              id,
+              thread,
+              text,
+              body: text,
+              author: { name: author },
+              mode,
+              contextValue: 'shown',
+            },
         );
       }
       return { line, comments: here, thread };

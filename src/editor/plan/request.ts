@@ -27,7 +27,7 @@ type Question = Pick<vscode.InputBox, 'title' | 'placeholder' | 'prompt' | 'butt
 function askOnce(
   draft: { request: string },
   question: Question,
-  onTyped?: () => void,
+  onTyped: () => void,
 ): Promise<'send' | vscode.QuickInputButton | undefined> {
   const box = Object.assign(vscode.window.createInputBox(), question, { value: draft.request, ignoreFocusOut: true });
   return new Promise<'send' | vscode.QuickInputButton | undefined>((resolve) => {
@@ -37,7 +37,7 @@ function askOnce(
     });
     box.onDidChangeValue((value) => {
       [draft.request, box.validationMessage] = [value, undefined];
-      onTyped?.();
+      onTyped();
     });
     box.onDidTriggerButton(resolve);
     box.onDidHide(() => resolve(undefined));
@@ -142,7 +142,7 @@ async function reviewContext(
 }
 
 /** The quick path is one question. Its two buttons lead to the context and the agent, and back. All of it goes to `draft`. */
-export async function askForRequest(services: Services, draft: PlanRequest): Promise<void> {
+export async function askForRequest(services: Services, draft: PlanRequest, onTyped: () => void): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   const preview = new PromptPreview(services, draft);
   try {
@@ -153,7 +153,12 @@ export async function askForRequest(services: Services, draft: PlanRequest): Pro
         prompt: inert(`No file will be touched. Context: ${listSome(draft.sources.map(describeSource), 4) || 'none'}.`),
         buttons: [CONTEXT_BUTTON, AGENT_BUTTON],
       };
-      const next = chosen(await askOnce(draft, question, preview.update));
+      const next = chosen(
+        await askOnce(draft, question, () => {
+          preview.update();
+          onTyped();
+        }),
+      );
       if (next === 'send') return;
       if (next === CONTEXT_BUTTON) await reviewContext(services, draft, editor, preview);
       else draft.agent = await pickAgent(services, draft.root, 'Plan This Change').catch(() => draft.agent);
@@ -163,9 +168,14 @@ export async function askForRequest(services: Services, draft: PlanRequest): Pro
   }
 }
 
-export type Reply = Pick<PlanRequest, 'root' | 'agent' | 'request'>;
+type Reply = Pick<PlanRequest, 'root' | 'agent' | 'request'>;
 
-export async function askForReply(services: Services, draft: Reply, asked: string | undefined): Promise<void> {
+export async function askForReply(
+  services: Services,
+  draft: Reply,
+  asked: string | undefined,
+  onTyped: () => void,
+): Promise<void> {
   for (;;) {
     const question = {
       title: `Reply to ${draft.agent}`,
@@ -173,7 +183,7 @@ export async function askForReply(services: Services, draft: Reply, asked: strin
       prompt: asked && inert(clip(asked, 500)),
       buttons: [AGENT_BUTTON],
     };
-    if (chosen(await askOnce(draft, question)) === 'send') return;
+    if (chosen(await askOnce(draft, question, onTyped)) === 'send') return;
     draft.agent = await pickAgent(services, draft.root, 'Reply to').catch(() => draft.agent);
   }
 }

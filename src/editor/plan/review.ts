@@ -7,13 +7,14 @@ import { continueInTerminal, pickAgent, pickAgents } from '../agents';
 import { type Choices, notify, registerCommands } from '../notify';
 import { askForBranch } from '../run/branches';
 import { openChanges } from '../run/changes';
+import { Draft } from '../run/drafts';
 import { showRun, startRun } from '../run/start';
 import type { Services } from '../services';
-import { chosen, editorShowing, matches, PLANS, requireTrust, uriOf } from '../workspace';
+import { chosen, closeTabsOf, editorShowing, matches, PLANS, requireTrust, uriOf } from '../workspace';
 import { actionsFor, revising } from './actions';
 import { callFor, runPlanCall } from './calls';
 import { type PlanComments, planRef, viewOf } from './comments';
-import { askForReply, type Reply } from './request';
+import { askForReply } from './request';
 
 type PlanTarget = vscode.Uri | { plan?: vscode.Uri } | undefined;
 type Action = (plan: PlanRef, uri: vscode.Uri) => Promise<unknown>;
@@ -23,6 +24,9 @@ const DOUBLE_CLICK_MILLISECONDS = 500;
 /** These would act on a text that is about to be replaced. */
 const AFTER_REVISION = /^(approve|revise|replyTo|critique|implement|delete)Plan|^planToWorkflow/;
 
+/** These would cut a plan loose from the run that is carrying it out. */
+const AFTER_RUN = /^(approve|revise|replyTo)Plan/;
+
 function isBeingRevised({ file }: PlanRef): boolean {
   const agent = revising.get(file);
   if (agent) notify('info', `${agent} is revising this plan. Wait for that, or cancel it.`);
@@ -31,11 +35,11 @@ function isBeingRevised({ file }: PlanRef): boolean {
 
 /** What can be done with a plan once it is written. */
 export function registerPlanReview(services: Services, comments: PlanComments): vscode.Disposable {
-  const { engine, documents, runs } = services;
+  const { context, engine, documents, runs } = services;
 
   const underWay = new Set<string>();
-  /** Replies that have had no answer, by the plan's file. */
-  const unsent = new Map<string, Reply>();
+  /** The agents that were chosen for replies that have had no answer, by the plan's file. */
+  const addressees = new Map<string, string>();
 
   /** The worker reads plans from disk, so the user's edits are saved first. */
   async function save(uri: vscode.Uri): Promise<void> {
@@ -57,7 +61,11 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
     const started = Date.now();
     try {
       await save(uri);
-      await work(plan, uri);
+      if (AFTER_RUN.test(name) && (await infoOf(uri)).status === 'implementing')
+        notify('info', 'This plan is being implemented. Wait for its run, or stop it.', {
+          'Show Run': again('showPlanRun', uri),
+        });
+      else await work(plan, uri);
     } finally {
       setTimeout(() => underWay.delete(key), Math.max(0, started + DOUBLE_CLICK_MILLISECONDS - Date.now()));
       runs.listChanged();
@@ -109,15 +117,13 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
   }
 
   async function reply(plan: PlanRef, uri: vscode.Uri): Promise<void> {
-    const draft = unsent.get(plan.file) ?? { root: plan.root, agent: await plannerOf(plan, uri), request: '' };
-    unsent.set(plan.file, draft);
-    let isAnswered = false;
-    try {
-      await askForReply(services, draft, (await infoOf(uri)).asked?.question);
-      isAnswered = await revise(plan, uri, draft.agent, draft.request, { Retry: again('replyToPlan', uri) });
-    } finally {
-      if (isAnswered || !draft.request) unsent.delete(plan.file);
-    }
+    const typed = new Draft(context.workspaceState, `reply ${plan.file}`);
+    const agent = (typed.text && addressees.get(plan.file)) || (await plannerOf(plan, uri));
+    const draft = { root: plan.root, agent, request: typed.text };
+    await askForReply(services, draft, (await infoOf(uri)).asked?.question, () => typed.keep(draft.request)).finally(
+      () => addressees.set(plan.file, draft.agent),
+    );
+    if (await revise(plan, uri, draft.agent, draft.request, { Retry: again('replyToPlan', uri) })) typed.keep('');
   }
 
   async function showRevisionDiff(
@@ -254,10 +260,11 @@ export function registerPlanReview(services: Services, comments: PlanComments): 
       const { agent, sessionId } = await engine.worker.planSession(plan);
       await continueInTerminal(services, plan.root, agent, sessionId);
     },
-    async deletePlan(plan) {
+    async deletePlan(plan, uri) {
       const question = 'Delete this plan, with its revisions and comments?';
       chosen(await vscode.window.showWarningMessage(question, { modal: true }, 'Delete'));
       await engine.worker.removePlan(plan);
+      await closeTabsOf(uri);
     },
   };
   return registerCommands(
