@@ -247,7 +247,7 @@ describe('losing nothing of a run, in the editor', () => {
     const script = [
       '#!/bin/sh',
       'case "$*" in --version) echo 9.9.9; exit;; auth*) exit 0;; esac',
-      'cat >/dev/null; echo new > lib/edited.txt; echo a > untold-a.txt; echo b > untold-b.txt; echo made > made.txt',
+      'read -r prompt; echo new > lib/edited.txt; echo a > untold-a.txt; echo b > untold-b.txt; echo made > made.txt',
       wrote('lib/edited.txt'),
       wrote('made.txt'),
       `OUTSIDE=${project.outside}; ${waitFor('go')}`,
