@@ -63,6 +63,8 @@ const thread = (window: Workbench, text: string) => window.page.locator('.review
 
 async function openPlan(window: Workbench, project: Project) {
   await window.command('File: Open File...');
+  // The dialog fills its own box once it has listed the folder.
+  await window.quickInput.getByText('.crewplane', { exact: true }).waitFor();
   await box(window).fill(project.path(FILE));
   await window.quickInput.getByText(path.basename(FILE)).first().waitFor();
   await window.press('Enter');
