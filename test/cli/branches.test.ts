@@ -378,6 +378,21 @@ describe("a branch run's work, once others have had a hand in it", () => {
     assert.equal(crew.git('diff', '--name-only', 'HEAD', 'cart'), 'c\nd\nnew.txt\n');
   });
 
+  it("is told from that of a later run which took its deleted branch's name", async () => {
+    const crew = onBranch([step('build')], { scripts: { 'a@build': edits('touch $turn.txt') } });
+    await crew.run(0, ['a@build'], '--branch', 'cart');
+    const { run_id: id } = await crew.show('cart');
+    crew.git('branch', '--move', 'cart', 'kept');
+    await crew.run(0, ['a@build'], '--branch', 'cart', '--base', 'kept');
+    const tip = crew.git('rev-parse', 'cart');
+    await crew.expect(0, 'apply', id);
+    assert.deepEqual([crew.has('1.txt'), crew.has('2.txt')], [true, false]);
+    await crew.expect(0, 'undo', id, 'build');
+    assert.equal(crew.git('log', '-1', '--format=%s', `cart-${id}`), 'Undo build\n');
+    await crew.expect(0, 'discard', id);
+    assert.deepEqual([crew.git('rev-parse', 'cart'), crew.git('branch', '--list', 'cart-*')], [tip, '']);
+  });
+
   it('keeps a commit that the branch got while its checkout was gone', async () => {
     const crew = build('touch new.txt; test -e mine.txt || exit 1');
     await crew.run(1, ['a@build'], '--branch', 'cart');

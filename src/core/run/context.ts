@@ -29,6 +29,7 @@ export interface Run {
   projectFolder: ProjectFolder;
   /** Set where it has a branch of its own. */
   stageCheckouts?: {
+    branch: { name: string };
     during<T>(work: Work, doStage: (work: Work) => Promise<T>): Promise<T>;
     removeAll(): Promise<void>;
   };

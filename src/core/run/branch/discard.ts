@@ -8,13 +8,13 @@ import { UNHINDERED } from '../../workspace/checkout-git';
 import { checkoutsIn } from '../../workspace/checkout-note';
 import { removeCheckout, storeCheckout } from '../../workspace/checkout-work';
 import { git } from '../../workspace/git';
-import { newForeignCommit } from './foreign';
-import { type BranchPlace, placeOf } from './place';
+import { newForeignCommit, placeWithOwnBranch } from './foreign';
+import type { BranchPlace } from './place';
 
 /** Throws where removing the branch would take anything but the run's own work. Gives its tip, which may be empty. */
 export async function requireDiscardable(record: RunRecord): Promise<{ place: BranchPlace; tip: string }> {
   const { state, folder } = record;
-  const place = placeOf(record);
+  const place = placeWithOwnBranch(record);
   if (!place) throw new UserError(`Run ${state.id} has no branch of its own. To take its changes back, undo it.`);
   if (state.branchState?.isDiscarded) throw new UserError(`Run ${state.id} was already discarded.`);
   const { name, top } = place;

@@ -18,8 +18,8 @@ import { makeCheckout } from '../../workspace/new-checkout';
 import { Store } from '../../workspace/store';
 import { becomeLike } from '../../workspace/transfer';
 import { withCheckpoints } from '../changes/guards';
-import { newForeignCommit } from './foreign';
-import { type BranchPlace, placeOf } from './place';
+import { newForeignCommit, placeWithOwnBranch } from './foreign';
+import type { BranchPlace } from './place';
 
 /** A branch run's checkout, on disk and ready to be looked at. */
 export interface OpenBranch extends BranchPlace, Checkout {
@@ -93,7 +93,7 @@ async function catchUp({ top, name }: BranchPlace, tip: string): Promise<void> {
 /** Where the checkout was deleted, it is made again from the branch and the run's last checkpoint. */
 export async function reopenBranchCheckout(record: RunRecord): Promise<OpenBranch> {
   const { folder, state } = record;
-  const place = placeOf({ folder, state });
+  const place = placeWithOwnBranch(record);
   const repository = await findRepository(folder.root);
   if (state.branchState?.isDiscarded) throw new UserError(`Run ${state.id} was discarded, with its branch.`);
   if (!place || !repository) throw new UserError(`Run ${state.id} has no branch in a repository here.`);
@@ -110,7 +110,9 @@ export async function reopenBranchCheckout(record: RunRecord): Promise<OpenBranc
   const own = { top: repository.top, root: folder.root, run: folder.key };
   const earlier = place.exists ? readNote(top) : undefined;
   const note = { stage: name, base: tip || head, status: 'failed' as const, ...earlier, ...own };
-  const opened = { ...place, exists: true, note, store, warnings: [] };
+  const warnings =
+    name === state.branch ? [] : [`A later run took '${state.branch}', so this one goes on as '${name}'.`];
+  const opened = { ...place, exists: true, note, store, warnings };
   if (place.exists) {
     // The project may have moved.
     if (earlier?.top !== own.top) await git(['worktree', 'repair', top], { cwd: own.top, accept: [1] });
@@ -127,5 +129,5 @@ export async function reopenBranchCheckout(record: RunRecord): Promise<OpenBranc
   updateNote(opened);
   await catchUp(place, tip);
   const remade = `The checkout was gone, and has been made again from the run's records, without the ignored files that stages wrote.`;
-  return { ...opened, warnings: [remade, ...lacks] };
+  return { ...opened, warnings: [...warnings, remade, ...lacks] };
 }

@@ -36,7 +36,7 @@ export class StageCheckouts {
 
   constructor(
     private readonly run: Run,
-    private readonly branch: OpenBranch,
+    readonly branch: OpenBranch,
     graph: Graph,
   ) {
     this.idle = checkoutsIn(path.dirname(branch.top)).filter(({ top }) => top !== branch.top);

@@ -31,7 +31,7 @@ async function variablesOf(work: Work<CommandStage>): Promise<Record<string, str
     }
     return [name, value] as const;
   });
-  const { branch } = work.run.journal.run;
+  const branch = work.run.stageCheckouts?.branch.name;
   return { ...(branch && { CREWDECK_BRANCH: branch }), ...Object.fromEntries(await Promise.all(entries)) };
 }
 
