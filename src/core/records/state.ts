@@ -293,9 +293,9 @@ export function canStop(run: RunState): boolean {
   return run.status === 'running' || run.status === 'paused' || waitingGates(run).length > 0;
 }
 
-/** A single question has no workflow to load again, and Crewplane's runs have no request. */
-export function canResume({ identity, foreign }: RunHeader): boolean {
-  return identity !== '' && !foreign;
+/** A single question has no workflow to load again, Crewplane's runs no request, and a discarded run no checkout. */
+export function canResume({ identity, foreign, glance, branchState }: RunHeader & Partial<RunState>): boolean {
+  return identity !== '' && !foreign && !glance?.discarded && !branchState?.isDiscarded;
 }
 
 /** Each run with the unfinished ones that it went on from, newest first. Those have no place of their own in a list. */

@@ -146,7 +146,7 @@ export function registerViews({ engine, runs, inspections }: Services): vscode.D
       traits: [
         'record',
         (status === 'running' || status === 'paused') && 'stoppable',
-        status !== 'running' && status !== 'succeeded' && canResume(header) && !discarded && 'unfinished',
+        status !== 'running' && status !== 'succeeded' && canResume(header) && 'unfinished',
         branch !== undefined && !discarded && status !== 'running' && 'branch',
       ],
       command: 'crewdeck.showRun',

@@ -22,7 +22,7 @@ export function Changes({ run, stage }: { run: RunState; stage: StageState }): J
   if (!changes) return null;
   if ('message' in changes) return <Callout level="warning">{changes.message}</Callout>;
   const { files, stages, saved, commits } = changes;
-  const [id, idle] = [stage.id, run.status !== 'running'];
+  const [id, idle] = [stage.id, run.status !== 'running' && !run.branchState?.isDiscarded];
   const hasRivals = [...run.stages.values()].some(
     (other) => other.result?.commits && other.worktree !== stage.worktree,
   );
