@@ -12,6 +12,8 @@ export interface PlanState extends Omit<PlanInfo, 'status'> {
   setback?: Setback;
   /** Its text is not the one that was approved and carried out. */
   edited?: boolean;
+  /** Its work is on a run's own branch, and has not been applied. */
+  onBranch?: boolean;
 }
 
 type Outcome = Setback | 'implementing' | 'implemented';
@@ -30,11 +32,12 @@ export function* runsOf(plan: Plan): Generator<RunRecord> {
   }
 }
 
+const isApplied = ({ state }: RunRecord): boolean => [...state.applied.values()].some(({ undone }) => !undone?.length);
+
 async function outcomeOf(record: RunRecord, mayRunGit: boolean): Promise<Outcome> {
   const { status } = record.header;
   if (status === 'running' || status === 'paused') return 'implementing';
-  if (record.header.glance?.discarded && ![...record.state.applied.values()].some(({ undone }) => !undone?.length))
-    return 'undone';
+  if (record.header.glance?.discarded && !isApplied(record)) return 'undone';
   if (status !== 'succeeded') return status === 'failed' ? 'failed' : 'stopped';
   const { journal } = record.folder;
   const [size, earlier] = [fileSize(journal), known.get(journal)];
@@ -55,16 +58,18 @@ async function outcomeOf(record: RunRecord, mayRunGit: boolean): Promise<Outcome
 /** A plan is implemented for as long as its run's changes stand. Only Git can tell whether an undo left some. */
 export async function stateOf(plan: Plan, mayRunGit: boolean): Promise<PlanState> {
   const { info } = plan;
-  let latest: { outcome: Outcome; run: string } | undefined;
+  let latest: { outcome: Outcome; record: RunRecord } | undefined;
   for (const record of runsOf(plan)) {
     const outcome = await outcomeOf(record, mayRunGit);
     // A second run that found nothing left to do takes nothing away.
-    if (!latest || outcome === 'implemented') latest = { outcome, run: record.folder.key };
+    if (!latest || outcome === 'implemented') latest = { outcome, record };
     if (outcome !== 'unchanged') break;
   }
   if (!latest) return { ...info, run: undefined };
-  const { outcome, run } = latest;
+  const { outcome, record } = latest;
+  const run = record.folder.key;
+  const onBranch = record.header.branch !== undefined && !isApplied(record);
   return outcome === 'implementing' || outcome === 'implemented'
-    ? { ...info, run, status: outcome, edited: info.status === 'ready' }
+    ? { ...info, run, status: outcome, edited: info.status === 'ready', ...(onBranch && { onBranch }) }
     : { ...info, run, setback: info.status === 'approved' ? outcome : undefined };
 }

@@ -22,8 +22,8 @@ const STATES = {
 
 /** A plan opens beside the code, where a row has room for about three lenses. So there are two rows. */
 function lensesFor(view: PlanView): PlanAction[][] {
-  const { file, status, setback, edited, mock, run } = view.info;
-  const note = edited ? ' · edited' : mock && !run ? ' · mock' : '';
+  const { file, status, setback, edited, onBranch, mock, run } = view.info;
+  const note = edited ? ' · edited' : onBranch ? ' on a branch' : mock && !run ? ' · mock' : '';
   const state = revising.has(file)
     ? { title: `Revising with ${withoutIcons(revising.get(file) ?? '')}…`, command: '' }
     : { title: STATES[setback ?? status] + note, command: run ? 'crewdeck.showPlanRun' : '' };
