@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { ACP_PROGRAM } from '../support/acp';
 import { ANSWER, command, gate, step, TICKET, TICKETS, waitFor } from '../support/crew';
-import { isAlive, MAIN, until } from '../support/project';
+import { config, isAlive, MAIN, Project, until } from '../support/project';
 import { crewOf, useEditor, type Workbench } from './workbench';
 
 const FLOW = [TICKET, step('build', ['ticket']), command('test', ['build'], 'npm test'), gate('ok', ['test'])];
@@ -87,11 +87,48 @@ describe('runs on their own branches, in the editor', () => {
     await window.page.keyboard.type(`git branch --show-current > ${crew.path('../branch')}\n`);
     await until(() => crew.has('../branch') && crew.read('../branch') === 't1-free-shipping\n');
 
+    await window.treeRow('Runs', /T2/).click();
+    await window.panel.getByRole('heading', { name: 'T2 Gift cards' }).waitFor();
+    await window.node('build').click();
+    await window.button('Reply…').waitFor();
     await window.contextMenu(window.treeRow('Runs', /T2/), 'Discard Run…');
     await window.confirm('Discard');
     await window.treeRow('Runs', /T2.*discarded/).waitFor();
     assert.equal(crew.git('branch', '--list', 't2-*'), '');
+    const [commit] = /[0-9a-f]{12}/.exec(await window.toast(/the work is commit/).innerText());
+    assert.match(crew.git('show', `${commit}:T2.js`), /T2/);
+    await window.button('Reply…').waitFor({ state: 'hidden' });
     await crew.expect(0, 'stop', 't3-coupons');
+
+    crew.git('rm', '--quiet', 'package-lock.json');
+    crew.commit();
+    await window.command('View: Close All Editors');
+    await window.openFile('app.txt');
+    await window.goTo('app.txt', 1);
+    await window.page.keyboard.type('Unsaved ');
+    await startTicket(window, 'T4 Refunds', 't4-refunds');
+    await window.button('Open Setup Log').click();
+    await window.line('setup.log', /npm/).waitFor();
+  });
+
+  it('says that a plan is implemented on a branch, until that is applied', async () => {
+    const project = new Project({ '.crewplane/config.yml': config({ builder: 'echo x > extra.txt; echo built' }) });
+    const window = await open(project.root, { settings: { 'crewdeck.defaultAgent': 'mock' } });
+    await window.command('Crewdeck: Plan This Change');
+    await window.answer('What should change?', 'Free shipping');
+    await window.clickLens('Approve', window.lens(/Approved/));
+    await window.command('Crewdeck: Implement Plan on a New Branch…');
+    await window.pick('builder');
+    await window.answer('The name of the branch', 'shipping');
+    await window.confirm('Run');
+    await window.runStatus('done · 1 of 1').waitFor();
+    await window.showSidebar();
+    await window.treeRow('Plans', /Free shipping/).click();
+    await window.lens('Implemented on a branch').waitFor();
+    await window.command('Crewdeck: Apply Run…');
+    await window.confirm('Apply');
+    await window.lens('Implemented').waitFor();
+    assert.ok(project.has('extra.txt'));
   });
 
   it("puts an agent's requests in the panel, and ends the agent when the window goes", async () => {

@@ -16,7 +16,8 @@ const LEAVE_OUT = { iconPath: new vscode.ThemeIcon('discard'), tooltip: 'Leave U
 
 /** `about` is what the name is suggested from. */
 export async function askForBranch({ engine }: Services, root: string, about: string): Promise<BranchRequest> {
-  const { name, uncommitted } = await engine.worker.suggestBranch(root, about);
+  const { name, uncommitted: onDisk } = await engine.worker.suggestBranch(root, about);
+  const uncommitted = [...new Set([...unsavedPaths({ root }), ...onDisk])];
   const box = Object.assign(vscode.window.createInputBox(), {
     title: 'Run on a New Branch',
     placeholder: 'The name of the branch',
@@ -89,6 +90,7 @@ const BRANCH_ACTIONS = {
     );
     const files = await services.engine.worker.apply(refOf(run), undefined, unsavedPaths(run));
     if (!files.length) return notify('info', whyNothingToApply(run.state));
+    services.runs.listChanged();
     notify('info', `Applied ${plural(files.length, 'file')} to the project.`, {
       'Undo…': () => undo(services, run, { redo: false }),
     });
@@ -98,8 +100,10 @@ const BRANCH_ACTIONS = {
     chosen(
       await vscode.window.showWarningMessage(`Discard '${runTitle(run.state)}'?`, { modal: true, detail }, 'Discard'),
     );
-    await engine.worker.discard(refOf(run));
+    const commits = (await engine.worker.discard(refOf(run))).map((commit) => commit.slice(0, 12));
     runs.listChanged();
+    if (commits.length)
+      notify('info', `Discarded. Until Git collects it, the work is commit ${commits.join(' and commit ')}.`);
   },
   async openCheckout({ engine }, run) {
     const folder = vscode.Uri.file(await engine.worker.enterCheckout(refOf(run)));

@@ -16,7 +16,7 @@ type Side = ChangedFile['before'];
 const MOST_LISTED = 15;
 const CHOOSE = 'Choose Files…';
 
-export function unsavedPaths({ root }: FollowedRun): string[] {
+export function unsavedPaths({ root }: { root: string }): string[] {
   return unsavedIn(root).map(({ fileName }) => posixRelative(root, realPath(fileName)));
 }
 
