@@ -22,6 +22,11 @@ describe('a first run', () => {
     const starters = project.list(folder).filter((name) => name.endsWith('.task.md'));
     assert.ok(starters.length >= 5);
     for (const file of starters.map((name) => path.join(folder, name))) {
+      // The tests of branches take this one to its end.
+      if (file.includes('pull-request')) {
+        assert.match(await exits(1, 'run', file), /run it on a new branch/);
+        continue;
+      }
       if (project.read(file).includes('mode: gate')) {
         await exits(3, 'run', file);
         await exits(0, 'approve', 'latest', 'signoff');
