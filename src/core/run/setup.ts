@@ -27,7 +27,7 @@ export function setUp({ project, executor, journal }: Run, checkout: Checkout, s
       if (exit.kind === 'exit' && exit.code === 0) continue;
       const said = reasonIn(tail);
       throw new StageFailure(
-        `The setup command '${shown}' failed. ${describeExit(exit)}${said && `: ${said}`} (log: ${log})\nMend that first.`,
+        `The setup command '${shown}' failed. ${describeExit(exit)}${said && `: ${said}`}\nIts log: ${log}`,
         exit.kind === 'cancelled' ? 'cancelled' : 'setup_failed',
       );
     }

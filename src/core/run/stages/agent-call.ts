@@ -54,7 +54,7 @@ function listenerFor(work: Work<AgentStage>, task: Task, workspace: Workspace): 
     return workspace.reset();
   };
   // Somebody is waiting for a turn's answer, and would rather not sit out a quota.
-  return { signal, emit, ask: questions?.ask, beforeRetry: turn ? undefined : beforeRetry };
+  return { signal, emit, ask: run.isAttended && questions?.ask, beforeRetry: turn ? undefined : beforeRetry };
 }
 
 /** Has the executor make one call of a stage, in the workspace that suits it. */
