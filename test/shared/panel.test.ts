@@ -19,11 +19,11 @@ describe("Crewplane's own records, in the panel", () => {
     }
     const window = await open(project.root);
     await window.showSidebar();
-    await window.treeRow('Runs', 'Code Review Example').click();
+    await window.treeRow('Runs', 'Code Review').click();
     await window.runStatus('done · 3 of 3').waitFor();
     await window.panel.getByText('Node: review.summary').waitFor();
     await (await window.tab('Log')).getByText(/"invoker": "mock"/).waitFor();
-    await window.treeRow('Runs', 'Design Review Example').click();
+    await window.treeRow('Runs', 'Design Review').click();
     await window.runStatus('failed · 1 of 3').waitFor();
     await window.panel
       .getByRole('alert')
