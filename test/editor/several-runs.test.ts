@@ -25,7 +25,7 @@ describe('several runs, in the editor', () => {
     await crew.expect(0, 'approve', 'PAY-1', 'ok');
     const window = await open(crew.root);
     await window.showSidebar();
-    await window.treeRow('Runs', /PAY-2.*paused/).click();
+    await window.treeRow('Runs', /PAY-2.*needs you at ok/).click();
     await window.button('Approve').waitFor();
     await window.screenshot('tickets');
     await window.command('Crewdeck: Resume Run');
@@ -34,7 +34,7 @@ describe('several runs, in the editor', () => {
     await window.treeRow('Runs', /PAY-1.*done/).waitFor();
     assert.match(crew.prompt('a@build', 1), /Alpha/);
 
-    await window.treeRow('Runs', /PAY-2.*paused/).click();
+    await window.treeRow('Runs', /PAY-2.*needs you at ok/).click();
     await heading(window, 'PAY-2').waitFor();
     await window.button('Approve').click();
     await window.confirm('Run');
