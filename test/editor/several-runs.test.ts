@@ -123,7 +123,7 @@ describe('several runs, in the editor', () => {
     // A plain run makes a new record for the retry, which still takes the same row.
     await crew.run(3, []);
     await window
-      .treeRow('Runs', /Second.*paused/)
+      .treeRow('Runs', /Second.*needs you at ok/)
       .locator('.monaco-tl-twistie')
       .click();
     await window.treeRow('Runs', /Earlier try.*stopped/).waitFor();
