@@ -7,7 +7,7 @@ import { MAIN } from '../support/project';
 const CLAUDE = `#!/bin/sh
 echo claude >> "$OUTSIDE/calls"
 turn=$(grep -c claude "$OUTSIDE/calls")
-{ echo "$@"; head -n 1; } > "$OUTSIDE/claude.$turn"
+{ echo "$@"; cat; } > "$OUTSIDE/claude.$turn"
 case "$*" in *--resume*) [ -e "$OUTSIDE/lost" ] && { echo 'No conversation found' >&2; exit 1; } ;; esac
 echo "turn $turn" >> app.txt
 echo '{"type":"system","subtype":"init","session_id":"session-'$turn'"}'

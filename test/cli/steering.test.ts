@@ -51,7 +51,7 @@ describe('steering', () => {
       '../bin/claude': `#!/bin/sh
 echo claude >> "$OUTSIDE/calls"
 turn=$(grep -c . "$OUTSIDE/calls")
-{ echo "$@"; head -n 1; } > "$OUTSIDE/claude.$turn"
+{ echo "$@"; cat; } > "$OUTSIDE/claude.$turn"
 [ $turn = 3 ] && { echo 'No conversation found' >&2; exit 1; }
 echo '{"type":"system","subtype":"init","session_id":"session-'$turn'"}'
 echo '{"type":"result","session_id":"session-'$turn'","result":"Answer '$turn'"}'
