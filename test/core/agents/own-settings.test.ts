@@ -175,6 +175,8 @@ describe("the user's settings", () => {
 
   it("give Copilot's copy the model of a trusted project only", async () => {
     const project = new FakeAgents().install('copilot', '');
+    // The temporary folder may have a `.git` of its own, which would pass for the project's top.
+    project.write({ '.git/HEAD': '' });
     project.write({ '.github/copilot/settings.local.json': json({ model: 'pinned' }), '../copy/a.txt': '' });
     const isPinned = async () => {
       await project.call('copilot', { ...READ_ONLY, cwd: project.path('../copy'), copyOf: project.root });
