@@ -1,6 +1,7 @@
 import { fileSize } from '../files';
 import { runRecords } from '../records/history';
 import { RunRecord } from '../records/record';
+import { isApplied } from '../records/state';
 import { changesOf } from '../run/changes/changes';
 import type { Plan, PlanInfo } from './store';
 
@@ -32,12 +33,10 @@ function* runsOf(plan: Plan): Generator<RunRecord> {
   }
 }
 
-const isApplied = ({ state }: RunRecord): boolean => [...state.applied.values()].some(({ undone }) => !undone?.length);
-
 async function outcomeOf(record: RunRecord, mayRunGit: boolean): Promise<Outcome> {
   const { status } = record.header;
   if (status === 'running' || status === 'paused') return 'implementing';
-  if (record.header.glance?.discarded && !isApplied(record)) return 'undone';
+  if (record.header.glance?.discarded && !isApplied(record.state)) return 'undone';
   if (status !== 'succeeded') return status === 'failed' ? 'failed' : 'stopped';
   const { journal } = record.folder;
   const [size, earlier] = [fileSize(journal), known.get(journal)];
@@ -68,7 +67,7 @@ export async function stateOf(plan: Plan, mayRunGit: boolean): Promise<PlanState
   if (!latest) return { ...info, run: undefined };
   const { outcome, record } = latest;
   const run = record.folder.key;
-  const onBranch = record.header.branch !== undefined && !isApplied(record);
+  const onBranch = record.header.branch !== undefined && !isApplied(record.state);
   return outcome === 'implementing' || outcome === 'implemented'
     ? { ...info, run, status: outcome, edited: info.status === 'ready', ...(onBranch && { onBranch }) }
     : { ...info, run, setback: info.status === 'approved' ? outcome : undefined };

@@ -1,6 +1,7 @@
 import { formatDuration, listSome, plural } from '../text';
 import {
   type CallState,
+  isApplied,
   isFinished,
   isUnapproved,
   type OpenPermission,
@@ -103,8 +104,8 @@ export function describeCall(call: CallState): string {
   return `${call.agent}${call.mock && call.agent !== 'mock' ? ' (mock)' : ''}`;
 }
 
-export function whyNothingToApply({ applied }: RunState): string {
-  return [...applied.values()].some(({ undone }) => !undone?.length)
+export function whyNothingToApply(run: RunState): string {
+  return isApplied(run)
     ? 'There is nothing to apply that is new since the last time. To apply it all again, undo that first.'
     : 'There is nothing to apply: it changed nothing, or the project has its work already.';
 }

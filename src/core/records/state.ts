@@ -328,3 +328,8 @@ export function areInRounds(calls: readonly CallState[]): boolean {
 export function hasWorkInWorktrees({ stages }: RunState): boolean {
   return [...stages.values()].some(({ result }) => result?.commits?.before !== result?.commits?.after);
 }
+
+/** Some of a branch run's work was brought into the project, and has not been undone there. */
+export function isApplied({ applied }: RunState): boolean {
+  return [...applied.values()].some(({ undone }) => !undone?.length);
+}
